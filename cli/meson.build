@@ -1,21 +1,12 @@
-subdir('web')
 subdir('export')
 
 sources = [
-  'safe_text.c',
   'advice/advice.c', 'advice/advice_view.c', 'advice/finding.c', 'advice/site_use.c',
   'advice/rules/contended_cache_line.c', 'advice/rules/contradicting_policy.c',
   'advice/rules/misplaced_pages.c', 'advice/rules/move_to_hbm.c',
   'advice/rules/overloaded_node.c', 'advice/rules/serial_first_touch.c',
   'advice/rules/shared_huge_page.c', 'advice/rules/unpinned_threads.c',
   'advice/rules/used_from_all_nodes.c',
-  'analysis/adder.c', 'analysis/analysis.c', 'analysis/blocks.c', 'analysis/cache_lines.c',
-  'analysis/catalog.c', 'analysis/cell_lists.c', 'analysis/cell_merger.c', 'analysis/counters.c',
-  'analysis/counting.c', 'analysis/emulation.c', 'analysis/finish.c', 'analysis/frames.c',
-  'analysis/identity.c', 'analysis/merger.c', 'analysis/model.c', 'analysis/node_map.c',
-  'analysis/notes.c', 'analysis/owners.c', 'analysis/pages.c', 'analysis/pinning.c',
-  'analysis/pool.c', 'analysis/range_map.c', 'analysis/regions.c', 'analysis/samples.c',
-  'analysis/space.c', 'analysis/table.c', 'analysis/tasks.c', 'analysis/timeline.c',
   'annotate/assembly_listing.c', 'annotate/listing.c', 'annotate/listing_output.c',
   'annotate/source_listing.c',
   'commands/annotate.c', 'commands/attach.c', 'commands/command.c', 'commands/diff.c',
@@ -43,7 +34,7 @@ sources = [
   'views/timeline.c', 'views/view.c',
 ]
 
-cli_dependencies = [symbolize, collector, json_c, ncurses, zstd, threads, libm]
+cli_dependencies = [analysis, symbolize, collector, json_c, ncurses, zstd, threads, libm]
 
 cli_lib = static_library('cli',
   sources, pprof_schema,

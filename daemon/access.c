@@ -9,9 +9,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "daemon/owned_fd.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
-#include "proto/error.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 typedef struct {
     const char *what;

@@ -1,9 +1,9 @@
 #include "daemon/conversation.h"
 
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "config.h"
 #include "daemon/impatience.h"
-#include "daemon/owned_fd.h"
-#include "proto/error.h"
 #include "proto/stream.h"
 
 #define MAX_REQUESTS 64

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "daemon/owned_fd.h"
-#include "proto/clock.h"
+#include "base/clock.h"
+#include "base/owned_fd.h"
 #include "proto/profile.pb-c.h"
 
 #define CHUNK_BYTES ((size_t)64 << 10)

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 #define INTERVAL_NS (2 * NS_PER_MS)
 

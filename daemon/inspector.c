@@ -1,9 +1,9 @@
 #include "daemon/inspector.h"
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/topology/topology.h"
 #include "daemon/page_abilities.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 #include "proto/message.h"
 
 /* Trying the samplers is slow, and any client can ask for it. */

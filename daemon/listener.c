@@ -7,8 +7,8 @@
 #include <sys/un.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/owned_fd.h"
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "proto/stream.h"
 
 #define PAUSE_MS 100

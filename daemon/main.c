@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "config.h"
 #include "daemon/allocator.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
-#include "daemon/owned_fd.h"
 #include "daemon/worker/worker.h"
 #include "daemon/worker_process.h"
-#include "proto/error.h"
 
 #define SETTINGS_PATH INSTALL_SYSCONFDIR "/numaprof/numaprofd.conf"
 #define WIND_DOWN_MS 5000

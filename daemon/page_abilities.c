@@ -4,8 +4,8 @@
 #include <numaif.h>
 #include <stdint.h>
 
-#include "daemon/owned_fd.h"
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 
 #define PAGEMAP_FRAME_MASK ((UINT64_C(1) << 55) - 1)
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/owned_fd.h"
+#include "base/owned_fd.h"
 
 #define NEEDED_LINES 6
 

@@ -2,12 +2,12 @@
 
 #include <sys/wait.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "daemon/log.h"
 #include "daemon/page_abilities.h"
 #include "daemon/targets.h"
 #include "daemon/worker_process.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 #include "proto/message.h"
 
 /* A record is timed just before it is put in its ring. */

@@ -2,7 +2,7 @@
 
 #include <glib-unix.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/message.h"
 
 /* Each takes hardware counters and rings on every CPU, and a client chooses how they differ. */

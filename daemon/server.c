@@ -3,15 +3,15 @@
 #include <glib-unix.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/allocator.h"
 #include "daemon/conversation.h"
 #include "daemon/impatience.h"
 #include "daemon/inspector.h"
 #include "daemon/log.h"
-#include "daemon/owned_fd.h"
 #include "daemon/recording.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define LOG_LINES_PER_SECOND 20
 #define TURN_US 10000

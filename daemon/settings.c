@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/message.h"
 
 #define SETTINGS_MAX_BYTES 65536

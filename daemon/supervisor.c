@@ -1,7 +1,7 @@
 #include "daemon/supervisor.h"
 
+#include "base/clock.h"
 #include "daemon/allocator.h"
-#include "proto/clock.h"
 
 /* A sample's page must be asked about before it goes away. But each round wakes three processes,
  * so while no memory comes or goes, the interval grows to a small part of that time. */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/owned_fd.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
-#include "proto/error.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 

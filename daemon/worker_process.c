@@ -5,9 +5,9 @@
 #include <spawn.h>
 #include <sys/socket.h>
 
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/feed_entry.h"
-#include "daemon/owned_fd.h"
-#include "proto/error.h"
 
 #define FIRST_FREE_FD (WORKER_CLIENT_FD + 1)
 

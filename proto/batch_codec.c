@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "proto/column.h"
-#include "proto/error.h"
 #include "proto/record_table.h"
 
 #define PREDICTOR_COUNT (NP__COLUMN__PREDICTOR__SAME_LOCATION + 1)

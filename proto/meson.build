@@ -1,6 +1,6 @@
 sources = [
-  'batch.c', 'batch_codec.c', 'column.c', 'error.c', 'message.c', 'profile_reader.c',
-  'profile_writer.c', 'read_ahead.c', 'record_table.c', 'relay.c', 'sequencer.c', 'stream.c',
+  'batch.c', 'batch_codec.c', 'column.c', 'message.c', 'profile_reader.c',
+  'profile_writer.c', 'read_ahead.c', 'record_table.c', 'sequencer.c', 'stream.c',
 ]
 
 protoc_command = [find_program('protoc-c'), '--proto_path', meson.project_source_root(),
@@ -20,11 +20,9 @@ endforeach
 
 proto_lib = static_library('proto',
   sources, schema_sources, schema_headers,
-  include_directories: root_include,
-  dependencies: [glib, protobuf_c, zstd])
+  dependencies: [base, protobuf_c, zstd])
 
 proto = declare_dependency(
   link_with: proto_lib,
   sources: schema_headers,
-  include_directories: root_include,
-  dependencies: [glib, protobuf_c])
+  dependencies: [base, protobuf_c])

@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/error.h"
 #include "proto/batch_codec.h"
-#include "proto/error.h"
 #include "proto/profile_format.h"
 
 struct ProfileReader {

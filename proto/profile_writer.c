@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/error.h"
 #include "proto/batch_codec.h"
-#include "proto/error.h"
 #include "proto/profile_format.h"
 
 #define CHUNK_TARGET_BYTES (UINT32_C(1) << 20)

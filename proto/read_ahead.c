@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/work_queue.h"
 #include "proto/message.h"
-#include "proto/relay.h"
 
 typedef struct {
     Batch batch;
@@ -14,7 +14,7 @@ typedef struct {
     const RecordSink *sink;
     void (*on_batch)(void *context);
     void *context;
-    Relay *relay;
+    WorkQueue *queue;
     GError *failure; /* the second thread's own until it has ended */
     int has_failed;
 } ReadAhead;
@@ -63,9 +63,9 @@ static bool pass_batch(void *context, const Batch *batch, GError **error G_GNUC_
 {
     ReadAhead *ahead = context;
     ahead->on_batch(ahead->context);
-    Copy *copy = relay_take(ahead->relay);
+    Copy *copy = work_queue_take(ahead->queue);
     copy_batch(copy, batch);
-    relay_pass(ahead->relay, copy);
+    work_queue_submit(ahead->queue, copy);
     return !g_atomic_int_get(&ahead->has_failed);
 }
 
@@ -73,11 +73,11 @@ bool profile_read_ahead(ProfileReader *reader, const RecordSink *sink,
                         void (*on_batch)(void *context), void *context, GError **error)
 {
     ReadAhead ahead = {sink, on_batch, context};
-    ahead.relay = relay_new(sizeof(Copy), deliver_copy, clear_copy, &ahead);
+    ahead.queue = work_queue_new(sizeof(Copy), deliver_copy, clear_copy, &ahead);
     RecordSink passing = {sink->catalog ? pass_catalog : NULL, pass_batch, &ahead};
     g_autoptr(GError) cause = NULL;
     bool succeeded = profile_reader_read(reader, &passing, &cause);
-    relay_free(ahead.relay);
+    work_queue_free(ahead.queue);
     if (succeeded && !ahead.failure)
         return true;
     g_propagate_error(error, ahead.failure ? ahead.failure : g_steal_pointer(&cause));

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 typedef union {
     struct cmsghdr header;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 enum { PAGE_BYTES = 4096, PERF_BUILD_ID_BYTES = 20, MAX_SEGMENTS = 1024 };
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/demangle.h"
 #include "symbolize/linkage.h"

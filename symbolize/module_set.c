@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 #define DELETED_SUFFIX " (deleted)"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
-#include "proto/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 bool source_maps_check(char *const *maps, GError **error)
 {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import harness
+from support import harness
 from guest import cases
 
 

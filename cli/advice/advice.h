@@ -1,7 +1,7 @@
 /* Turns a model into findings: what is wrong, how we know, and what to change. */
 #pragma once
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 #define ADVICE_DETAILS (DETAIL_PARTS | DETAIL_CACHE_LINES | DETAIL_HUGE_PAGES)
 

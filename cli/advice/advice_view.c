@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/safe_text.h"
 #include "cli/advice/advice.h"
-#include "cli/safe_text.h"
 #include "cli/views/fields.h"
 #include "cli/views/view.h"
 

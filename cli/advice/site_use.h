@@ -1,7 +1,7 @@
 /* How a site is used, boiled down to what the rules ask. */
 #pragma once
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 #define ADVICE_MAX_NODES 1024
 

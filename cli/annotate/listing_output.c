@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/safe_text.h"
+#include "base/safe_text.h"
 #include "cli/views/fields.h"
 
 #define GUTTER "%6s %7s %9s %9s %6s %7s"

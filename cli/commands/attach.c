@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "cli/commands/command.h"
 #include "cli/recording/capture.h"
 #include "cli/recording/heap_probes.h"
 #include "cli/recording/own_process.h"
 #include "cli/recording/run_facts.h"
-#include "proto/clock.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define MAX_DURATION_S 1e9

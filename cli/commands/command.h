@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 /* argv[0] is the subcommand's name. Returns the exit status, or sets the error, which main()
  * prints and turns into status 1, or 2 for ERROR_USAGE. */

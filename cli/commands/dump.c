@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/safe_text.h"
 #include "cli/commands/command.h"
 #include "cli/export/record_json.h"
-#include "cli/safe_text.h"
 #include "proto/profile_reader.h"
 
 typedef void PrintFn(json_object *record);

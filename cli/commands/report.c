@@ -3,7 +3,7 @@
 #include "cli/views/condition.h"
 #include "cli/views/load.h"
 #include "cli/views/view.h"
-#include "cli/web/web.h"
+#include "web/web.h"
 
 enum { MAX_VIEWS = 32, NO_LIMIT_GIVEN = G_MININT };
 

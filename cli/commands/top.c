@@ -1,14 +1,14 @@
 /* numaprof top: a recording that goes straight into the analysis, and onto the screen. */
 #include <unistd.h>
 
-#include "cli/analysis/analysis.h"
+#include "analysis/analysis.h"
+#include "base/clock.h"
 #include "cli/commands/command.h"
 #include "cli/recording/options.h"
 #include "cli/recording/own_process.h"
 #include "cli/recording/recording.h"
 #include "cli/recording/run_facts.h"
 #include "cli/top/top_terminal.h"
-#include "proto/clock.h"
 
 #define DEFAULT_INTERVAL_S 2.0
 #define MIN_INTERVAL_S 1.0

@@ -1,7 +1,7 @@
 /* Tells a change between two sets of counters from sampling noise. */
 #pragma once
 
-#include "cli/analysis/counters.h"
+#include "analysis/tally/counters.h"
 
 typedef enum { VERDICT_TOO_FEW_SAMPLES, VERDICT_UNCHANGED, VERDICT_BETTER, VERDICT_WORSE } Verdict;
 

@@ -1,7 +1,7 @@
 /* Pairs the sites of two profiles, though the program was edited and rebuilt between them. */
 #pragma once
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 typedef struct {
     uint32_t index; /* in its model's list */

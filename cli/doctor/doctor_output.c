@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/safe_text.h"
+#include "base/safe_text.h"
 #include "cli/views/fields.h"
 #include "cli/views/text.h"
 #include "config.h"

@@ -1,8 +1,8 @@
 #include "cli/doctor/self_test.h"
 
+#include "base/error.h"
 #include "cli/doctor/grading.h"
 #include "cli/recording/recording.h"
-#include "proto/error.h"
 #include "proto/message.h"
 
 typedef struct {

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
-#include "proto/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 /* The linker marks the ends of the section, which tells the test where the accesses are made. */
 #define MEASURED __attribute__((section("numaprof_workload"), noinline))

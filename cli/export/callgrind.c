@@ -1,8 +1,8 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate: counters by file, function, line. */
 #include <inttypes.h>
 
+#include "base/safe_text.h"
 #include "cli/export/export.h"
-#include "cli/safe_text.h"
 
 /* A line pays for its accesses, and an allocating line is shown what its data cost. */
 static const struct {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 /* One of the figures that a call path has. */
 typedef struct {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/safe_text.h"
 #include "cli/export/export.h"
-#include "cli/safe_text.h"
 
 static void fold(void *context, const ModelFrame *frames, size_t depth, const Weight *weight)
 {

@@ -1,7 +1,7 @@
 /* pprof's protobuf format. Messages that follow each other merge, so it is written piecemeal. */
+#include "base/safe_text.h"
 #include "cli/export/export.h"
 #include "cli/export/pprof.pb-c.h"
-#include "cli/safe_text.h"
 #include "proto/message.h"
 
 typedef struct {

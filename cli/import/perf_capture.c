@@ -1,8 +1,8 @@
 #include "cli/import/perf_capture.h"
 
+#include "base/error.h"
 #include "cli/import/capture_replay.h"
 #include "config.h"
-#include "proto/error.h"
 #include "proto/sequencer.h"
 
 #define RECORD_COMMAND "perf mem record --phys-data --sample-cpu -- COMMAND"

@@ -1,8 +1,8 @@
 #include "cli/import/perf_file.h"
 
+#include "base/error.h"
 #include "cli/import/record_stream.h"
 #include "collector/sampler/event_format.h"
-#include "proto/error.h"
 
 enum {
     PIPE_HEADER_BYTES = 16,

@@ -2,7 +2,7 @@
 
 #include <zstd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 enum {
     WINDOW_BYTES = 256 << 10,

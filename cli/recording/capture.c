@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/commands/command.h"
 #include "cli/recording/run_facts.h"
-#include "proto/clock.h"
 
 enum { FEW_SAMPLES = 100 };
 

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/commands/command.h"
 #include "cli/recording/install_paths.h"
 #include "config.h"
-#include "proto/clock.h"
 
 enum { ANSWER_TIMEOUT_S = 120, PATIENCE_S = 5, DAEMON_FD = 3 };
 

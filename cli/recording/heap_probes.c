@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 #define WAY_OUT "\n  Attach without --heap-probes, or start the program under numaprof record."
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "config.h"
-#include "proto/error.h"
 
 /* Where `directory` is once INSTALL_BINDIR has become `here`. */
 static char *relocate(const char *here, const char *directory, const char *name)

@@ -1,6 +1,6 @@
 #include "cli/recording/options.h"
 
-#include "proto/error.h"
+#include "base/error.h"
 
 enum { MAX_FREQUENCY_HZ = 100000, MAX_LATENCY_CYCLES = 65535 };
 

@@ -6,7 +6,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 void own_process_prepare(Inheritance *original)
 {

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/profile_writer.h"
 
 struct ProfileOutput {

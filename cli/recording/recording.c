@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/commands/command.h"
 #include "cli/recording/agent/agent_link.h"
 #include "cli/recording/install_paths.h"
 #include "proto/batch_codec.h"
-#include "proto/clock.h"
 
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
 #define READ_AT_MOST_NS (10 * NS_PER_MS) /* before the agent's rings get their turn */

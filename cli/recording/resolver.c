@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/clock.h"
+#include "base/clock.h"
 #include "symbolize/call_purpose.h"
 #include "symbolize/module_set.h"
 #include "symbolize/symbolizer.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "config.h"
-#include "proto/error.h"
 #include "proto/message.h"
 
 /* Slurm's is last: under mpirun in a batch job, all ranks of a node inherit one value of it. */

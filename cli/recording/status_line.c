@@ -6,7 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 #define REDRAW_EVERY_NS (250 * NS_PER_MS)
 

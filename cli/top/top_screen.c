@@ -1,6 +1,6 @@
 #include "cli/top/top_screen.h"
 
-#include "cli/safe_text.h"
+#include "base/safe_text.h"
 #include "cli/views/text.h"
 
 enum { ALL_PROCESSES = 0, SECTION_OVERHEAD = 2 };

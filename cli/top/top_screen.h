@@ -1,7 +1,7 @@
 /* What `numaprof top` shows of a model, as lines of text that are safe for a terminal. */
 #pragma once
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 typedef enum { LINE_PLAIN, LINE_HEADING, LINE_SELECTED } LineStyle;
 

@@ -3,9 +3,9 @@
 #include <curses.h>
 #include <unistd.h>
 
-#include "cli/safe_text.h"
+#include "base/error.h"
+#include "base/safe_text.h"
 #include "cli/views/text.h"
-#include "proto/error.h"
 
 enum { ESCAPE_KEY = 27, ESCAPE_DELAY_MS = 50, TITLE_ROWS = 1, HELP_ROWS = 1 };
 

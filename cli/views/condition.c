@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 /* Measures go by Counter, and these follow. */
 enum { MEASURE_REMOTE = COUNTER_COUNT, MEASURE_UNPINNED, MEASURE_LOST, MEASURE_COUNT };

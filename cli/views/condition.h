@@ -1,7 +1,7 @@
 /* A condition on a whole model, such as "remote>10%", for --fail-if. */
 #pragma once
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 typedef struct {
     const char *text;

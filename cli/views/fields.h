@@ -3,7 +3,7 @@
 
 #include <json.h>
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 

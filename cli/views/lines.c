@@ -1,7 +1,7 @@
 /* --by-access-site and --by-first-touch: source lines, and the data that each deals with. */
 #include <math.h>
 
-#include "cli/analysis/table.h"
+#include "base/table.h"
 #include "cli/views/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/view.h"

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/analysis/merger.h"
+#include "analysis/model/merger.h"
+#include "base/clock.h"
 #include "cli/commands/command.h"
-#include "proto/clock.h"
 #include "proto/read_ahead.h"
 
 enum { BAR_WIDTH = 30, QUIET_START_MS = 300, REDRAW_MS = 100, MOST_WARNINGS = 10 };

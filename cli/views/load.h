@@ -1,7 +1,7 @@
 /* Gets a model from profile files, with the options that all reading commands share. */
 #pragma once
 
-#include "cli/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* --thread, --time, --module, --function, --skip-frames, --stacks, --hbm-nodes, --emulate-nodes
  * and --topology. */

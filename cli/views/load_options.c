@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/analysis/node_map.h"
+#include "analysis/replay/node_map.h"
+#include "base/error.h"
 #include "cli/recording/client.h"
 #include "cli/views/load.h"
 #include "cli/views/text.h"
-#include "proto/error.h"
 #include "proto/message.h"
 
 enum { MAX_TOPOLOGY_BYTES = 15 << 20 };

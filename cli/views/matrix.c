@@ -1,8 +1,8 @@
 /* --matrix: which node's CPUs use which node's memory, how far that is, and how full each is. */
 #include <math.h>
 
-#include "cli/analysis/node_map.h"
-#include "cli/analysis/table.h"
+#include "analysis/replay/node_map.h"
+#include "base/table.h"
 #include "cli/views/fields.h"
 #include "cli/views/view.h"
 

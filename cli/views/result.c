@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "cli/analysis/frames.h"
-#include "cli/safe_text.h"
+#include "analysis/replay/frames.h"
+#include "base/error.h"
+#include "base/safe_text.h"
 #include "cli/views/fields.h"
 #include "cli/views/overview.h"
-#include "proto/error.h"
 
 enum { SCHEMA = 1, COMPACT = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE };
 

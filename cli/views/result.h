@@ -4,7 +4,7 @@
 #include <json.h>
 #include <stdio.h>
 
-#include "cli/analysis/model.h"
+#include "analysis/model/model.h"
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV } ResultFormat;
 

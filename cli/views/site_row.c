@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/analysis/table.h"
+#include "base/table.h"
 #include "cli/views/fields.h"
 #include "cli/views/spread.h"
 

@@ -2,7 +2,7 @@
  * at what cost. */
 #include <string.h>
 
-#include "cli/analysis/node_map.h"
+#include "analysis/replay/node_map.h"
 #include "cli/views/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/spread.h"

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/safe_text.h"
+#include "base/safe_text.h"
 #include "cli/views/fields.h"
 
 enum { COLUMN_GAP = 2, NARROWEST_TEXT = 14, COMFORTABLE_TEXT = 22, BAR_WIDTH = 20 };

@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collector/agent/allocators.h"
 #include "collector/agent/module.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
 #include "collector/agent/shadow.h"
 #include "collector/agent/threads.h"
-#include "proto/clock.h"
 
 typedef enum { PHASE_NEW, PHASE_JOINING, PHASE_LOGGING, PHASE_OFF } Phase;
 

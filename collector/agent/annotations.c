@@ -1,7 +1,7 @@
 /* What the calls of numaprof.h and of the Fortran module do under `numaprof record`. */
+#include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/api/numaprof.h"
-#include "proto/clock.h"
 
 static uint32_t find_name(const char *text, size_t length)
 {

@@ -1,6 +1,6 @@
 #include "collector/agent/heap.h"
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 size_t heap_header_bytes;
 

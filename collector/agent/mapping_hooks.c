@@ -1,10 +1,10 @@
 /* The calls that change the address space. The C library's own use of them passes by here. */
 #include <stdarg.h>
 
+#include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/allocators.h"
 #include "collector/agent/real.h"
-#include "proto/clock.h"
 
 static void log_mapping(const void *address, size_t bytes, bool is_plain, Frame frame,
                         AgentCall call)

@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "collector/agent/system.h"
-#include "proto/clock.h"
 
 #define ADDRESS_SPACE_SHARE 8 /* under `ulimit -v` the agent takes at most one part in so many */
 #define LONGEST_STRIDE_BYTES (UINT64_C(64) << 30)

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
-#include "proto/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 #define MAX_THREAD_EVENTS 256
 #define HOTPLUG_CHECK_NS (250 * NS_PER_MS)

@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/bpf/probe_records.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define UPROBE_TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_ON_RETURN 1

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 

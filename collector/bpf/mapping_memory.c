@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/mapping_store.h"
 #include "collector/bpf/record_ring.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #include "collector/bpf/mapping_memory.skel.h"
 

@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/bpf/fault_events.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/record_ring.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #include "collector/bpf/probes.skel.h"
 

@@ -5,9 +5,9 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/bpf/probe_records.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define WRITER_PATIENCE_NS NS_PER_MS
 

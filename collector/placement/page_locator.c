@@ -1,8 +1,8 @@
 #include "collector/placement/page_locator.h"
 
+#include "base/clock.h"
 #include "collector/placement/page_query.h"
 #include "collector/placement/proc_files.h"
-#include "proto/clock.h"
 
 #define ANSWER_LIFE_NS (10 * NS_PER_MS)
 #define CACHE_BITS 10

@@ -1,6 +1,6 @@
 #include "collector/placement/page_scan.h"
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 #define STEP_NS (2 * NS_PER_MS)
 #define MAX_HOLE_BYTES (UINT64_C(64) << 30) /* sanitizers and runtimes reserve terabytes */

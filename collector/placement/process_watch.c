@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/placement/memory_areas.h"
 #include "collector/placement/page_scan.h"
 #include "collector/placement/proc_files.h"
 #include "collector/placement/thread_watch.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define MAX_MAPS_BYTES (256 << 20) /* over a million areas */
 

@@ -1,8 +1,8 @@
 /* Reads an event set's rings, and says of each record whose it is. */
 #include <sys/epoll.h>
 
+#include "base/clock.h"
 #include "collector/sampler/event_set.h"
-#include "proto/clock.h"
 
 /* The fields that plan_add() gives every event fix the start of a sample and the end
  * of the rest. */

@@ -5,10 +5,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/sampler/open_error.h"
 #include "collector/sampler/plan_fit.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 enum {
     LARGEST_RING_BYTES = 1 << 20,

@@ -1,6 +1,6 @@
 /* Follows how long an event set's events get on the counters, and CPUs that come back online. */
+#include "base/clock.h"
 #include "collector/sampler/event_set.h"
-#include "proto/clock.h"
 
 #define FIRST_INTERVAL_NS (10 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS NS_PER_S

@@ -1,6 +1,6 @@
 /* Plans AMD's instruction-based sampling: one event, which tags any micro-op. */
+#include "base/error.h"
 #include "collector/sampler/plan.h"
-#include "proto/error.h"
 #include "proto/records.h"
 
 enum { LEAST_THRESHOLD_CYCLES = 128, MOST_THRESHOLD_CYCLES = 2048 };

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 #define START_SERVICE "  Start the service:  sudo systemctl enable --now numaprofd"
 

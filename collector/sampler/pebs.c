@@ -1,9 +1,9 @@
 /* Plans Intel's precise load and store events, from libpfm and the kernel's aliases. */
 #include <string.h>
 
+#include "base/error.h"
 #include "collector/sampler/intel_events.h"
 #include "collector/sampler/plan.h"
-#include "proto/error.h"
 
 enum { DEFAULT_THRESHOLD_CYCLES = 30, LEAST_THRESHOLD_CYCLES = 3, MOST_THRESHOLD_CYCLES = 65535 };
 

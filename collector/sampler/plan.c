@@ -2,10 +2,10 @@
 
 #include <time.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/sampler/ibs_registers.h"
 #include "collector/sampler/timer/access_finder.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 static void apply_frequency(PlannedEvent *event, uint32_t frequency_hz)
 {

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "collector/sampler/data_source.h"
 #include "collector/sampler/ibs_registers.h"
 #include "collector/sampler/side_band.h"
-#include "proto/error.h"
 
 enum {
     SMALL_PAGE_SHIFT = 12,

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "collector/sampler/event_set.h"
 #include "collector/sampler/trial.h"
-#include "proto/error.h"
 
 enum { HIGHEST_FREQUENCY_HZ = 100000 }; /* the kernel's timers go no faster */
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "collector/sampler/event_set.h"
 #include "collector/sampler/sample_decoder.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 /* Of the thread's own time, so that a busy machine does not fail good hardware. */
 #define LONGEST_TRIAL_NS (150 * NS_PER_MS)

@@ -1,6 +1,6 @@
 /* Reads a Layout from hwloc. */
+#include "base/error.h"
 #include "collector/topology/layout.h"
-#include "proto/error.h"
 
 static hwloc_obj_t next_object(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t last)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/error.h"
 #include "collector/topology/layout.h"
 #include "collector/topology/sysfs.h"
-#include "proto/error.h"
 
 #define PLUGINS_VARIABLE "HWLOC_PLUGINS_PATH"
 

@@ -1,9 +1,9 @@
 /* Which recordings follow which processes. */
-#include "daemon/owned_fd.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
 #include "daemon/routing/state.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 Follower *followers_find(const Process *process, const Route *route)
 {

@@ -3,9 +3,9 @@
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
 
-#include "daemon/owned_fd.h"
-#include "proto/clock.h"
-#include "proto/error.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 
 struct ProcessTable {
     GHashTable *by_pid;

@@ -1,7 +1,7 @@
 /* Whether a follower may still have its process's records. */
 #include <errno.h>
 
-#include "daemon/owned_fd.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
 #include "daemon/routing/state.h"
 

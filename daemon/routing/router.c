@@ -1,6 +1,6 @@
 /* Takes a round of records from every source, and deals them out to the followers. */
+#include "base/clock.h"
 #include "daemon/routing/state.h"
-#include "proto/clock.h"
 
 Router *router_new(const Watcher *watcher, GError **error)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/owned_fd.h"
+#include "base/owned_fd.h"
 
 static size_t read_file(pid_t pid, const char *path, uint64_t inode, uint64_t offset, void *buffer,
                         size_t size)

@@ -9,10 +9,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/feed_entry.h"
-#include "daemon/owned_fd.h"
 #include "daemon/proc_status.h"
-#include "proto/error.h"
 
 #define OPEN_TIMEOUT_S 30
 #define WORKER_MAX_DATA_BYTES ((rlim_t)1 << 30)

@@ -1,10 +1,10 @@
 #include "daemon/worker/pipeline.h"
 
+#include "base/clock.h"
 #include "collector/bpf/probe_decoder.h"
 #include "collector/sampler/sample_decoder.h"
 #include "daemon/page_abilities.h"
 #include "daemon/worker/process_set.h"
-#include "proto/clock.h"
 #include "proto/message.h"
 
 #define PLACE_AT_ONCE 4096

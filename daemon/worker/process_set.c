@@ -2,11 +2,11 @@
 
 #include <sys/pidfd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "collector/placement/process_watch.h"
-#include "daemon/owned_fd.h"
 #include "daemon/worker/mapped_code.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define TICK_BUDGET_NS (5 * NS_PER_MS)
 

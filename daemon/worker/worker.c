@@ -6,8 +6,8 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/error.h"
 #include "daemon/worker/pipeline.h"
-#include "proto/error.h"
 
 #define READ_BYTES ((size_t)256 << 10)
 #define BUFFER_BYTES (READ_BYTES + FEED_MAX_PAYLOAD_BYTES + 2 * sizeof(FeedEntry))

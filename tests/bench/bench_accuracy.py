@@ -7,7 +7,7 @@ less its share of the CPU time.
 import tempfile
 from pathlib import Path
 
-import timed_kernels
+from support import timed_kernels
 from bench.measure import Figure, median_figure
 
 KERNELS = {

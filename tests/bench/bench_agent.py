@@ -3,10 +3,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import harness
+from support import harness
 from bench.measure import Figure, alternate, median_figure, ratios, wall_seconds
-from raw_profile import named_share
-from real_programs import COMMANDS, PROGRAMS
+from support.raw_profile import named_share
+from support.real_programs import COMMANDS, PROGRAMS
 
 NODE_BYTES = 56
 NODE_CHUNK_BYTES = 64  # with the C library's header

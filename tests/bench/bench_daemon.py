@@ -3,7 +3,7 @@ import json
 
 from bench.measure import Figure, median_figure
 from guest import cases
-from harness import BUILD, run as run_command, workload
+from support.harness import BUILD, run as run_command, workload
 
 SAMPLES_PER_ROUND = 20480  # 256 CPUs at 4 kHz, for 20 ms
 

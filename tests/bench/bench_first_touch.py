@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 from bench.measure import Figure, alternate, median_figure, ratios
-from harness import NUMAPROF, dump, run as run_command, workload
+from support.harness import NUMAPROF, dump, run as run_command, workload
 
 SCATTERED = 7919  # a prime step, so that no two touches merge
 

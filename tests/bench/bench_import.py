@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench.measure import Figure, alternate, median_figure, ratios, wall_seconds
-from harness import NUMAPROF
+from support.harness import NUMAPROF
 
 # IP, TID, TIME, ADDR, CPU, PERIOD, WEIGHT and DATA_SRC.
 SAMPLE_TYPE = 0xc18f

@@ -8,11 +8,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-import harness
+from support import harness
 from bench.measure import Figure, alternate, median_figure, ratios, wall_seconds
 from bench.turns import rounds_of_turns
-from harness import NUMAPROF, workload
-from real_programs import COMMANDS
+from support.harness import NUMAPROF, workload
+from support.real_programs import COMMANDS
 
 # Rounds of each kernel that take about two seconds on 256 MiB arrays.
 KERNELS = {"triad": 60, "gather": 60, "chase": 30, "stencil": 100}

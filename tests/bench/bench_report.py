@@ -4,11 +4,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import harness
-import timed_kernels
+from support import harness
+from support import timed_kernels
 from bench.measure import Figure, alternate, median_figure
-from harness import NUMAPROF, report, workload
-from made_up import made_up
+from support.harness import NUMAPROF, report, workload
+from support.made_up import made_up
 
 MACHINE = "machine sockets=2 nodes=4 cpus=32"
 

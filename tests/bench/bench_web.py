@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 
 from bench.measure import Figure, median_figure
-from made_up import made_up
-from web_harness import Browser, save_page
-from web_program import write_source
+from support.made_up import made_up
+from support.web_harness import Browser, save_page
+from support.web_program import write_source
 
 VIEWS = {"the allocation table": "/allocations", "the costliest site": "/allocations?site=0",
          "the source": "/source?panes=both", "the threads": "/threads",

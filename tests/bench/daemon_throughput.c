@@ -10,13 +10,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "collector/sampler/sampler.h"
 #include "daemon/allocator.h"
 #include "daemon/routing/router.h"
 #include "daemon/worker/worker.h"
 #include "daemon/worker_process.h"
 #include "proto/batch_codec.h"
-#include "proto/clock.h"
 #include "proto/session.pb-c.h"
 #include "proto/stream.h"
 

@@ -3,7 +3,7 @@ import statistics
 import time
 from dataclasses import dataclass
 
-from harness import run
+from support.harness import run
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, NUMAPROF, WORKLOADS, needs_root, report, row_at, run, workload
-from raw_profile import HEAP, RawProfile, record, record_raw
+from support.harness import BUILD, NUMAPROF, WORKLOADS, needs_root, report, row_at, run, workload
+from support.raw_profile import HEAP, RawProfile, record, record_raw
 
 SURVIVOR = "agent/survivor.c"
 UNAIDED = "agent/unaided.c"

@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from harness import workload
-from raw_profile import ARENA, HEAP, SHORT_LIVED, record_raw
+from support.harness import workload
+from support.raw_profile import ARENA, HEAP, SHORT_LIVED, record_raw
 
 SMALL = "agent/small_blocks.c"
 CALLS = "agent/calls.cpp"

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from e2e.recording_tools import BUSY, SIMPLE
-from harness import ROOT, WORKLOADS, line_of, needs_root, numaprof, report, row_at, run, workload
+from support.recording_tools import BUSY, SIMPLE
+from support.harness import (ROOT, WORKLOADS, line_of, needs_root, numaprof, report, row_at, run,
+                             workload)
 
 
 @pytest.fixture(scope="module")

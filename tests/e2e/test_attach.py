@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
-from e2e.recording_tools import (SIMPLE, STEERED, Records, attached, started, steered, tell,
-                                 wait_until)
-from harness import NUMAPROF, line_of, needs_root, numaprof, report, row_at, run, workload
+from support.recording_tools import (SIMPLE, STEERED, Records, attached, started, steered, tell,
+                                     wait_until)
+from support.harness import NUMAPROF, line_of, needs_root, numaprof, report, row_at, run, workload
 
 
 @pytest.fixture

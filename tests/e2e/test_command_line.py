@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import NUMAPROF, PREFIX, numaprof, run
+from support.harness import NUMAPROF, PREFIX, numaprof, run
 
 
 def commands():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import NUMAPROF, run
-from made_up import made_up
+from support.harness import NUMAPROF, run
+from support.made_up import made_up
 
 HEADER = (Path(__file__).with_name("fixtures") / "v1-guest.nprof").read_bytes()[:16]
 

@@ -1,7 +1,7 @@
 """diff follows sites through an edit and a rebuild."""
 import json
 
-from harness import COMPILERS, WORKLOADS, line_of, numaprof, run
+from support.harness import COMPILERS, WORKLOADS, line_of, numaprof, run
 
 SOURCE = "advice/two_arrays.c"
 

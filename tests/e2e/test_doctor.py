@@ -3,7 +3,7 @@ import json
 import os
 from pathlib import Path
 
-from harness import needs_root, numaprof, run
+from support.harness import needs_root, numaprof, run
 
 CHECKS = {"daemon", "timer", "pebs", "ibs", "ebpf", "move_pages", "pagemap", "rights", "btf",
           "sample-rate", "thp", "hugetlb", "numa-balancing", "governor"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, WORKLOADS, line_of, needs_root, report, row_at, run, workload
-from raw_profile import RawProfile, named_share, record
+from support.harness import PREFIX, WORKLOADS, line_of, needs_root, report, row_at, run, workload
+from support.raw_profile import RawProfile, named_share, record
 
 KNOWN_TABLE = {"field": (4, 4 << 23), "rows": (64, 4 << 23), "nodes": (80_000, 80_000 * 56)}
 FORMS = [("c", "serial"), ("c", "threads"), ("c", "openmp"),

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import pytest
 
-from harness import ROOT, dump, line_of, numaprof, report, row_at, run, workload
+from support.harness import ROOT, dump, line_of, numaprof, report, row_at, run, workload
 
 SOURCE = "advice/two_arrays.c"
 USE = ("placement/steady.h", "read")

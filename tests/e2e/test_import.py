@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from harness import dump, numaprof, reference_data, report, run, workload
-from made_up_pmu import perf_on
+from support.harness import dump, numaprof, reference_data, report, run, workload
+from support.made_up_pmu import perf_on
 
 SOURCE = "hardware/fault_arrays.c"
 LEVELS = {"L1": 1, "LFB/MAB": 2, "L2": 3, "L3": 4}  # and the flags, as in proto/records.h

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from made_up_pmu import SECTIONS, facts, perf_on
+from support.made_up_pmu import SECTIONS, facts, perf_on
 
 IBS_COUNTS_OPS = 1 << 19
 UNIT_FILES = {name: sorted(item for item in facts(name).items() if "/" in item[0])

@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-import socket_client as wire
-from harness import NUMAPROFD, needs_root, run, workload
+from support import socket_client as wire
+from support.harness import NUMAPROFD, needs_root, run, workload
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-import probe_truth as truth
-from harness import NUMAPROF, needs_root, numaprof, run, workload
-from probe_truth import BLOCK_END, BLOCK_HEAP, MIB, Recording
+from support import probe_truth as truth
+from support.harness import NUMAPROF, needs_root, numaprof, run, workload
+from support.probe_truth import BLOCK_END, BLOCK_HEAP, MIB, Recording
 
 pytestmark = needs_root
 

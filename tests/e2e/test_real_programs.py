@@ -1,9 +1,9 @@
 """Programs from Debian run unchanged, and their memory gets names."""
 import pytest
 
-from harness import NUMAPROF, report
-from raw_profile import named_share
-from real_programs import PROGRAMS
+from support.harness import NUMAPROF, report
+from support.raw_profile import named_share
+from support.real_programs import PROGRAMS
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

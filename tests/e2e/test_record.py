@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from e2e.recording_tools import (SIMPLE, STEERED, Records, children_of, started, tell, wait_until)
-from harness import NUMAPROF, PREFIX, needs_root, numaprof, report, row_at, run, workload
+from support.recording_tools import SIMPLE, STEERED, Records, children_of, started, tell, wait_until
+from support.harness import NUMAPROF, PREFIX, needs_root, numaprof, report, row_at, run, workload
 
 LIFETIMES = "recording/lifetimes.c"
 MIRROR = "recording/mirror.c"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import dump, report
+from support.harness import dump, report
 
 FIXTURES = Path(__file__).with_name("fixtures")
 

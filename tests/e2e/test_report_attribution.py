@@ -1,8 +1,8 @@
 """Which site, place, intent and cost a sample gets, on profiles whose truth is made up."""
 import pytest
 
-from harness import report
-from made_up import made_up
+from support.harness import report
+from support.made_up import made_up
 
 MIB = 1 << 20
 PLACES = ("local", "remote", "hbm_local", "hbm_remote", "expander", "unplaced")

@@ -8,8 +8,8 @@ import unicodedata
 
 import pytest
 
-from harness import numaprof, report
-from made_up import made_up
+from support.harness import numaprof, report
+from support.made_up import made_up
 
 VIEWS = ("summary", "by-alloc-site", "by-access-site", "by-first-touch", "by-thread", "by-region",
          "by-cache-line", "by-rank", "matrix", "pinning", "timeline", "parts")

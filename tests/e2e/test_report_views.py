@@ -1,8 +1,8 @@
 """What each view of `numaprof report` says, on profiles whose truth is made up."""
 import pytest
 
-from harness import numaprof, report, run
-from made_up import made_up
+from support.harness import numaprof, report, run
+from support.made_up import made_up
 
 MIB = 1 << 20
 

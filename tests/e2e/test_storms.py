@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import socket_client as wire
-from harness import NUMAPROF, NUMAPROFD, dump, numaprof, workload
+from support import socket_client as wire
+from support.harness import NUMAPROF, NUMAPROFD, dump, numaprof, workload
 
 SAMPLES = 0
 

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from e2e.recording_tools import BUSY, SIMPLE, Records, started
-from harness import (NUMAPROF, ROOT, WORKLOADS, line_of, needs_root, numaprof, report, row_at, run,
-                     workload)
+from support.recording_tools import BUSY, SIMPLE, Records, started
+from support.harness import (NUMAPROF, ROOT, WORKLOADS, line_of, needs_root, numaprof, report,
+                             row_at, run, workload)
 
 
 @pytest.fixture

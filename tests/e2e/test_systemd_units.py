@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PREFIX, run
+from support.harness import PREFIX, run
 
 SERVICE = PREFIX / "lib/systemd/system/numaprofd.service"
 

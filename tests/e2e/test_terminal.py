@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from e2e.recording_tools import STEERED, steered, tell, wait_until
-from harness import NUMAPROF, line_of, needs_root, numaprof, report, run, workload
+from support.recording_tools import STEERED, steered, tell, wait_until
+from support.harness import NUMAPROF, line_of, needs_root, numaprof, report, run, workload
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 

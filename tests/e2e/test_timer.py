@@ -1,7 +1,7 @@
 """The timer sampler names the array that a thread waits for."""
 import pytest
 
-import timed_kernels
+from support import timed_kernels
 
 MEBIBYTES = 256  # beyond the caches
 

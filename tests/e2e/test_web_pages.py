@@ -4,10 +4,10 @@ import json
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from harness import numaprof, report
-from made_up import made_up
-from web_harness import browser_fixture, chromium_fixture, save_page, serving  # noqa: F401
-from web_program import write_profile, write_source
+from support.harness import numaprof, report
+from support.made_up import made_up
+from support.web_harness import browser_fixture, chromium_fixture, save_page, serving  # noqa: F401
+from support.web_program import write_profile, write_source
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp \"'"
 EVERY_VIEW = ["/allocations", "/allocations?site=0", "/threads?thread=0", "/source?panes=both"]

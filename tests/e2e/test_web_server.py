@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import numaprof
-from web_harness import save_page, serving
-from web_program import write_profile, write_source
+from support.harness import numaprof
+from support.web_harness import save_page, serving
+from support.web_program import write_profile, write_source
 
 SECRET = "nobody-may-see-this"
 

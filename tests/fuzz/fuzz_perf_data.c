@@ -2,8 +2,8 @@
  * picks the kind, and says whether the rest is more records or a list of bytes to overwrite. */
 #include "cli/import/perf_capture.h"
 #include "collector/sampler/perf_record.h"
-#include "tests/unit/import/capture_builder.h"
-#include "tests/unit/record_log.h"
+#include "tests/support/record_log.h"
+#include "tests/unit/cli/import/capture_builder.h"
 
 enum { IBS = 1, COMPRESSED = 2, MORE_RECORDS = 4, ENDS_EARLY = 8 };
 

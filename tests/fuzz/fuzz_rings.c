@@ -5,7 +5,7 @@
 
 #include "collector/sampler/event_set.h"
 #include "collector/sampler/perf_record.h"
-#include "tests/unit/sampler/harvest.h"
+#include "tests/unit/collector/sampler/harvest.h"
 
 enum { RING_BYTES = 4096, PREFIX_BYTES = 4 };
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "base/error.h"
+#include "base/owned_fd.h"
 #include "daemon/conversation.h"
-#include "daemon/owned_fd.h"
 #include "daemon/targets.h"
-#include "proto/error.h"
 #include "proto/stream.h"
 
 #define PIECE_BYTES 61

@@ -27,7 +27,7 @@ from typing import Callable
 import pytest
 
 from guest import machine
-from harness import BUILD, PREFIX
+from support.harness import BUILD, PREFIX
 
 BOOTS_AT_ONCE = 2
 BOOT_SECONDS = 240

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-import socket_client as wire  # noqa: E402
+from support import socket_client as wire  # noqa: E402
 
 A, B = 1001, 1002
 SOCKET = sys.argv[1]

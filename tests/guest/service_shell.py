@@ -1,5 +1,5 @@
 """What the guest scripts of the service's tests begin with."""
-from harness import ROOT, workload
+from support.harness import ROOT, workload
 
 # The checkout may lie where ordinary users cannot go, so they get copies.
 PRELUDE = r"""

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from guest.cases import GuestCase
-from harness import WORKLOADS, line_of, needs_root, numaprof, report, row_at, workload
+from support.harness import WORKLOADS, line_of, needs_root, numaprof, report, row_at, workload
 
 FAULTS = "advice/faults.c"
 KERNEL = ("6.12",)

@@ -1,6 +1,6 @@
 """The agent on Debian's kernels with several nodes, hugetlbfs and HBM."""
 from guest.cases import GuestCase
-from harness import report, row_at, workload
+from support.harness import report, row_at, workload
 
 KINDS = "agent/kinds.c"
 

@@ -2,7 +2,7 @@
 import pytest
 
 from guest.cases import GuestCase
-from harness import dump, report, row_at, workload
+from support.harness import dump, report, row_at, workload
 
 HOTPLUG = GuestCase("cpu-hotplug", r"""
 online=/sys/devices/system/cpu/cpu1/online

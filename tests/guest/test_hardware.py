@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from guest.cases import GuestCase
-from harness import BUILD, report, row_at, workload
-from made_up_pmu import faults_as_pmu, write_units
+from support.harness import BUILD, report, row_at, workload
+from support.made_up_pmu import faults_as_pmu, write_units
 
 SOURCE = "hardware/fault_arrays.c"
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from guest.cases import GuestCase
-from harness import BUILD, ROOT, run, workload
+from support.harness import BUILD, ROOT, run, workload
 
 
 def packages():

@@ -4,7 +4,7 @@ import statistics
 import pytest
 
 from guest.cases import GuestCase
-from harness import dump, report, row_at, workload
+from support.harness import dump, report, row_at, workload
 
 MIB = 1 << 20
 PLACES = ("local", "remote", "hbm_local", "hbm_remote", "expander", "unplaced")

@@ -3,10 +3,10 @@ import functools
 
 import pytest
 
-import probe_truth as truth
+from support import probe_truth as truth
 from guest.cases import GuestCase
-from harness import workload
-from probe_truth import ALL_PAGES, BYTES, PAGE, Recording
+from support.harness import workload
+from support.probe_truth import ALL_PAGES, BYTES, PAGE, Recording
 
 
 def programs():

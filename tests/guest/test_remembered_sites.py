@@ -3,10 +3,10 @@ import functools
 
 import pytest
 
-import probe_truth as truth
+from support import probe_truth as truth
 from guest.cases import GuestCase
-from harness import report, row_at, workload
-from probe_truth import BLOCK_REMEMBERED, BYTES, PAGE, Recording, extents
+from support.harness import report, row_at, workload
+from support.probe_truth import BLOCK_REMEMBERED, BYTES, PAGE, Recording, extents
 
 SOURCES = {"C": "probes/early.c", "CPP": "probes/early_vector.cpp",
            "FORTRAN": "probes/early_allocate.f90"}

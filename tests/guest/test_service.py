@@ -6,7 +6,7 @@ import pytest
 
 from guest.cases import GuestCase
 from guest.service_shell import PRELUDE, START_SERVICE, programs
-from harness import dump, report, row_at
+from support.harness import dump, report, row_at
 
 SERVICE = GuestCase("service", PRELUDE + r"""
 hooks() { # the loaded eBPF programs

@@ -10,7 +10,7 @@ import pytest
 
 from guest.cases import GuestCase
 from guest.service_shell import CHECKSUM, PRELUDE, programs
-from harness import BUILD, report, row_at, run
+from support.harness import BUILD, report, row_at, run
 
 LANGUAGES = {"resident": "service/resident.c", "resident_vector": "service/resident_vector.cpp",
              "resident_array": "service/resident_array.f90"}

@@ -2,7 +2,7 @@
 import re
 
 from guest.cases import GuestCase
-from harness import report, workload
+from support.harness import report, workload
 
 TOP = GuestCase("top", r"""
 show() { # pattern, file

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from guest.cases import GuestCase
-from harness import line_of, report, row_at, run, workload
-from web_harness import browser_fixture, chromium_fixture, save_page, serving  # noqa: F401
+from support.harness import line_of, report, row_at, run, workload
+from support.web_harness import browser_fixture, chromium_fixture, save_page, serving  # noqa: F401
 
 SOURCE = "web/solver.c"
 

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "cli/recording/agent/log_translator.h"
 #include "cli/recording/agent/shadow_lookup.h"
-#include "proto/clock.h"
-#include "proto/error.h"
 
 #define MAX_WAITING_RECORDS (UINT64_C(4) << 20) /* past this the rings fill, and count the loss */
 #define LINGER_NS NS_PER_S                      /* for late samples, and children yet to join */

@@ -1,6 +1,6 @@
 #include "cli/recording/agent/log_translator.h"
 
-#include "proto/clock.h"
+#include "base/clock.h"
 
 #define TOTALS_PERIOD_NS NS_PER_S
 #define OWN_ALLOCATOR "numaprof"

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/clock.h"
-#include "proto/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 #define POOL_BYTES (UINT64_C(1) << 56) /* never used up, and only what is written takes memory */
 #define SMALLEST_POOL_BYTES (UINT64_C(2) << 20)

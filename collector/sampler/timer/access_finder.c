@@ -1,9 +1,9 @@
 #include "collector/sampler/timer/access_finder.h"
 
+#include "base/clock.h"
 #include "collector/sampler/timer/access_plan.h"
 #include "collector/sampler/timer/replay.h"
 #include "collector/sampler/timer/thread_pointer.h"
-#include "proto/clock.h"
 
 #define MAX_CACHE_BYTES (24 << 20)
 #define RECHECK_NS NS_PER_S /* a JIT rewrites code, and thread ids are reused, without notice */

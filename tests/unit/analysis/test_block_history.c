@@ -2,9 +2,9 @@
  * keeps an owner for every page of every process. */
 #include <stdlib.h>
 
-#include "cli/analysis/analysis.h"
-#include "tests/unit/analysis/scenario.h"
-#include "tests/unit/unit.h"
+#include "analysis/analysis.h"
+#include "tests/support/scenario.h"
+#include "tests/support/unit.h"
 
 enum { PAGES = 400, PROCESSES = 3, SITES = 12, PAGE = 4096, STEPS = 2500 };
 

@@ -1,7 +1,7 @@
 /* A model taken while records still come, with symbols that come late. */
-#include "cli/analysis/analysis.h"
-#include "tests/unit/analysis/scenario.h"
-#include "tests/unit/unit.h"
+#include "analysis/analysis.h"
+#include "tests/support/scenario.h"
+#include "tests/support/unit.h"
 
 typedef struct {
     RecordSink analysis;

@@ -1,8 +1,8 @@
-#include "cli/analysis/analysis.h"
-#include "proto/error.h"
-#include "tests/unit/analysis/scenario.h"
+#include "analysis/analysis.h"
+#include "base/error.h"
+#include "tests/support/scenario.h"
+#include "tests/support/unit.h"
 #include "tests/unit/analysis/wild_records.h"
-#include "tests/unit/unit.h"
 
 TEST(nonsense_gives_a_consistent_model_and_every_view)
 {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/analysis/merger.h"
+#include "analysis/model/merger.h"
 #include "cli/views/view.h"
-#include "tests/unit/analysis/scenario.h"
+#include "tests/support/scenario.h"
 
 typedef struct {
     const uint8_t *bytes;

@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "daemon/owned_fd.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #define NOBODY 65534
 

@@ -1,8 +1,8 @@
-#include "daemon/owned_fd.h"
+#include "base/owned_fd.h"
 #include "daemon/proc_status.h"
 #include "daemon/targets.h"
+#include "tests/support/unit.h"
 #include "tests/unit/daemon/sleeper.h"
-#include "tests/unit/unit.h"
 
 static void expect(Peer peer, SleeperKind kind, const char *refusal)
 {

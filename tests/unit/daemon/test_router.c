@@ -1,10 +1,10 @@
 /* Made-up records about real processes, and what of them comes out of a feed. */
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "daemon/routing/router.h"
-#include "proto/clock.h"
+#include "tests/support/unit.h"
 #include "tests/unit/daemon/sleeper.h"
-#include "tests/unit/unit.h"
 
 #define SAMPLER 1
 #define GONE_PID 4999999 /* above the highest that a kernel gives */

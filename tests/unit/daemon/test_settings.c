@@ -1,6 +1,6 @@
 #include "daemon/account.h"
 #include "daemon/settings.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 TEST(lines_set_values_and_comments_are_ignored)
 {

@@ -1,13 +1,13 @@
 /* This process's own samples, through a worker's pipeline to a client that may not be reading. */
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "collector/sampler/sampler.h"
 #include "daemon/worker/mapped_code.h"
 #include "daemon/worker/pipeline.h"
 #include "proto/batch_codec.h"
-#include "proto/clock.h"
 #include "proto/stream.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 typedef struct {
     int sockets[2];

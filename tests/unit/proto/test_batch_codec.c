@@ -1,6 +1,6 @@
 #include "proto/batch_codec.h"
 #include "proto/message.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 /* Full-range values, small ones and repeats, so that every width and predictor is used. */
 static uint64_t any(GRand *random)

@@ -3,14 +3,14 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/profile_format.h"
 #include "proto/profile_reader.h"
 #include "proto/profile_writer.h"
 #include "proto/read_ahead.h"
 #include "proto/sequencer.h"
-#include "tests/unit/record_log.h"
-#include "tests/unit/unit.h"
+#include "tests/support/record_log.h"
+#include "tests/support/unit.h"
 
 enum { FLUSHES = 3 };
 

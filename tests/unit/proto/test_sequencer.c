@@ -1,6 +1,6 @@
 #include "proto/sequencer.h"
-#include "tests/unit/record_log.h"
-#include "tests/unit/unit.h"
+#include "tests/support/record_log.h"
+#include "tests/support/unit.h"
 
 static void add_sample(Sequencer *sequencer, uint64_t time_ns, uint32_t tid)
 {

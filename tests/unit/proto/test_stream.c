@@ -4,7 +4,7 @@
 
 #include "proto/session.pb-c.h"
 #include "proto/stream.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 typedef struct {
     int ends[2];

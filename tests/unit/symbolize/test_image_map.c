@@ -1,5 +1,5 @@
 #include "symbolize/image_map.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 enum { PIDS = 3, SLOTS = 12, STEPS = 400, SLOT_BYTES = 0x1000 };
 

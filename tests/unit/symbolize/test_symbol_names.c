@@ -2,7 +2,7 @@
 
 #include "symbolize/call_purpose.h"
 #include "symbolize/demangle.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 TEST(names_are_demangled)
 {

@@ -1,9 +1,9 @@
-/* Writes the profile of the scenario on standard input. See tests/unit/analysis/scenario.h. */
+/* Writes the profile of the scenario on standard input. See tests/support/scenario.h. */
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "proto/profile_writer.h"
-#include "tests/unit/analysis/scenario.h"
+#include "tests/support/scenario.h"
 
 int main(int argc, char **argv)
 {

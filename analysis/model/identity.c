@@ -1,0 +1,255 @@
+/* The names of code and of allocation sites, and the keys by which profiles merge. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/model/draft.h"
+#include "analysis/replay/frames.h"
+
+uint32_t registry_get(Registry *registry, const char *key, bool *is_new)
+{
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(registry->indexes, key));
+    *is_new = known == 0;
+    if (known != 0)
+        return known - 1;
+    g_array_set_size(registry->items, registry->items->len + 1);
+    g_hash_table_insert(registry->indexes, (void *)key, GUINT_TO_POINTER(registry->items->len));
+    return registry->items->len - 1;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+static const char *module_name(const ModelModule *module)
+{
+    return module && module->path ? base_name(module->path) : "?";
+}
+
+static const char *module_key(Model *model, const ModelModule *module)
+{
+    if (!module)
+        return "";
+    g_autofree char *id = g_base64_encode(module->build_id, module->build_id_bytes);
+    return model_format(model, "%s %s", id, or_empty(module->path));
+}
+
+static const ModelModule *intake_module(Intake *intake, uint32_t id)
+{
+    Model *model = intake->merger->model;
+    const CatalogModule *given = catalog_get(intake->analysis->catalog.modules, id);
+    if (!given || intake->modules[id])
+        return given ? intake->modules[id] : NULL;
+    const char *key = module_key(model, &given->facts);
+    ModelModule *module = g_hash_table_lookup(intake->merger->modules, key);
+    if (!module) {
+        module = model_adopt(model, g_memdup2(&given->facts, sizeof *module));
+        module->path = model_text(model, module->path);
+        module->build_id = model_adopt(model, g_memdup2(module->build_id, module->build_id_bytes));
+        g_hash_table_insert(intake->merger->modules, (void *)key, module);
+    }
+    return intake->modules[id] = module;
+}
+
+static ModelFrame keep_frame(Model *model, ModelFrame frame)
+{
+    frame.function = model_text(model, frame.function);
+    frame.file = model_text(model, frame.file);
+    return frame;
+}
+
+static const char *line_name(Model *model, const ModelFrame *frame)
+{
+    return model_format(model, "%s:%u", base_name(frame->file), frame->line);
+}
+
+static const char *address_name(Model *model, const ModelModule *module, uint64_t address)
+{
+    if (!module)
+        return model_format(model, "0x%" PRIx64, address);
+    return model_format(model, "%s+0x%" PRIx64, module_name(module), address);
+}
+
+static uint32_t line_of(Merger *merger, const CatalogLocation *location, const ModelModule *module)
+{
+    Model *model = merger->model;
+    ModelLine line = {.name = "[kernel]", .key = "", .module = module};
+    if (location)
+        line.frame = keep_frame(model, frames_access_site(location));
+    if (line.frame.line > 0) {
+        line.name = line_name(model, &line.frame);
+        line.key = model_format(model, "%s:%u", line.frame.file, line.frame.line);
+    } else if (location) {
+        line.name = line.frame.function ? line.frame.function
+                                        : address_name(model, module, location->address);
+        line.key = model_format(model, "%s in %s", line.name, module_name(module));
+    }
+    bool is_new = false;
+    uint32_t index = registry_get(&merger->lines, line.key, &is_new);
+    if (is_new)
+        *ITEM(merger->lines, ModelLine, index) = line;
+    return index;
+}
+
+uint32_t intake_location(Intake *intake, uint32_t id)
+{
+    Merger *merger = intake->merger;
+    Model *model = merger->model;
+    const CatalogLocation *given = catalog_get(intake->analysis->catalog.locations, id);
+    id = given ? id : 0;
+    if (intake->locations[id] != 0)
+        return intake->locations[id] - 1;
+    ModelLocation location = {.key = ""};
+    if (given) {
+        location.module = intake_module(intake, given->module);
+        location.address = given->address;
+        location.key = model_format(model, "%" PRIx64 " %s", given->address,
+                                    module_key(model, location.module));
+    }
+    bool is_new = false;
+    location.index = registry_get(&merger->locations, location.key, &is_new);
+    if (is_new) {
+        location.frames.count = given ? given->frames.count : 0;
+        location.frames.at = model_allocate(model, location.frames.count, sizeof(ModelFrame));
+        for (size_t i = 0; given && i < given->frames.count; i++)
+            location.frames.at[i] = keep_frame(model, given->frames.at[i]);
+        *ITEM(merger->locations, DraftLocation, location.index) =
+            (DraftLocation){location, line_of(merger, given, location.module)};
+    }
+    intake->locations[id] = location.index + 1;
+    return location.index;
+}
+
+static const DraftLocation *location_of(Intake *intake, uint32_t id)
+{
+    uint32_t index = intake_location(intake, id);
+    return ITEM(intake->merger->locations, DraftLocation, index);
+}
+
+/* The lines from the caller outwards, so that copies of one call path are one. */
+static void append_call_path(Intake *intake, const CatalogStack *stack, size_t from, GString *key)
+{
+    for (size_t depth = from; depth < stack->depth; depth++) {
+        const ModelLocation *location = &location_of(intake, stack->locations[depth])->location;
+        if (location->frames.count == 0 || location->frames.at[0].line == 0)
+            g_string_append_printf(key, " <%s", location->key);
+        for (size_t i = 0; i < location->frames.count; i++) {
+            const ModelFrame *frame = &location->frames.at[i];
+            g_string_append_printf(key, " <%s:%u", or_empty(frame->file), frame->line);
+        }
+    }
+}
+
+static void name_by_stack(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+{
+    Model *model = intake->merger->model;
+    const AnalysisOptions *options = &intake->merger->options;
+    const Catalog *catalog = &intake->analysis->catalog;
+    const CatalogStack *stack = catalog_get(catalog->stacks, owner->stack);
+    Caller caller = frames_allocation_site(catalog, stack, options->skip_frames);
+    site->name = model_text(model, owner->text);
+    g_string_append(key, or_empty(owner->text));
+    if (!caller.location) {
+        if (!site->name)
+            site->name = model_format(model, "%s without a stack",
+                                      owner->kind == OWNER_MAPPING ? "mappings" : "blocks");
+        return;
+    }
+    site->frame = keep_frame(model, caller.frame);
+    site->module = intake_module(intake, caller.location->module);
+    const char *place = site->frame.line > 0
+                            ? line_name(model, &site->frame)
+                            : address_name(model, site->module, caller.location->address);
+    if (owner->kind != OWNER_NAMED || !site->name)
+        g_string_append_printf(key, " at %s %s", or_empty(site->frame.file), place);
+    if (!site->name)
+        site->name = place;
+    if (options->split_stacks)
+        append_call_path(intake, stack, caller.depth, key);
+}
+
+static void name_variable(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+{
+    Model *model = intake->merger->model;
+    const CatalogVariable *variable =
+        &g_array_index(intake->analysis->catalog.variables, CatalogVariable, owner->label);
+    site->name = model_text(model, variable->name);
+    site->frame = keep_frame(model, variable->frame);
+    site->module = intake_module(intake, variable->module);
+    g_string_append_printf(key, "%s in %s at %s:%u", site->name, module_name(site->module),
+                           or_empty(site->frame.file), site->frame.line);
+}
+
+static void name_site(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+{
+    Model *model = intake->merger->model;
+    if (owner->kind == OWNER_VARIABLE) {
+        name_variable(intake, owner, site, key);
+    } else if (owner->kind == OWNER_STACK) {
+        const Thread *thread = intake->analysis->threads->pdata[owner->label];
+        site->name = model_format(model, "stack of thread %u", thread->tid);
+        g_string_append_printf(key, "%u", thread->index);
+    } else if (owner->kind == OWNER_MODULE_DATA || owner->kind == OWNER_TLS) {
+        site->module = intake_module(intake, owner->label);
+        const char *what = owner->kind == OWNER_TLS ? "thread-local data" : "unnamed data";
+        site->name =
+            site->module ? model_format(model, "%s of %s", what, module_name(site->module)) : what;
+        g_string_append(key, site->name);
+    } else {
+        name_by_stack(intake, owner, site, key);
+    }
+}
+
+uint32_t intake_site(Intake *intake, const Owner *owner)
+{
+    static const SiteKind kinds[] = {
+        [OWNER_HEAP] = SITE_HEAP,          [OWNER_MAPPING] = SITE_MAPPING,
+        [OWNER_FILE] = SITE_FILE,          [OWNER_NAMED] = SITE_NAMED,
+        [OWNER_STACK] = SITE_STACK,        [OWNER_VARIABLE] = SITE_GLOBAL,
+        [OWNER_MODULE_DATA] = SITE_GLOBAL, [OWNER_TLS] = SITE_GLOBAL,
+        [OWNER_OLD] = SITE_BEFORE_ATTACH,  [OWNER_UNNAMED] = SITE_UNKNOWN,
+    };
+    Merger *merger = intake->merger;
+    ModelSite site = {.kind = kinds[owner->kind]};
+    g_autoptr(GString) key = g_string_new(site_kind_name(site.kind));
+    g_string_append_c(key, ' ');
+    name_site(intake, owner, &site, key);
+    site.key = model_text(merger->model, key->str);
+    bool is_new = false;
+    uint32_t index = registry_get(&merger->sites, site.key, &is_new);
+    if (is_new)
+        *ITEM(merger->sites, ModelSite, index) = site;
+    return index;
+}
+
+DraftStack *intake_stack(Intake *intake, uint32_t site, uint32_t id)
+{
+    Merger *merger = intake->merger;
+    const CatalogStack *given = catalog_get(intake->analysis->catalog.stacks, id);
+    if (!given)
+        return NULL;
+    g_autofree uint32_t *locations = g_new(uint32_t, given->depth + 1);
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_string_printf(key, "%x %s", site, or_empty(given->allocator));
+    for (size_t i = 0; i < given->depth; i++) {
+        locations[i] = intake_location(intake, given->locations[i]);
+        g_string_append_printf(key, " %x", locations[i]);
+    }
+    bool is_new = false;
+    uint32_t index = registry_get(&merger->stacks, model_text(merger->model, key->str), &is_new);
+    DraftStack *draft = ITEM(merger->stacks, DraftStack, index);
+    if (is_new) {
+        draft->site = site;
+        draft->stack.id = index;
+        draft->stack.allocator = model_text(merger->model, given->allocator);
+        draft->stack.locations.count = given->depth;
+        draft->locations = model_adopt(merger->model, g_steal_pointer(&locations));
+    }
+    return draft;
+}

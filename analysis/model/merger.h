@@ -1,0 +1,19 @@
+/* Joins the analyses of any number of profiles into one model, by source site. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+typedef struct Merger Merger;
+
+Merger *merger_new(const AnalysisOptions *options);
+
+/* The analysis is not changed, and may be freed afterwards. `damage` is NULL for a complete
+ * profile. Refuses one whose costs are in another unit than the first's. */
+bool merger_add(Merger *merger, Analysis *analysis, const char *path, const char *damage,
+                GError **error);
+
+/* Frees the merger, which must have been given a profile. */
+Model *merger_finish(Merger *merger);
+
+void merger_free(Merger *merger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)

@@ -1,0 +1,165 @@
+/* What a reader must know before trusting a model: all that is missing, lost or approximate. */
+#include "analysis/model/draft.h"
+
+enum { MAX_NOTES = 200, MAX_NOTES_OF_A_CODE = 5, MANY_SAMPLES = 1000 };
+
+/* Below this share of the samples, a gap changes no conclusion. */
+#define NOTABLE_SHARE 0.05
+
+static size_t notes_with_code(const Merger *merger, const char *code)
+{
+    size_t count = 0;
+    for (guint i = 0; i < merger->notes.items->len; i++)
+        count += g_str_equal(ITEM(merger->notes, ModelNote, i)->code, code);
+    return count;
+}
+
+static void add(Merger *merger, const char *code, const char *text)
+{
+    bool is_new = false;
+    uint32_t index = registry_get(&merger->notes, text, &is_new);
+    if (is_new)
+        *ITEM(merger->notes, ModelNote, index) = (ModelNote){code, text};
+}
+
+/* Every rank may say the same with its own process id. */
+void merger_add_note(Merger *merger, const char *code, const char *text)
+{
+    code = model_text(merger->model, code ? code : "");
+    if (merger->notes.items->len < MAX_NOTES && notes_with_code(merger, code) < MAX_NOTES_OF_A_CODE)
+        add(merger, code, model_text(merger->model, text));
+}
+
+#define NOTE(merger, code, ...) add(merger, code, model_format((merger)->model, __VA_ARGS__))
+
+static void note_loss(Merger *merger)
+{
+    const Model *model = merger->model;
+    size_t cut = 0;
+    for (size_t i = 0; i < model->profiles.count; i++)
+        cut += model->profiles.at[i].damage != NULL;
+    if (cut > 0 && model->profiles.count == 1)
+        NOTE(merger, "incomplete", "The profile is incomplete, and this is what it holds: %s.",
+             model->profiles.at[0].damage);
+    else if (cut > 0)
+        NOTE(merger, "incomplete", "%zu of the %zu profiles are incomplete.", cut,
+             model->profiles.count);
+    if (model->lost_samples > 0)
+        NOTE(merger, "lost-samples", "%.0f samples were lost. A lower rate (-F) loses fewer.",
+             model->lost_samples);
+    if (model->lost_kernel_events > 0)
+        NOTE(merger, "lost-kernel-events",
+             "%.0f kernel events were lost, so some first touches or mappings are missing.",
+             model->lost_kernel_events);
+    if (model->lost_agent_events > 0)
+        NOTE(merger, "lost-agent-events",
+             "%.0f allocation events were lost, so some blocks lack a site or have a former one.",
+             model->lost_agent_events);
+    if (model->throttles > 0)
+        NOTE(merger, "throttled", "The kernel paused sampling %.0f times. Use a lower rate (-F).",
+             model->throttles);
+    if (merger->machines_differ)
+        NOTE(merger, "machines-differ",
+             "The profiles come from different machines. Each was judged by its own topology, but "
+             "the matrix adds up nodes by number.");
+}
+
+static void note_coverage(Merger *merger)
+{
+    const Model *model = merger->model;
+    const Np__Coverage *coverage = &model->coverage;
+    if (coverage->first_touches == NP__COVERAGE__QUALITY__NONE)
+        NOTE(merger, "no-first-touches",
+             "First touches were not recorded, so who placed each page is unknown.");
+    else if (coverage->first_touches == NP__COVERAGE__QUALITY__APPROXIMATE)
+        NOTE(merger, "approximate-first-touches",
+             "First touches are approximate: they come from page faults, which count first reads "
+             "too and miss pages that a system call fills.");
+    if (coverage->affinity == NP__COVERAGE__QUALITY__NONE && !model->prediction)
+        NOTE(merger, "no-affinity",
+             "Thread affinity was not recorded, so nothing counts as unpinned.");
+    if (model->topology->n_nodes == 0)
+        NOTE(merger, "no-topology", "The machine's topology is unknown, so no page is placed.");
+}
+
+static double share_of_kind(const Model *model, SiteKind kind)
+{
+    double samples = 0;
+    for (size_t i = 0; i < model->sites.count; i++) {
+        if (model->sites.at[i].kind == kind)
+            samples += model->sites.at[i].counters.value[COUNTER_SAMPLES];
+    }
+    return samples / model->total.value[COUNTER_SAMPLES];
+}
+
+static void note_gaps(Merger *merger)
+{
+    const Model *model = merger->model;
+    const double *total = model->total.value;
+    double samples = total[COUNTER_SAMPLES];
+    if (samples < ENOUGH_SAMPLES) {
+        const char *remedy = model->filter ? "Widen the filters, or record for longer."
+                                           : "Record for longer, or at a higher rate (-F).";
+        if (model->taken >= MANY_SAMPLES)
+            remedy = "The others fell on no access: the program was computing, or ran on an "
+                     "emulated processor.";
+        NOTE(merger, "too-few-samples",
+             "Too few samples to conclude anything: %.0f have a data address. %s", samples, remedy);
+        return;
+    }
+    double unplaced = total[COUNTER_UNPLACED] / samples;
+    if (unplaced >= NOTABLE_SHARE)
+        NOTE(merger, "unplaced",
+             "%.0f%% of the samples are on pages whose %s is unknown. They count as neither local "
+             "nor remote, so the remote share may be higher.",
+             100 * unplaced, model->prediction ? "first touch" : "node");
+    double inferred = total[COUNTER_PLACE_INFERRED] / samples;
+    if (inferred >= NOTABLE_SHARE && model->topology->n_nodes > 1)
+        NOTE(merger, "place-inferred",
+             "For %.0f%% of the samples the node is where the page was first touched or last "
+             "seen. It may have moved since.",
+             100 * inferred);
+    double old = share_of_kind(model, SITE_BEFORE_ATTACH);
+    if (old >= NOTABLE_SHARE)
+        NOTE(merger, "before-attach",
+             "%.0f%% of the samples are in memory older than the recording, which is named by "
+             "mapping. For its lines, use numaprof record, or run the numaprofd service before "
+             "the program starts.",
+             100 * old);
+    double in_agent = merger->agent_samples / model->taken;
+    if (in_agent >= NOTABLE_SHARE)
+        NOTE(merger, "in-agent",
+             "%.0f%% of the samples fell in numaprof's agent, which names each block as it is "
+             "allocated. They count for no row.",
+             100 * in_agent);
+    double unknown = share_of_kind(model, SITE_UNKNOWN);
+    if (unknown >= NOTABLE_SHARE)
+        NOTE(merger, "unnamed",
+             "%.0f%% of the samples are in memory with no known allocation site.", 100 * unknown);
+}
+
+static void describe_prediction(Merger *merger)
+{
+    Model *model = merger->model;
+    size_t nodes = model->topology->n_nodes;
+    size_t workers = merger->emulated_workers;
+    model->prediction = model_format(
+        model,
+        "Prediction for %zu node%s, not a measurement: %zu working thread%s spread over the nodes "
+        "in order of creation and pinned, and each page where the thread that first touched it "
+        "runs.",
+        nodes, nodes == 1 ? "" : "s", workers, workers == 1 ? "" : "s");
+    if (workers < nodes)
+        NOTE(merger, "few-threads",
+             "The program ran fewer working threads than the machine has nodes. Record it with as "
+             "many as it would have there, for example with OMP_NUM_THREADS.");
+}
+
+void merger_add_findings(Merger *merger)
+{
+    if (merger->options.emulated)
+        describe_prediction(merger);
+    note_loss(merger);
+    note_gaps(merger);
+    note_coverage(merger);
+}

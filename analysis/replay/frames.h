@@ -1,0 +1,23 @@
+/* Tells the user's frames from those of allocators, runtimes and standard libraries. */
+#pragma once
+
+#include "analysis/replay/catalog.h"
+
+typedef struct {
+    const CatalogLocation *location; /* NULL for none */
+    const CatalogModule *module;     /* NULL for none */
+    ModelFrame frame;
+    size_t depth; /* of the location in the stack */
+} Caller;
+
+bool frame_is_library(const ModelFrame *frame);
+
+/* The innermost frame of the inline chain that is the user's, or else the innermost. */
+ModelFrame frames_access_site(const CatalogLocation *location);
+
+/* The user's line in an allocation's stack. Where all of it is the runtime's, the first caller
+ * that is not itself an allocator. `skip` may be NULL. */
+Caller frames_allocation_site(const Catalog *catalog, const CatalogStack *stack, GRegex *skip);
+
+/* Whether the pattern matches the text, which may be NULL or invalid UTF-8. */
+bool pattern_matches(GRegex *pattern, const char *text);

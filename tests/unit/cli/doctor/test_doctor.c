@@ -1,0 +1,135 @@
+/* doctor's judgement of made-up settings, and of samplers that are right and wrong. */
+#include "cli/doctor/grading.h"
+#include "cli/doctor/settings.h"
+#include "tests/support/unit.h"
+#include "tests/unit/collector/placement/fake_tree.h"
+
+static const Finding *find(const GPtrArray *findings, const char *check)
+{
+    for (size_t i = 0; i < findings->len; i++) {
+        if (g_str_equal(((Finding *)findings->pdata[i])->check, check))
+            return findings->pdata[i];
+    }
+    return NULL;
+}
+
+static void assert_finding(const GPtrArray *findings, const char *check, FindingStatus status,
+                           const char *detail, const char *fix)
+{
+    const Finding *finding = find(findings, check);
+    require(finding);
+    assert_int_equal(finding->status, status);
+    assert_non_null(strstr(finding->detail, detail));
+    assert_true(fix ? finding->fix && strstr(finding->fix, fix) : !finding->fix);
+}
+
+TEST(each_unhelpful_setting_comes_with_its_fix)
+{
+    g_autoptr(FakeTree) tree = fake_tree_new();
+    fake_tree_add(tree, "proc/sys/kernel/perf_event_paranoid", "3\n");
+    fake_tree_add(tree, "proc/sys/kernel/perf_event_max_sample_rate", "750\n");
+    fake_tree_add(tree, "proc/sys/kernel/numa_balancing", "1\n");
+    fake_tree_add(tree, "sys/kernel/mm/transparent_hugepage/enabled", "[always] madvise never\n");
+    fake_tree_add(tree, "sys/devices/system/cpu/cpufreq/policy0/scaling_governor", "performance\n");
+    fake_tree_add(tree, "sys/devices/system/cpu/cpufreq/policy1/scaling_governor", "powersave\n");
+    fake_tree_add(tree, "sys/devices/system/node/node8/hugepages/hugepages-2048kB/nr_hugepages",
+                  "5");
+    fake_tree_add(tree, "sys/devices/system/node/node8/hugepages/hugepages-2048kB/free_hugepages",
+                  "0");
+    g_autoptr(GPtrArray) findings = findings_new();
+    settings_check(&(Circumstances){fake_tree_root(tree), .node_count = 2}, findings);
+    assert_finding(findings, "rights", FINDING_PROBLEM, "is 3", "perf_event_paranoid=2");
+    assert_finding(findings, "sample-rate", FINDING_NOTE, "750 Hz", "sysctl");
+    assert_finding(findings, "btf", FINDING_PROBLEM, "missing", "CONFIG_DEBUG_INFO_BTF");
+    assert_finding(findings, "thp", FINDING_NOTE, "always", "echo madvise");
+    assert_finding(findings, "hugetlb", FINDING_NOTE, "node 8 has 5 pages of 2 MiB",
+                   "nr_hugepages");
+    assert_finding(findings, "numa-balancing", FINDING_NOTE, "on", "numa_balancing=0");
+    assert_finding(findings, "governor", FINDING_NOTE, "powersave", "cpupower");
+}
+
+TEST(a_machine_in_good_order_has_nothing_to_fix)
+{
+    g_autoptr(FakeTree) tree = fake_tree_new();
+    fake_tree_add(tree, "proc/sys/kernel/perf_event_paranoid", "3\n");
+    fake_tree_add(tree, "sys/kernel/btf/vmlinux", "");
+    fake_tree_add(tree, "sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never\n");
+    g_autoptr(GPtrArray) findings = findings_new();
+    settings_check(&(Circumstances){fake_tree_root(tree), .has_service = true, .node_count = 2},
+                   findings);
+    assert_int_equal(findings_count(findings, FINDING_OK), findings->len);
+    assert_finding(findings, "thp", FINDING_OK, "madvise", NULL);
+}
+
+/* Grades a perfect PEBS, but for one field of its loads, which is changed by `error`. */
+static GPtrArray *grade_with(size_t offset, uint8_t error, size_t count)
+{
+    static const WorkloadTruth truth = {
+        .cpu = 3,
+        .code_begin = 0x1000,
+        .code_end = 0x1100,
+        .array_count = 2,
+        .arrays = {{1 << 28, 1, OPERATION_LOAD, 1, {{100, 200}}},
+                   {2 << 28, 0, OPERATION_STORE, 1, {{300, 400}}}},
+    };
+    Np__SampledEvent event = {.loads = true, .stores = true, .load_latency = true};
+    Np__Sampling sampling = {.sampler = NP__SAMPLING__SAMPLER__PEBS,
+                             .n_events = 1,
+                             .events = (Np__SampledEvent *[]){&event}};
+    Sample samples[60];
+    for (size_t i = 0; i < count; i += 3) {
+        samples[i] = (Sample){150,
+                              0x1010,
+                              1 << 28,
+                              .cpu = 3,
+                              .node = 1,
+                              .latency_cycles = 300,
+                              .operation = OPERATION_LOAD,
+                              .level = LEVEL_MEMORY};
+        ((uint8_t *)&samples[i])[offset] ^= error;
+        samples[i + 1] = (Sample){350, 0x1010, 2 << 28, .cpu = 3, .operation = OPERATION_STORE};
+        samples[i + 2] = (Sample){250, .operation = OPERATION_LOAD}; /* between the spells */
+    }
+    GPtrArray *findings = findings_new();
+    grade_samples("pebs", &sampling, &truth, samples, count, findings);
+    return findings;
+}
+
+TEST(right_answers_pass_unless_they_are_too_few)
+{
+    g_autoptr(GPtrArray) enough = grade_with(0, 0, 60), few = grade_with(0, 0, 6);
+    assert_int_equal(findings_count(enough, FINDING_OK), 7);
+    assert_finding(few, "pebs-loads", FINDING_PROBLEM, "too few", "report");
+}
+
+TEST(each_kind_of_wrong_answer_fails_its_check)
+{
+    static const struct {
+        size_t offset;
+        const char *check;
+    } faults[] = {
+        {offsetof(Sample, address) + 4, "pebs-loads"},
+        {offsetof(Sample, operation), "pebs-loads"},
+        {offsetof(Sample, node), "pebs-node"},
+        {offsetof(Sample, ip) + 1, "pebs-instruction"},
+        {offsetof(Sample, cpu), "pebs-cpu"},
+        {offsetof(Sample, level), "pebs-level"},
+        {offsetof(Sample, latency_cycles) + 2, "pebs-latency"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+        g_autoptr(GPtrArray) findings = grade_with(faults[i].offset, 3, 60);
+        assert_finding(findings, faults[i].check, FINDING_PROBLEM, " of ", "report");
+        assert_finding(findings, "pebs-stores", FINDING_OK, "20 of 20", NULL);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_unhelpful_setting_comes_with_its_fix),
+        cmocka_unit_test(a_machine_in_good_order_has_nothing_to_fix),
+        cmocka_unit_test(right_answers_pass_unless_they_are_too_few),
+        cmocka_unit_test(each_kind_of_wrong_answer_fails_its_check),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,61 @@
+/* The detail of one allocation site. */
+#include "cli/views/fields.h"
+#include "web/parts.h"
+
+static void append_frame(json_object *frames, const CodeIndex *code, const ModelLocation *location,
+                         const ModelFrame *frame)
+{
+    g_autofree char *name = NULL;
+    if (frame->file && frame->line) {
+        g_autofree char *file = g_path_get_basename(frame->file);
+        name = g_strdup_printf("%s:%u", file, frame->line);
+    }
+    code_index_put_point(code, append_object(frames), name ? name : location->line->name, frame);
+}
+
+static void put_stack(json_object *row, const SiteStack *stack, const CodeIndex *code)
+{
+    put_safe_line(row, "allocator", stack->allocator);
+    put_number(row, "allocations", stack->allocations);
+    put_number(row, "bytes", stack->bytes);
+    json_object *frames = put_list(row, "frames");
+    for (size_t i = stack->locations.count; i-- > 0;) {
+        const ModelLocation *location = stack->locations.at[i];
+        if (location->frames.count == 0)
+            append_frame(frames, code, location, &location->line->frame);
+        for (size_t depth = location->frames.count; depth-- > 0;)
+            append_frame(frames, code, location, &location->frames.at[depth]);
+    }
+}
+
+json_object *part_site(const Parts *parts, size_t index)
+{
+    const ModelSite *site = &parts->model->sites.at[index];
+    g_autoptr(Tables) tables = tables_of_site(site);
+    json_object *part = json_object_new_object();
+
+    put_number(part, "part_count", SITE_PARTS);
+    json_object_object_add(part, "tables", tables_to_json(tables));
+    json_object_object_add(part, "slices", tables_to_json(parts->slices->sites->pdata[index]));
+
+    json_object *list = put_list(part, "stacks");
+    for (size_t i = 0; i < site->stacks.count; i++)
+        put_stack(append_object(list), &site->stacks.at[i], parts->code);
+
+    list = put_list(part, "policies");
+    for (size_t i = 0; i < site->policies.count; i++) {
+        json_object *row = append_object(list);
+        put_policy_text(row, &site->policies.at[i].policy);
+        put_number(row, "samples", site->policies.at[i].weight.samples);
+    }
+
+    list = put_list(part, "resident");
+    for (size_t i = 0; i < site->nodes.count; i++) {
+        if (site->nodes.at[i].resident_bytes <= 0)
+            continue;
+        json_object *row = append_object(list);
+        put_node(row, "node", site->nodes.at[i].node);
+        put_number(row, "bytes", site->nodes.at[i].resident_bytes);
+    }
+    return part;
+}
