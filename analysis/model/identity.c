@@ -221,6 +221,7 @@ uint32_t intake_site(Intake *intake, const Owner *owner)
     g_string_append_c(key, ' ');
     name_site(intake, owner, &site, key);
     site.key = model_text(merger->model, key->str);
+    site.label = site.name;
     bool is_new = false;
     uint32_t index = registry_get(&merger->sites, site.key, &is_new);
     if (is_new)

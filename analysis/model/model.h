@@ -151,6 +151,15 @@ typedef enum {
     SITE_KIND_COUNT
 } SiteKind;
 
+typedef enum {
+    LANGUAGE_UNKNOWN,
+    LANGUAGE_C,
+    LANGUAGE_CXX,
+    LANGUAGE_FORTRAN,
+    LANGUAGE_RUST,
+    LANGUAGE_PYTHON,
+} Language;
+
 typedef struct {
     uint32_t id; /* unique in the model */
     const char *allocator;
@@ -219,7 +228,11 @@ typedef struct {
     const char *name;          /* "file.c:12", a symbol, a path or a description; not NULL */
     ModelFrame frame;          /* the user's line that allocated or declared it */
     const ModelModule *module; /* or NULL */
-    const char *allocator;     /* of its costliest stack */
+    const char *variable;      /* as the source spells it, such as "m_x" or "mesh%u" */
+    const char *label;         /* for people: "m_x (lulesh.h:166)", or else the name; not NULL */
+    Language language;         /* of `frame` */
+    const char *allocator;     /* of its costliest stack: "malloc", "operator new[]", "mmap"... */
+    const char *container;     /* the library class that called the allocator: "std::vector"... */
     bool is_shared;            /* between processes */
     bool is_pool;              /* an allocator's arena, or other memory of many unnamed owners */
     bool is_per_thread;        /* TLS */
@@ -229,6 +242,8 @@ typedef struct {
     double bytes;      /* of all its allocations */
     double peak_bytes; /* live at once; summed over call paths and profiles, so an upper bound */
     Counters counters;
+    /* The user's frames between the allocator and `frame`, innermost first: the wrappers. */
+    LIST_OF(ModelFrame) through;
     LIST_OF(SiteStack) stacks;
     LIST_OF(SiteToucher) touchers;
     LIST_OF(SiteUser) users;
