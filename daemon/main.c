@@ -11,11 +11,11 @@
 #include "base/error.h"
 #include "base/owned_fd.h"
 #include "config.h"
-#include "daemon/allocator.h"
-#include "daemon/listener.h"
-#include "daemon/log.h"
+#include "daemon/service/listener.h"
+#include "daemon/service/log.h"
+#include "daemon/supervisor/allocator.h"
+#include "daemon/supervisor/worker_process.h"
 #include "daemon/worker/worker.h"
-#include "daemon/worker_process.h"
 
 #define SETTINGS_PATH INSTALL_SYSCONFDIR "/numaprof/numaprofd.conf"
 #define WIND_DOWN_MS 5000

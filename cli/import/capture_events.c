@@ -1,7 +1,7 @@
 #include "cli/import/capture_events.h"
 
-#include "collector/sampler/ibs_registers.h"
-#include "collector/sampler/intel_events.h"
+#include "collector/sampler/x86/ibs_registers.h"
+#include "collector/sampler/x86/intel_events.h"
 
 enum { LONGEST_NAME = 200 };
 

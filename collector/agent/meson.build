@@ -1,7 +1,20 @@
 sources = [
-  'agent.c', 'allocators.c', 'annotations.c', 'frame_rule.c', 'heap.c', 'lane.c',
-  'malloc_hooks.c', 'mapping_hooks.c', 'module.c', 'pool.c', 'real.c', 'redirect.c', 'shadow.c',
-  'sites.c', 'threads.c', 'unwind.c',
+  'agent.c',
+  'allocators.c',
+  'annotations.c',
+  'heap.c',
+  'lane.c',
+  'malloc_hooks.c',
+  'mapping_hooks.c',
+  'module.c',
+  'pool.c',
+  'real.c',
+  'shadow.c',
+  'sites.c',
+  'threads.c',
+  'x86/frame_rule.c',
+  'x86/redirect.c',
+  'x86/unwind.c',
 ]
 
 # The agent runs inside other people's programs: it links only the C library, and takes no

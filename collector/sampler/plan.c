@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "collector/sampler/ibs_registers.h"
 #include "collector/sampler/timer/access_finder.h"
+#include "collector/sampler/x86/ibs_registers.h"
 
 static void apply_frequency(PlannedEvent *event, uint32_t frequency_hz)
 {

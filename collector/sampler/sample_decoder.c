@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "collector/sampler/data_source.h"
-#include "collector/sampler/ibs_registers.h"
 #include "collector/sampler/side_band.h"
+#include "collector/sampler/x86/ibs_registers.h"
 
 enum {
     SMALL_PAGE_SHIFT = 12,

@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/owned_fd.h"
-#include "daemon/feed_entry.h"
-#include "daemon/proc_status.h"
+#include "daemon/access/proc_status.h"
+#include "daemon/worker/feed_entry.h"
 
 #define OPEN_TIMEOUT_S 30
 #define WORKER_MAX_DATA_BYTES ((rlim_t)1 << 30)

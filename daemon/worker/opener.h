@@ -5,7 +5,7 @@
  * another user's. */
 #pragma once
 
-#include "daemon/access.h"
+#include "daemon/access/access.h"
 
 /* Each is -1 where it could not be had. Both stay with the program that ran when
  * they were opened. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "collector/bpf/probe_decoder.h"
+#include "collector/placement/page_abilities.h"
 #include "collector/sampler/sample_decoder.h"
-#include "daemon/page_abilities.h"
 #include "daemon/worker/process_set.h"
 #include "proto/message.h"
 

@@ -1,7 +1,7 @@
 /* Turns the feed's entries into the client's replies: decoding, placing and sequencing. */
 #pragma once
 
-#include "daemon/feed_entry.h"
+#include "daemon/worker/feed_entry.h"
 #include "daemon/worker/opener.h"
 #include "daemon/worker/outbox.h"
 

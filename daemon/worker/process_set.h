@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/sampler/timer/access_finder.h"
-#include "daemon/feed_entry.h"
+#include "daemon/worker/feed_entry.h"
 #include "daemon/worker/opener.h"
 #include "proto/sequencer.h"
 

@@ -12,10 +12,10 @@
 
 #include "base/clock.h"
 #include "collector/sampler/sampler.h"
-#include "daemon/allocator.h"
-#include "daemon/routing/router.h"
+#include "daemon/supervisor/allocator.h"
+#include "daemon/supervisor/routing/router.h"
+#include "daemon/supervisor/worker_process.h"
 #include "daemon/worker/worker.h"
-#include "daemon/worker_process.h"
 #include "proto/batch_codec.h"
 #include "proto/session.pb-c.h"
 #include "proto/stream.h"

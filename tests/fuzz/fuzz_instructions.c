@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "collector/sampler/timer/access_finder.h"
-#include "collector/sampler/timer/code_window.h"
+#include "collector/sampler/timer/x86/code_window.h"
 
 #define CODE_START UINT64_C(0x400e00) /* so that the code crosses a page boundary */
 #define MAX_SAMPLES 4

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/owned_fd.h"
-#include "daemon/conversation.h"
-#include "daemon/targets.h"
+#include "daemon/access/targets.h"
+#include "daemon/service/conversation.h"
 #include "proto/stream.h"
 
 #define PIECE_BYTES 61

@@ -12,7 +12,7 @@ support_sources = [
   'collector/sampler/fake_refusals.c',
   'collector/sampler/harvest.c',
   'collector/sampler/record_builder.c',
-  'daemon/sleeper.c',
+  'daemon/access/sleeper.c',
 ]
 
 test_sources = [
@@ -40,13 +40,13 @@ test_sources = [
   'collector/sampler/test_sample_decoder.c',
   'collector/sampler/test_sampler_kernel.c',
   'collector/sampler/test_sampler_machines.c',
-  'collector/sampler/timer/test_access_finder.c',
-  'collector/sampler/timer/test_single_step.c',
+  'collector/sampler/timer/x86/test_access_finder.c',
+  'collector/sampler/timer/x86/test_single_step.c',
   'collector/topology/test_topology.c',
-  'daemon/test_daemon_access.c',
-  'daemon/test_router.c',
-  'daemon/test_settings.c',
-  'daemon/test_worker_pipeline.c',
+  'daemon/access/test_daemon_access.c',
+  'daemon/access/test_settings.c',
+  'daemon/supervisor/routing/test_router.c',
+  'daemon/worker/test_worker_pipeline.c',
   'proto/test_batch_codec.c',
   'proto/test_profile_file.c',
   'proto/test_sequencer.c',

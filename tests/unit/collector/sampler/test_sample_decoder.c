@@ -3,8 +3,8 @@
 #include <sys/sysmacros.h>
 
 #include "collector/sampler/data_source.h"
-#include "collector/sampler/ibs_registers.h"
 #include "collector/sampler/perf_record.h"
+#include "collector/sampler/x86/ibs_registers.h"
 #include "tests/support/unit.h"
 #include "tests/unit/collector/sampler/harvest.h"
 #include "tests/unit/collector/sampler/record_builder.h"

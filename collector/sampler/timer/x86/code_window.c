@@ -1,0 +1,198 @@
+#include "collector/sampler/timer/x86/code_window.h"
+
+#include <string.h>
+
+#define CODE_PAGE_BYTES 4096
+#define FAR_PAGES 3 /* on each side of the instruction pointer's own */
+
+bool code_window_read(CodeWindow *window, CodeReader reader, uint32_t pid, uint64_t ip)
+{
+    if (ip < WINDOW_BYTES_BEFORE || ip > INT64_MAX)
+        return false;
+    window->reader = reader;
+    window->pid = pid;
+    window->address = ip - WINDOW_BYTES_BEFORE;
+    size_t split = MIN(WINDOW_BYTES, CODE_PAGE_BYTES - window->address % CODE_PAGE_BYTES);
+    size_t first = reader.read(reader.context, pid, window->address, window->bytes, split);
+    window->begin = 0;
+    window->end = first;
+    if (split < WINDOW_BYTES && (first == split || split <= WINDOW_BYTES_BEFORE)) {
+        window->begin = first == split ? 0 : split;
+        window->end = split + reader.read(reader.context, pid, window->address + split,
+                                          window->bytes + split, WINDOW_BYTES - split);
+    }
+    return window->end > WINDOW_BYTES_BEFORE;
+}
+
+uint64_t code_window_hash(const CodeWindow *window)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+    for (size_t i = window->begin; i < window->end; i++)
+        hash = (hash ^ window->bytes[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static bool outline_at(const CodeWindow *window, size_t offset, Instruction *out)
+{
+    return offset < window->end && instruction_outline(window->bytes + offset, window->end - offset,
+                                                       window->address + offset, out);
+}
+
+#define LENGTH_INVALID UINT8_MAX
+
+/* Counts a visit to each boundary on the way, if decoding from `start` arrives at the IP. */
+static bool follow(const CodeWindow *window, size_t start, uint8_t *lengths, uint8_t *visits)
+{
+    size_t offset = start;
+    for (; offset < WINDOW_BYTES_BEFORE; offset += lengths[offset]) {
+        Instruction instruction;
+        if (!lengths[offset])
+            lengths[offset] =
+                outline_at(window, offset, &instruction) ? instruction.length : LENGTH_INVALID;
+        if (lengths[offset] == LENGTH_INVALID)
+            return false;
+    }
+    if (offset != WINDOW_BYTES_BEFORE)
+        return false;
+    for (offset = start; offset < WINDOW_BYTES_BEFORE; offset += lengths[offset])
+        visits[offset]++;
+    return true;
+}
+
+/* One of any 15 adjacent bytes of code starts an instruction, and decoding from there arrives at
+ * the IP. So a boundary is true if every start that arrives passes through it. Where none
+ * arrives there is data in between, and the search moves closer. */
+static size_t first_certain_boundary(const CodeWindow *window)
+{
+    uint8_t lengths[WINDOW_BYTES_BEFORE] = {0}, visits[WINDOW_BYTES_BEFORE] = {0};
+    for (size_t group = window->begin; group + INSTRUCTION_MAX_BYTES <= WINDOW_BYTES_BEFORE;
+         group += INSTRUCTION_MAX_BYTES) {
+        unsigned arrivals = 0;
+        for (size_t start = group; start < group + INSTRUCTION_MAX_BYTES; start++)
+            arrivals += follow(window, start, lengths, visits);
+        if (!arrivals)
+            continue;
+        size_t offset = group;
+        while (offset < WINDOW_BYTES_BEFORE && visits[offset] != arrivals)
+            offset++;
+        return offset;
+    }
+    return WINDOW_BYTES_BEFORE;
+}
+
+bool code_window_split(CodeWindow *window)
+{
+    int16_t index_at[WINDOW_BYTES];
+    memset(index_at, -1, sizeof index_at);
+    window->count = 0;
+    Instruction instruction;
+    for (size_t offset = first_certain_boundary(window); outline_at(window, offset, &instruction);
+         offset += instruction.length) {
+        uint64_t target = instruction.constant - window->address;
+        bool jumps = instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP;
+        index_at[offset] = window->count;
+        window->entries[window->count++] = (WindowEntry){
+            offset, instruction.flow, jumps && target < WINDOW_BYTES ? (int16_t)target : -1};
+    }
+    for (WindowEntry *entry = window->entries; entry < window->entries + window->count; entry++)
+        if (entry->target >= 0)
+            entry->target = index_at[entry->target];
+    window->at_ip = index_at[WINDOW_BYTES_BEFORE];
+    return window->at_ip >= 0;
+}
+
+Instruction code_window_decode(const CodeWindow *window, int index)
+{
+    size_t offset = window->entries[index].offset;
+    Instruction instruction = {.written = UINT32_MAX, .destination = REGISTER_NONE};
+    instruction_decode(window->bytes + offset, window->end - offset, window->address + offset,
+                       &instruction);
+    return instruction;
+}
+
+static bool goes_on(const WindowEntry *entry)
+{
+    return entry->flow != FLOW_JUMP && entry->flow != FLOW_STOP;
+}
+
+int code_window_predecessors(const CodeWindow *window, int index, int *found, int limit)
+{
+    int count = 0;
+    for (int i = 0; i < window->count; i++) {
+        const WindowEntry *entry = &window->entries[i];
+        if (entry->target != index && !(i + 1 == index && goes_on(entry)))
+            continue;
+        if (count < limit)
+            found[count] = i;
+        count++;
+    }
+    return count;
+}
+
+int code_window_route(const CodeWindow *window, int goal, int *route, int limit)
+{
+    int16_t came_from[WINDOW_BYTES], lengths[WINDOW_BYTES] = {0}, queue[WINDOW_BYTES];
+    int head = 0, tail = 0;
+    queue[tail++] = window->at_ip;
+    lengths[window->at_ip] = 1;
+    came_from[window->at_ip] = -1;
+    while (head < tail && !lengths[goal]) {
+        int from = queue[head++];
+        const WindowEntry *entry = &window->entries[from];
+        int successors[] = {goes_on(entry) && from + 1 < window->count ? from + 1 : -1,
+                            entry->target};
+        for (size_t i = 0; i < G_N_ELEMENTS(successors); i++) {
+            int to = successors[i];
+            if (to < 0 || lengths[to])
+                continue;
+            lengths[to] = lengths[from] + 1;
+            came_from[to] = from;
+            queue[tail++] = to;
+        }
+    }
+    int length = lengths[goal];
+    if (length > limit)
+        return 0;
+    for (int at = goal, i = length; i-- > 0; at = came_from[at])
+        route[i] = at;
+    return length;
+}
+
+static bool is_in_entries(const CodeWindow *window, uint64_t address)
+{
+    uint64_t offset = address - window->address;
+    return offset >= window->entries[0].offset &&
+           offset <= window->entries[window->count - 1].offset;
+}
+
+/* This needs no boundaries: 32 bits that lead exactly to the IP do not occur by chance. */
+int code_window_far_jumps(const CodeWindow *window, Instruction *found, int limit)
+{
+    uint8_t code[(2 * FAR_PAGES + 1) * CODE_PAGE_BYTES] = {0};
+    uint64_t ip = window->address + WINDOW_BYTES_BEFORE;
+    uint64_t start = (MAX(ip / CODE_PAGE_BYTES, FAR_PAGES) - FAR_PAGES) * CODE_PAGE_BYTES;
+    for (size_t at = 0; at < sizeof code; at += CODE_PAGE_BYTES)
+        window->reader.read(window->reader.context, window->pid, start + at, code + at,
+                            CODE_PAGE_BYTES);
+    static const struct {
+        uint8_t opcode, length;
+    } forms[] = {{0xe9, 5}, {0x0f, 6}}; /* jmp and jcc */
+    int count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        size_t length = forms[i].length;
+        const uint8_t *end = code + sizeof code - length;
+        for (const uint8_t *at = code; (at = memchr(at, forms[i].opcode, end - at)); at++) {
+            uint64_t address = start + (at - code);
+            int32_t distance;
+            memcpy(&distance, at + length - sizeof distance, sizeof distance);
+            Instruction jump;
+            if (address + length + distance != ip || is_in_entries(window, address) ||
+                !instruction_outline(at, length, address, &jump) || jump.constant != ip)
+                continue;
+            if (count < limit)
+                found[count] = jump;
+            count++;
+        }
+    }
+    return count;
+}

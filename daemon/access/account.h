@@ -1,0 +1,26 @@
+/* What each user holds of the daemon's resources, against the limits per user and overall. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/access/settings.h"
+
+typedef enum { RESOURCE_CLIENTS, RESOURCE_PROCESSES, RESOURCE_BUFFER, RESOURCE_COUNT } Resource;
+
+typedef struct Ledger Ledger;
+typedef struct Account Account;
+
+Ledger *ledger_new(const Settings *settings);
+
+/* Takes one of the user's client places. The account lasts until its last client closes it. */
+Account *ledger_open_account(Ledger *ledger, uid_t uid, GError **error);
+void account_close(Account *account);
+
+/* Whether that much more would be within the limits. */
+bool account_allows(const Account *account, Resource resource, uint64_t amount, GError **error);
+
+void account_take(Account *account, Resource resource, uint64_t amount);
+void account_give_back(Account *account, Resource resource, uint64_t amount);
+
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)

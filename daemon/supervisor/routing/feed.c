@@ -1,0 +1,198 @@
+#include "daemon/supervisor/routing/feed.h"
+
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/owned_fd.h"
+#include "proto/profile.pb-c.h"
+
+#define CHUNK_BYTES ((size_t)64 << 10)
+#define RESERVE_BYTES ((size_t)4 << 20)
+#define SOCKET_BYTES (1 << 20)
+#define IDLE_MARK_INTERVAL_NS (250 * NS_PER_MS)
+#define MARKS_AFTER_RECORDS 2 /* the second releases what the first was too early for */
+
+typedef struct {
+    size_t capacity;
+    size_t filled;
+    size_t sent;
+    uint8_t bytes[];
+} Chunk;
+
+struct Feed {
+    int socket;
+    guint writable_watch;
+    Account *account;
+    GQueue chunks;
+    size_t held_bytes;
+    size_t limit_bytes;
+    FeedLoss loss;
+    uint64_t last_mark_ns;
+    unsigned marks_due;
+};
+
+Feed *feed_new(int socket, Account *account, size_t limit_bytes)
+{
+    /* The kernel cuts this down to what it allows. A smaller buffer only means more wake-ups. */
+    setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
+    Feed *feed = g_new0(Feed, 1);
+    feed->socket = socket;
+    feed->account = account;
+    feed->limit_bytes = limit_bytes;
+    return feed;
+}
+
+static Chunk *chunk_with_room(const Feed *feed, size_t bytes)
+{
+    Chunk *last = feed->chunks.tail ? feed->chunks.tail->data : NULL;
+    return last && last->capacity - last->filled >= bytes ? last : NULL;
+}
+
+static Chunk *add_chunk(Feed *feed, size_t bytes)
+{
+    size_t capacity = MAX(bytes, CHUNK_BYTES);
+    Chunk *chunk = g_malloc(sizeof *chunk + capacity);
+    *chunk = (Chunk){.capacity = capacity};
+    g_queue_push_tail(&feed->chunks, chunk);
+    feed->held_bytes += capacity;
+    account_take(feed->account, RESOURCE_BUFFER, capacity);
+    return chunk;
+}
+
+static void remove_first_chunk(Feed *feed)
+{
+    g_autofree Chunk *chunk = g_queue_pop_head(&feed->chunks);
+    feed->held_bytes -= chunk->capacity;
+    account_give_back(feed->account, RESOURCE_BUFFER, chunk->capacity);
+}
+
+void feed_put(Feed *feed, FeedEntry entry, const void *payload)
+{
+    size_t bytes = feed_entry_bytes(entry.size);
+    Chunk *chunk = chunk_with_room(feed, bytes);
+    if (!chunk)
+        chunk = add_chunk(feed, bytes);
+    uint8_t *at = chunk->bytes + chunk->filled;
+    /* The padding could otherwise hold what was queued for another user. */
+    memset(at + bytes - 8, 0, 8);
+    memcpy(at, &entry, sizeof entry);
+    if (payload)
+        memcpy(at + sizeof entry, payload, entry.size);
+    chunk->filled += bytes;
+    feed->marks_due = MARKS_AFTER_RECORDS;
+}
+
+static bool has_room(const Feed *feed, size_t bytes, size_t limit_bytes)
+{
+    if (feed->held_bytes > limit_bytes)
+        return false;
+    return feed->held_bytes == 0 || chunk_with_room(feed, bytes) ||
+           account_allows(feed->account, RESOURCE_BUFFER, CHUNK_BYTES, NULL);
+}
+
+void feed_offer(Feed *feed, FeedEntry entry, const void *payload, bool is_sample)
+{
+    size_t limit_bytes = is_sample ? feed->limit_bytes / 4 * 3 : feed->limit_bytes;
+    if (has_room(feed, feed_entry_bytes(entry.size), limit_bytes))
+        feed_put(feed, entry, payload);
+    else
+        feed_count_loss(feed, is_sample);
+}
+
+void feed_count_loss(Feed *feed, bool is_sample)
+{
+    if (is_sample)
+        feed->loss.samples++;
+    else
+        feed->loss.events++;
+}
+
+void feed_put_message(Feed *feed, FeedKind kind, const ProtobufCMessage *message)
+{
+    size_t size = protobuf_c_message_get_packed_size(message);
+    g_return_if_fail(size <= FEED_MAX_PAYLOAD_BYTES);
+    g_autofree uint8_t *packed = g_malloc(size + 1);
+    protobuf_c_message_pack(message, packed);
+    feed_put(feed, (FeedEntry){.kind = kind, .size = size}, packed);
+}
+
+void feed_put_note(Feed *feed, const char *code, uint32_t pid, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    Np__Note note = NP__NOTE__INIT;
+    note.code = (char *)code;
+    note.text = text;
+    note.pid = pid;
+    Np__Catalog catalog = NP__CATALOG__INIT;
+    catalog.n_notes = 1;
+    catalog.notes = (Np__Note *[]){&note};
+    feed_put_message(feed, FEED_CATALOG, &catalog.base);
+}
+
+bool feed_is_overrun(const Feed *feed)
+{
+    return feed->held_bytes > feed->limit_bytes + RESERVE_BYTES;
+}
+
+void feed_mark(Feed *feed, uint64_t watermark_ns, bool last)
+{
+    bool due = feed->marks_due > 0 || watermark_ns >= feed->last_mark_ns + IDLE_MARK_INTERVAL_NS;
+    if (last || (due && feed->held_bytes <= feed->limit_bytes)) {
+        unsigned marks_due = feed->marks_due;
+        FeedEntry loss = {.kind = FEED_LOSS, .time_ns = watermark_ns, .size = sizeof feed->loss};
+        if (feed->loss.samples || feed->loss.events)
+            feed_put(feed, loss, &feed->loss);
+        feed_put(feed, (FeedEntry){.kind = FEED_WATERMARK, .time_ns = watermark_ns}, NULL);
+        feed->loss = (FeedLoss){0};
+        feed->last_mark_ns = watermark_ns;
+        feed->marks_due = marks_due ? marks_due - 1 : 0;
+    }
+    feed_flush(feed);
+}
+
+/* False if the socket is full. What a dead worker cannot take is thrown away. */
+static bool send_chunks(Feed *feed)
+{
+    for (Chunk *chunk; (chunk = g_queue_peek_head(&feed->chunks));) {
+        ssize_t sent = send(feed->socket, chunk->bytes + chunk->sent, chunk->filled - chunk->sent,
+                            MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0 && errno != EPIPE && errno != ECONNRESET)
+            return false;
+        chunk->sent = sent < 0 ? chunk->filled : chunk->sent + (size_t)sent;
+        if (chunk->sent == chunk->filled)
+            remove_first_chunk(feed);
+    }
+    return true;
+}
+
+static gboolean on_writable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
+{
+    Feed *feed = data;
+    if (!send_chunks(feed))
+        return G_SOURCE_CONTINUE;
+    feed->writable_watch = 0;
+    return G_SOURCE_REMOVE;
+}
+
+void feed_flush(Feed *feed)
+{
+    if (!send_chunks(feed) && !feed->writable_watch)
+        feed->writable_watch = g_unix_fd_add(feed->socket, G_IO_OUT, on_writable, feed);
+}
+
+void feed_free(Feed *feed)
+{
+    if (!feed)
+        return;
+    g_clear_handle_id(&feed->writable_watch, g_source_remove);
+    while (feed->chunks.head)
+        remove_first_chunk(feed);
+    owned_fd_close(&feed->socket);
+    g_free(feed);
+}

@@ -1,0 +1,71 @@
+/* Whether a follower may still have its process's records. */
+#include <errno.h>
+
+#include "base/owned_fd.h"
+#include "daemon/access/proc_status.h"
+#include "daemon/supervisor/routing/state.h"
+
+#define MAX_REVOCATION_NOTES 16
+
+static void revoke_follower(Router *router, const Process *process, Follower *follower)
+{
+    if (follower->release == RELEASE_NEVER_AGAIN)
+        return;
+    follower->release = RELEASE_NEVER_AGAIN;
+    g_array_append_val(router->revoked, process->pid);
+    if (follower->route->revoked_count++ < MAX_REVOCATION_NOTES)
+        feed_put_note(follower->route->feed, "privileged-process", process->pid,
+                      "The recording of process %d stopped when it ran a setuid or otherwise "
+                      "privileged program, or became non-dumpable. To profile that needs root.",
+                      process->pid);
+}
+
+static bool is_recent(const Router *router, uint64_t round)
+{
+    return round + 1 >= router->round;
+}
+
+static Access check_again(const Peer *peer, pid_t pid, bool thoroughly)
+{
+    if (!thoroughly && access_looks_unchanged(peer, pid))
+        return ACCESS_GRANTED;
+    g_auto(OwnedFd) directory = proc_directory_open(pid);
+    if (directory < 0)
+        return errno == ENOENT || errno == ESRCH ? ACCESS_GONE : ACCESS_DENIED;
+    return access_check(peer, directory, NULL);
+}
+
+/* The check comes after the records were made, so it needs no event to have arrived. It cannot
+ * see a privileged program that has exited or called exec since: eBPF vouches for those. */
+Release rights_decide_release(Router *router, const Process *process, Follower *follower)
+{
+    if (follower->route->peer.trusted || follower->release == RELEASE_NEVER_AGAIN ||
+        follower->checked_round == router->round)
+        return follower->release;
+    follower->checked_round = router->round;
+
+    bool lossy = is_recent(router, router->lossy_round);
+    bool called_exec = is_recent(router, process->exec_round);
+    bool unvouched = called_exec && (lossy || !router->watcher.watch);
+    Access access = check_again(&follower->route->peer, process->pid, lossy || called_exec);
+    if (access == ACCESS_DENIED)
+        revoke_follower(router, process, follower);
+    else if (access == ACCESS_GONE)
+        follower->release = unvouched || lossy ? RELEASE_NOTHING : RELEASE_ALL;
+    else
+        follower->release = unvouched ? RELEASE_NO_SAMPLES : RELEASE_ALL;
+    return follower->release;
+}
+
+void rights_apply_credentials(Router *router, const Staged *record)
+{
+    const SavedCredentials *credentials = (const SavedCredentials *)record->bytes;
+    Process *process = process_table_find(router->processes, (pid_t)record->pid);
+    for (guint i = 0; process && i < process->followers->len; i++) {
+        Follower *follower = follower_at(process, i);
+        /* An exec keeps the user namespace, which has been checked. */
+        if (record->time_ns >= process->since_ns &&
+            !access_was_granted(&follower->route->peer, credentials, credentials->user_namespace))
+            revoke_follower(router, process, follower);
+    }
+}

@@ -1,0 +1,54 @@
+/* Decides which recordings get each raw record. It is what keeps one user's from another. */
+#pragma once
+
+#include "daemon/supervisor/routing/feed.h"
+#include "daemon/supervisor/routing/stage.h"
+
+/* One recording, as the router sees it. Its owner fills in the first part. */
+typedef struct {
+    Peer peer;
+    Account *account;
+    Feed *feed;
+    uint32_t sampler;  /* the source whose samples it wants */
+    double keep_share; /* of those samples, where the sampler runs faster than it asked */
+    uint64_t start_ns;
+
+    unsigned process_count;
+    unsigned revoked_count;    /* processes that it lost the right to follow */
+    unsigned unfollowed_count; /* processes that a limit kept it from following */
+} Route;
+
+/* How the router tells the eBPF programs which processes are wanted. */
+typedef struct {
+    bool (*watch)(void *context, pid_t pid, GError **error);
+    void (*unwatch)(void *context, pid_t pid);
+    void *context;
+} Watcher;
+
+typedef struct Router Router;
+
+/* `watcher` is NULL where there is no eBPF. */
+Router *router_new(const Watcher *watcher, GError **error);
+
+void router_add(Router *router, Route *route);
+void router_remove(Router *router, Route *route);
+
+bool router_follows(const Router *router, const Route *route, pid_t pid);
+
+/* Follows a running process, and all that it starts from now on, provided that the route's peer
+ * may. A PROCESS_COMMAND yields nothing until its exec. The caller tells the worker. */
+bool router_follow(Router *router, Route *route, pid_t pid, ProcessOrigin origin, GError **error);
+
+/* A round: begin, take all that every source holds, and deliver. The feeds then have every record
+ * that is older than the time which the beginning returned. */
+uint64_t router_begin_round(Router *router);
+void router_take(Router *router, uint32_t source, const RawRecord *record);
+void router_take_credentials(Router *router, pid_t pid, uint64_t time_ns,
+                             const SavedCredentials *after_exec);
+void router_deliver(Router *router);
+
+/* For how long no recording has begun, and the followed processes have yielded only samples. */
+uint64_t router_calm_ns(const Router *router);
+
+void router_free(Router *router);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)

@@ -1,0 +1,103 @@
+#include "daemon/supervisor/supervisor.h"
+
+#include "base/clock.h"
+#include "daemon/supervisor/allocator.h"
+
+/* A sample's page must be asked about before it goes away. But each round wakes three processes,
+ * so while no memory comes or goes, the interval grows to a small part of that time. */
+#define SHORTEST_INTERVAL_MS 20
+#define LONGEST_INTERVAL_MS 80
+#define INTERVALS_IN_CALM 50
+
+static gboolean on_round_due(void *supervisor)
+{
+    supervisor_run_round(supervisor);
+    return G_SOURCE_CONTINUE;
+}
+
+Supervisor *supervisor_new(const Settings *settings, bool is_service)
+{
+    Supervisor *supervisor = g_new0(Supervisor, 1);
+    supervisor->settings = *settings;
+    supervisor->is_service = is_service;
+    supervisor->probes = kernel_probes_new(is_service, on_round_due, supervisor);
+    supervisor->samplers = sampler_pool_new(settings->max_frequency_hz, on_round_due, supervisor);
+    supervisor->listeners = g_ptr_array_new();
+    return supervisor;
+}
+
+Router *supervisor_router(Supervisor *supervisor, GError **error)
+{
+    if (!supervisor->router) {
+        Watcher watcher = kernel_probes_watcher(supervisor->probes);
+        bool has_probes = !kernel_probes_failure(supervisor->probes);
+        supervisor->router = router_new(has_probes ? &watcher : NULL, error);
+    }
+    return supervisor->router;
+}
+
+static void set_interval(Supervisor *supervisor, uint64_t calm_ns)
+{
+    unsigned interval_ms =
+        CLAMP(calm_ns / INTERVALS_IN_CALM / NS_PER_MS, SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS);
+    if (supervisor->timer && supervisor->interval_ms == interval_ms)
+        return;
+    g_clear_handle_id(&supervisor->timer, g_source_remove);
+    supervisor->timer = g_timeout_add(interval_ms, on_round_due, supervisor);
+    supervisor->interval_ms = interval_ms;
+}
+
+void supervisor_listen(Supervisor *supervisor, RoundListener *listener)
+{
+    g_ptr_array_add(supervisor->listeners, listener);
+    set_interval(supervisor, 0);
+}
+
+void supervisor_unlisten(Supervisor *supervisor, RoundListener *listener)
+{
+    g_ptr_array_remove(supervisor->listeners, listener);
+}
+
+static void go_idle(Supervisor *supervisor)
+{
+    g_clear_handle_id(&supervisor->timer, g_source_remove);
+    allocator_release_buffers();
+}
+
+void supervisor_run_round(Supervisor *supervisor)
+{
+    Router *router = supervisor_router(supervisor, NULL);
+    if (!router)
+        return;
+    uint64_t cutoff_ns = router_begin_round(router);
+    sampler_pool_drain(supervisor->samplers, router);
+    kernel_probes_drain(supervisor->probes, router);
+    router_deliver(router);
+    for (guint i = supervisor->listeners->len; i-- > 0;) {
+        const RoundListener *listener = supervisor->listeners->pdata[i];
+        listener->round_done(listener->context, cutoff_ns);
+    }
+
+    /* A private daemon is about to exit, and must not keep its client's last records waiting. */
+    if (!supervisor->is_service && supervisor->listeners->len == 0)
+        return;
+    sampler_pool_settle(supervisor->samplers);
+    kernel_probes_settle(supervisor->probes);
+    if (supervisor->listeners->len == 0)
+        go_idle(supervisor);
+    else
+        set_interval(supervisor, router_calm_ns(router));
+}
+
+void supervisor_free(Supervisor *supervisor)
+{
+    if (!supervisor)
+        return;
+    go_idle(supervisor);
+    router_free(supervisor->router);
+    sampler_pool_free(supervisor->samplers);
+    kernel_probes_free(supervisor->probes);
+    machine_cache_clear(&supervisor->machine);
+    g_ptr_array_unref(supervisor->listeners);
+    g_free(supervisor);
+}
