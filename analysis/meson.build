@@ -1,5 +1,6 @@
 sources = [
   'analysis.c',
+  'load.c',
   'model/cell_lists.c',
   'model/cell_merger.c',
   'model/finish.c',

@@ -1,5 +1,6 @@
 sources = [
   'error.c',
+  'format.c',
   'pool.c',
   'safe_text.c',
   'table.c',

@@ -1,7 +1,7 @@
 #include "web/code_index.h"
 
 #include "base/safe_text.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "web/tables.h"
 
 static void add_file(CodeIndex *index, const char *path, const ModelModule *module)

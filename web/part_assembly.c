@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "symbolize/disassembler.h"
 #include "web/parts.h"
 

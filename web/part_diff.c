@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "cli/diff/diff.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "web/parts.h"
 
 /* A side without a site is the whole run. */

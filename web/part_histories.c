@@ -1,5 +1,5 @@
 /* Each thread's changes of affinity and policy, and the nodes that it ran on. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "web/parts.h"
 
 void put_policy_text(json_object *row, const ModelPolicy *policy)

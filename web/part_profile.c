@@ -1,7 +1,7 @@
 /* What every page needs: the names, the whole run's tables and the advice. */
 #include <math.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/overview.h"
 #include "cli/views/view.h"
 #include "config.h"

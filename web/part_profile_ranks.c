@@ -1,5 +1,5 @@
 /* The profiles that a model merges, and how each site differs between them. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/spread.h"
 #include "web/parts.h"
 

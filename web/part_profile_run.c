@@ -1,6 +1,6 @@
 /* The run, the machine and the quality of the data. */
 #include "base/clock.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "web/parts.h"
 
 /* A file may hold any number where an enum belongs. */

@@ -1,5 +1,5 @@
 /* The detail of one allocation site. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "web/parts.h"
 
 static void append_frame(json_object *frames, const CodeIndex *code, const ModelLocation *location,

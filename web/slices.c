@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/load.h"
 #include "base/error.h"
-#include "cli/views/load.h"
 
 #define MAX_SLICES 160
 #define MIN_WIDTH_NS 1000000
@@ -255,7 +255,7 @@ static bool count_again(Slicer *slicer, AnalysisOptions options, GError **error)
     options.details = DETAIL_PARTS;
     options.observer = (AnalysisObserver){on_sample, on_touch, slicer};
 
-    g_autoptr(Model) again = load_model_quietly(&options, paths, model->profiles.count, error);
+    g_autoptr(Model) again = model_load(&options, paths, model->profiles.count, NULL, error);
     if (again && again->taken != model->taken)
         return error_set(error, ERROR_FAILED,
                          "a profile changed while it was being read.\n"

@@ -1,7 +1,7 @@
 /* The web view: one page to explore a model in, saved to a file or served on loopback. */
 #pragma once
 
-#include "cli/views/load.h"
+#include "cli/commands/load.h"
 
 /* Start from {0}. */
 typedef struct {

@@ -1,5 +1,5 @@
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 #define MOST_USING_LINES 3
 

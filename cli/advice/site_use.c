@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/views/text.h"
+#include "base/format.h"
 
 #define LEAST_REVISITS 20
 #define CORE_CACHE_BYTES (256 * 1024)

@@ -1,7 +1,7 @@
 /* Source or assembly with counters beside it: sections of entries, ready to print. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 #include "symbolize/source_file.h"
 
 /* The line or instruction as one that accesses and first touches, and as one that allocates. */

@@ -5,7 +5,8 @@
 #include <math.h>
 
 #include "base/safe_text.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
+#include "cli/views/overview.h"
 
 #define GUTTER "%6s %7s %9s %9s %6s %7s"
 #define BOLD "\033[1m"
@@ -13,27 +14,28 @@
 
 enum { TAB_COLUMNS = 8, LINE_MAX_BYTES = 400 };
 
-static Brief cost_text(const Listing *listing, const Weight *weight)
+static ShortText cost_text(const Listing *listing, const Weight *weight)
 {
     double total = listing->model->total.value[COUNTER_COST];
     if (weight->samples == 0)
-        return (Brief){""};
+        return (ShortText){""};
     /* Hardware gives most stores no latency, which does not make them free. */
-    return weight->cost > 0 && total > 0 ? format_percent(weight->cost / total) : (Brief){"stores"};
+    return weight->cost > 0 && total > 0 ? format_percent(weight->cost / total)
+                                         : (ShortText){"stores"};
 }
 
-static Brief remote_text(const Weight *weight)
+static ShortText remote_text(const Weight *weight)
 {
-    Brief text = {""};
+    ShortText text = {""};
     if (weight->cost > 0)
         g_snprintf(text.text, sizeof text.text, "%s%s", weight->samples < ENOUGH_SAMPLES ? "~" : "",
                    format_percent(weight->remote_cost / weight->cost).text);
     return text;
 }
 
-static Brief bytes_text(double bytes)
+static ShortText bytes_text(double bytes)
 {
-    return bytes > 0 ? format_bytes(bytes) : (Brief){""};
+    return bytes > 0 ? format_bytes(bytes) : (ShortText){""};
 }
 
 static char *printable(const char *text)
@@ -124,6 +126,7 @@ static void add_row(Result *result, const Model *model, const Section *section, 
 Result *listing_result(const Listing *listing)
 {
     Result *result = result_new(listing->model);
+    overview_put(result->summary, listing->model);
     json_object *warnings = put_list(result->summary, "warnings");
     for (guint i = 0; i < listing->sections->len; i++) {
         const Section *section = listing->sections->pdata[i];

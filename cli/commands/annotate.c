@@ -1,7 +1,7 @@
 /* numaprof annotate: source, or assembly under its source, with counters beside each line. */
 #include "cli/annotate/listing.h"
 #include "cli/commands/command.h"
-#include "cli/views/load.h"
+#include "cli/commands/load.h"
 
 enum { DEFAULT_CONTEXT = 3, DEFAULT_TEXT_LIMIT = 10, UNSET = G_MININT };
 

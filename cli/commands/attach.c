@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "cli/commands/capture.h"
 #include "cli/commands/command.h"
-#include "cli/recording/capture.h"
 #include "cli/recording/heap_probes.h"
 #include "cli/recording/own_process.h"
 #include "cli/recording/run_facts.h"

@@ -28,3 +28,11 @@ void command_say(const char *format, ...)
     g_autofree char *safe = safe_text_lines(message);
     fprintf(stderr, "numaprof: %s\n", safe);
 }
+
+Client *command_connect(GError **error)
+{
+    Client *client = client_connect(error);
+    if (client && client_warning(client))
+        command_say("%s", client_warning(client));
+    return client;
+}

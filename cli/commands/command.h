@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "cli/recording/client.h"
 
 /* argv[0] is the subcommand's name. Returns the exit status, or sets the error, which main()
  * prints and turns into status 1, or 2 for ERROR_USAGE. */
@@ -19,3 +20,6 @@ bool command_parse(GOptionContext *context, int *argc, char ***argv, GError **er
 /* Prints "numaprof: ", the message with control characters made visible, and a newline, to
  * stderr. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* client_connect(), with its warning passed on to the user. */
+Client *command_connect(GError **error);

@@ -2,7 +2,7 @@
 #include "cli/diff/diff.h"
 
 #include "cli/commands/command.h"
-#include "cli/views/load.h"
+#include "cli/commands/load.h"
 
 #define TEXT_ROWS 20
 

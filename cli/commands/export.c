@@ -6,9 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/load.h"
 #include "cli/commands/command.h"
+#include "cli/commands/load.h"
 #include "cli/export/anonymize.h"
-#include "cli/views/load.h"
 #include "proto/profile_reader.h"
 #include "proto/profile_writer.h"
 
@@ -178,7 +179,7 @@ static Model *load_for_export(const Request *request, GError **error)
     g_autoptr(GPtrArray) paths = request->anonymize ? anonymous_copies(request->inputs, error)
                                                     : g_ptr_array_ref(request->inputs);
     Model *model =
-        paths ? load_model_quietly(&options, (char **)paths->pdata, paths->len, error) : NULL;
+        paths ? model_load(&options, (char **)paths->pdata, paths->len, NULL, error) : NULL;
     for (size_t i = 0; model && !request->anonymize && i < model->profiles.count; i++) {
         const ModelProfile *profile = &model->profiles.at[i];
         if (profile->damage)

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "cli/commands/capture.h"
 #include "cli/commands/command.h"
-#include "cli/recording/capture.h"
 #include "cli/recording/launch.h"
 #include "cli/recording/run_facts.h"
 
@@ -107,7 +107,10 @@ static int record(Capture *capture, Np__Start *start, char **command, GError **e
     own_process_prepare(&inheritance);
     capture->recording = recording_new();
     capture->status.shares_terminal = true;
-    g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ());
+    g_autofree char *warning = NULL;
+    g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ(), &warning);
+    if (warning)
+        command_say("%s", warning);
     Job job = {capture, .signals = {own_process_catch(caught_signals, error), POLLIN}};
     if (job.signals.fd < 0)
         return 1;

@@ -1,7 +1,7 @@
 /* numaprof report: one view of one or more profiles. */
 #include "cli/commands/command.h"
+#include "cli/commands/load.h"
 #include "cli/views/condition.h"
-#include "cli/views/load.h"
 #include "cli/views/view.h"
 #include "web/web.h"
 

@@ -18,7 +18,7 @@ static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0};
 
 static bool start_recording(Recording *recording, const Np__Start *start, GError **error)
 {
-    Client *client = client_connect(CLIENT_ANY, error);
+    Client *client = command_connect(error);
     if (!client || !recording_start(recording, client, start, -1, error))
         return false;
     Np__Catalog catalog = NP__CATALOG__INIT;

@@ -1,5 +1,6 @@
 /* numaprof view: serves the web view on loopback. */
 #include "cli/commands/command.h"
+#include "cli/commands/load.h"
 #include "web/web.h"
 
 int command_view(int argc, char **argv, GError **error)

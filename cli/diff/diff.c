@@ -4,7 +4,8 @@
 
 #include "cli/diff/change.h"
 #include "cli/diff/site_match.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
+#include "cli/views/overview.h"
 
 typedef struct {
     double comparisons;
@@ -148,6 +149,7 @@ Result *diff_build(const Model *before, const Model *after, DiffLevel level)
     g_array_sort_with_data(matches, greatest_change_first, &basis);
 
     Result *result = result_new(after);
+    overview_put(result->summary, after);
     put_summary(result->summary, before, after, basis);
     for (size_t i = 0; i < matches->len; i++) {
         const SiteMatch *match = &g_array_index(matches, SiteMatch, i);

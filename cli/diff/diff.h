@@ -1,7 +1,7 @@
 /* Compares two models site by site. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 typedef enum { DIFF_ALLOC_SITES, DIFF_ACCESS_SITES } DiffLevel;
 

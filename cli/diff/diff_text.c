@@ -1,5 +1,5 @@
 #include "cli/diff/diff.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 
 static const char *in_words(const char *verdict)
 {

@@ -19,12 +19,14 @@ static Np__Sampling__Sampler sampler_of(const Np__Ability *ability)
 static void ask_daemon(Diagnosis *diagnosis)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Client) client = client_connect(CLIENT_ANY, &error);
-    diagnosis->inspection = client ? client_inspect(client, NULL, &error) : NULL;
+    g_autoptr(Client) client = client_connect(&error);
+    diagnosis->inspection = client ? client_inspect(client, &error) : NULL;
     if (!diagnosis->inspection) {
         findings_add(diagnosis->findings, "daemon", FINDING_PROBLEM, "%s", error->message);
         return;
     }
+    if (client_warning(client))
+        findings_add(diagnosis->findings, "socket", FINDING_NOTE, "%s", client_warning(client));
     diagnosis->has_service = client_is_service(client);
     if (diagnosis->has_service)
         findings_add(diagnosis->findings, "daemon", FINDING_OK, "the service, version %s",

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/safe_text.h"
-#include "cli/views/fields.h"
-#include "cli/views/text.h"
+#include "cli/output/fields.h"
+#include "cli/output/text.h"
 #include "config.h"
 
 static const TextColumn node_columns[] = {

@@ -32,7 +32,7 @@ static bool record(Workload *workload, Np__Sampling__Sampler sampler, Account *a
     start.pid = workload_pid(workload);
     start.sampler = sampler;
     g_autoptr(Recording) recording = recording_new();
-    Client *client = client_connect(CLIENT_ANY, error);
+    Client *client = client_connect(error);
     if (!client || !recording_start(recording, client, &start, -1, error))
         return false;
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/commands/command.h"
+#include "base/error.h"
 #include "cli/recording/install_paths.h"
 #include "config.h"
 
@@ -21,6 +21,7 @@ struct Client {
     StreamReader *reader;
     bool is_service;
     char *version;
+    char *warning;
 };
 
 static int connect_to(const char *path)
@@ -40,15 +41,15 @@ static int connect_to(const char *path)
     return -cause;
 }
 
-static int connect_to_service(void)
+static int connect_to_service(char **warning)
 {
     const char *chosen = g_getenv("NUMAPROF_SOCKET");
     if (chosen && (!*chosen || g_str_equal(chosen, "private")))
         return -1;
     int fd = connect_to(chosen ? chosen : SERVICE_SOCKET_PATH);
     if (fd < 0 && chosen)
-        command_say("no service answers at %s (%s), so a private numaprofd is used.", chosen,
-                    g_strerror(-fd));
+        *warning = g_strdup_printf("no service answers at %s (%s), so a private numaprofd is used.",
+                                   chosen, g_strerror(-fd));
     return MAX(fd, -1);
 }
 
@@ -115,11 +116,16 @@ static Client *client_new(int service_socket, GError **error)
     return shake_hands(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
-Client *client_connect(ClientChoice choice, GError **error)
+Client *client_connect(GError **error)
 {
-    int service_socket = choice == CLIENT_ANY ? connect_to_service() : -1;
-    if (service_socket < 0)
-        return client_new(-1, error);
+    g_autofree char *warning = NULL;
+    int service_socket = connect_to_service(&warning);
+    if (service_socket < 0) {
+        Client *client = client_new(-1, error);
+        if (client)
+            client->warning = g_steal_pointer(&warning);
+        return client;
+    }
     g_autoptr(GError) cause = NULL;
     Client *client = client_new(service_socket, &cause);
     /* The service does not serve clients in other namespaces. */
@@ -128,6 +134,11 @@ Client *client_connect(ClientChoice choice, GError **error)
     if (!client)
         g_propagate_error(error, g_steal_pointer(&cause));
     return client;
+}
+
+const char *client_warning(const Client *client)
+{
+    return client->warning;
 }
 
 bool client_is_service(const Client *client)
@@ -140,12 +151,9 @@ const char *client_daemon_version(const Client *client)
     return client->version;
 }
 
-Np__Inspection *client_inspect(Client *client, GBytes *topology_xml, GError **error)
+Np__Inspection *client_inspect(Client *client, GError **error)
 {
     Np__Inspect inspect = NP__INSPECT__INIT;
-    if (topology_xml)
-        inspect.topology_xml.data =
-            (uint8_t *)g_bytes_get_data(topology_xml, &inspect.topology_xml.len);
     Np__Request request = NP__REQUEST__INIT;
     request.what_case = NP__REQUEST__WHAT_INSPECT;
     request.inspect = &inspect;
@@ -241,5 +249,6 @@ void client_free(Client *client)
     if (client->daemon)
         waitpid(client->daemon, NULL, WNOHANG);
     g_free(client->version);
+    g_free(client->warning);
     g_free(client);
 }

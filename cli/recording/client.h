@@ -6,20 +6,18 @@
 
 typedef struct Client Client;
 
-typedef enum {
-    CLIENT_ANY,     /* NUMAPROF_SOCKET or the service's socket, else a private daemon */
-    CLIENT_PRIVATE, /* always a daemon of our own, with our rights and environment */
-} ClientChoice;
+/* Connects to NUMAPROF_SOCKET or the service's socket, else to a daemon of our own, and shakes
+ * hands. */
+Client *client_connect(GError **error);
 
-/* Connects and shakes hands. */
-Client *client_connect(ClientChoice choice, GError **error);
+/* NULL, or a sentence for the user on why the socket that they chose is not in use. */
+const char *client_warning(const Client *client);
 
 bool client_is_service(const Client *client);
 const char *client_daemon_version(const Client *client);
 
-/* Describes the machine or, given `topology_xml`, that hwloc file, which only a private daemon
- * does. The result is for message_free(). */
-Np__Inspection *client_inspect(Client *client, GBytes *topology_xml, GError **error);
+/* Describes the machine. The result is for message_free(). */
+Np__Inspection *client_inspect(Client *client, GError **error);
 
 /* Passes `fd` along unless it is -1. */
 bool client_send(Client *client, const Np__Request *request, int fd, GError **error);

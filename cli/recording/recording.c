@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/commands/command.h"
+#include "base/error.h"
 #include "cli/recording/agent/agent_link.h"
 #include "cli/recording/install_paths.h"
 #include "proto/batch_codec.h"
@@ -46,7 +46,7 @@ Recording *recording_new(void)
     return recording;
 }
 
-char **recording_add_agent(Recording *recording, char **environment)
+char **recording_add_agent(Recording *recording, char **environment, char **warning)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = install_find_agent(&error);
@@ -54,10 +54,9 @@ char **recording_add_agent(Recording *recording, char **environment)
         recording->agent = agent_link_new(path, recording->resolver, recording->sequencer, &error);
     if (recording->agent)
         return agent_link_environment(recording->agent, environment);
-    g_autofree char *text = g_strdup_printf(
+    *warning = g_strdup_printf(
         "Heap blocks are named only where they have a mapping of their own: %s", error->message);
-    sequencer_add_note(recording->sequencer, "agent-missing", text, 0);
-    command_say("%s", text);
+    sequencer_add_note(recording->sequencer, "agent-missing", *warning, 0);
     return environment;
 }
 

@@ -20,8 +20,9 @@ typedef struct {
 Recording *recording_new(void);
 
 /* Takes the environment for a command, and returns it with what loads the agent. Where that cannot
- * be done, the profile and the user are told, and the recording goes on without. */
-char **recording_add_agent(Recording *recording, char **environment);
+ * be done, the recording goes on without, and `*warning` gets a sentence for the user and for
+ * g_free(), which the profile keeps as a note. */
+char **recording_add_agent(Recording *recording, char **environment, char **warning);
 
 /* Takes the client, also on failure. Passes `fd` along unless it is -1. */
 bool recording_start(Recording *recording, Client *client, const Np__Start *start, int fd,

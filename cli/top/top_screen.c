@@ -1,7 +1,7 @@
 #include "cli/top/top_screen.h"
 
 #include "base/safe_text.h"
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 enum { ALL_PROCESSES = 0, SECTION_OVERHEAD = 2 };
 
@@ -33,16 +33,16 @@ G_GNUC_PRINTF(3, 4) static void add_line(GArray *lines, LineStyle style, const c
     g_array_append_val(lines, line);
 }
 
-static Brief share_text(double part, double whole)
+static ShortText share_text(double part, double whole)
 {
-    return whole > 0 ? format_percent(part / whole) : (Brief){"-"};
+    return whole > 0 ? format_percent(part / whole) : (ShortText){"-"};
 }
 
 /* A share of a handful of samples would flicker, and mean nothing. */
-static Brief remote_text(const Weight *weight)
+static ShortText remote_text(const Weight *weight)
 {
     return weight->samples >= ENOUGH_SAMPLES ? share_text(weight->remote_cost, weight->cost)
-                                             : (Brief){"-"};
+                                             : (ShortText){"-"};
 }
 
 static int busiest_first(const void *left, const void *right)

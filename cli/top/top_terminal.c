@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/safe_text.h"
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 enum { ESCAPE_KEY = 27, ESCAPE_DELAY_MS = 50, TITLE_ROWS = 1, HELP_ROWS = 1 };
 

@@ -1,5 +1,5 @@
 /* --by-alloc-site: the sites that matter as stories, and the rest as a table. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/view.h"
 

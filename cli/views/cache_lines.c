@@ -1,7 +1,7 @@
 /* --by-cache-line: lines that CPUs of several nodes write. */
 #include <inttypes.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_EXPLAINED = 3, MOST_USERS = 6 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/table.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/view.h"
 

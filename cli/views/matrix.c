@@ -3,7 +3,7 @@
 
 #include "analysis/replay/node_map.h"
 #include "base/table.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_THREADS = 16, LABEL_WIDTH = 26, CELL_WIDTH = 8 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 
 static const char *quality_name(Np__Coverage__Quality quality)
 {

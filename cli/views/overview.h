@@ -1,7 +1,7 @@
 /* What every view says about the run as a whole: the summary, its heading and its notes. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 /* Shares of the cost at which the verdict changes. The web page judges time ranges by them too. */
 #define VERDICT_LITTLE_REMOTE 0.05

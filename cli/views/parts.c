@@ -1,5 +1,5 @@
 /* --parts: which thread uses which part of an allocation, and where that part lives. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_THREADS = 24, LABEL_WIDTH = 28 };

@@ -1,5 +1,5 @@
 /* --by-rank: the profiles of a merged report, and those that stand out. */
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/spread.h"
 #include "cli/views/view.h"
 

@@ -1,7 +1,7 @@
 /* --by-region: the time of each region that the program marked, beside its memory counters. */
 #include <math.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 static void build(const Model *model, Result *result)

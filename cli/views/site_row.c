@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/table.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/spread.h"
 
 enum { MAX_LISTED_LINES = 16, MAX_LISTED_STACKS = 256 };

@@ -1,7 +1,7 @@
 /* An allocation site as a row of a result, and as a story in text. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 /* One row a site, whose bulky fields come when it is written. */
 void site_rows_build(const Model *model, Result *result);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/replay/node_map.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/spread.h"
 

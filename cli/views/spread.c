@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 
 static int rising(const void *a, const void *b)
 {

@@ -1,7 +1,7 @@
 /* How a figure varies over the profiles of a merged model, and which of them stand out. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 typedef struct {
     double min;

@@ -1,6 +1,6 @@
 /* The default view: the verdict, the breakdowns and the top sites, on one screen. */
 #include "cli/advice/advice.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/spread.h"
 #include "cli/views/view.h"

@@ -1,7 +1,7 @@
 /* --by-thread and --pinning: what each thread did, and where it was allowed and seen to run. */
 #include <string.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_CHANGES = 6, STRIP_WIDTH = 48 };

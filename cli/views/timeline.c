@@ -1,7 +1,7 @@
 /* --timeline: the counters over time, and the sites whose behaviour changes. */
 #include <math.h>
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { FEWEST_ROWS = 10, MOST_ROWS = 32, MOST_CHANGES_SHOWN = 8 };

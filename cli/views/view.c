@@ -1,6 +1,6 @@
 #include "cli/views/view.h"
 
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/overview.h"
 
 const View *const views[] = {
@@ -25,6 +25,7 @@ const View *view_find(const char *name)
 Result *view_build(const View *view, const Model *model)
 {
     Result *result = result_new(model);
+    overview_put(result->summary, model);
     put_text(result->summary, "view", view->name);
     view->build(model, result);
     return result;

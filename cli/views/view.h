@@ -1,7 +1,7 @@
 /* The views of `numaprof report`. Each is one file, and one row of the table in view.c. */
 #pragma once
 
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 typedef struct {
     const char *name; /* its option, without the dashes */

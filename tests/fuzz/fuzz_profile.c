@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "cli/views/load.h"
+#include "analysis/load.h"
 #include "cli/views/view.h"
 #include "proto/profile_format.h"
 
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_error("cannot write the input");
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autoptr(Model) model =
-        load_model_quietly(&(AnalysisOptions){.details = DETAIL_ALL}, &path, 1, NULL);
+        model_load(&(AnalysisOptions){.details = DETAIL_ALL}, &path, 1, NULL, NULL);
     close(fd);
     if (model)
         show_a_view(model, size ? size + data[size - 1] : 0);

@@ -1,8 +1,8 @@
 /* Threads on several nodes keep taking a cache line from each other. */
 #include <string.h>
 
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 /* A line that is initialised here and then used there changes hands once or twice. */
 #define LEAST_HANDOVERS 8

@@ -1,6 +1,6 @@
 /* Costly data sits in DRAM while high-bandwidth memory beside its users has room. */
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 /* Smaller data is served by the caches, and gains nothing. */
 #define LEAST_BYTES (4 * 1024 * 1024)

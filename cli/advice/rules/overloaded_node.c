@@ -1,6 +1,6 @@
 /* One node's memory serves far more than its own CPUs' part of the work. */
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 #define MOST_SITES_NAMED 3
 

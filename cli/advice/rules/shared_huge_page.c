@@ -1,6 +1,6 @@
 /* The nodes use separate parts of the data, but a huge page holds parts of several. */
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 static const char *blind_spot(const Model *model)
 {

@@ -1,6 +1,6 @@
 /* Busy threads may run on several nodes, so the scheduler can take them from their pages. */
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 typedef struct {
     size_t threads;

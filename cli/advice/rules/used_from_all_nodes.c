@@ -1,6 +1,6 @@
 /* Several nodes use the same pages, so that no single home is right. */
+#include "base/format.h"
 #include "cli/advice/rule.h"
-#include "cli/views/text.h"
 
 /* A first touch within memset and its like is credited to the call, and their stores are not. */
 static bool initialises(const ModelSite *site, const ModelLocation *location)

@@ -1,6 +1,6 @@
 /* Each family's ring bytes, through the sampler, the decoder and the analysis, to a report. */
 #include "analysis/analysis.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 #include "tests/support/unit.h"
 #include "tests/unit/collector/sampler/fake_machine.h"

@@ -1,4 +1,4 @@
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 
 #include <math.h>
 

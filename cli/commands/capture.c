@@ -1,4 +1,4 @@
-#include "cli/recording/capture.h"
+#include "cli/commands/capture.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -29,7 +29,7 @@ bool capture_start(Capture *capture, const Np__Start *start, int fd, GError **er
     g_autofree char *path = run_file_name(capture->run, capture->file_pattern, error);
     if (!path || !(capture->output = profile_output_open(path, error)))
         return false;
-    Client *client = client_connect(CLIENT_ANY, error);
+    Client *client = command_connect(error);
     if (!client || !recording_start(capture->recording, client, start, fd, error))
         return false;
 

@@ -1,4 +1,4 @@
-#include "cli/recording/status_line.h"
+#include "cli/output/status_line.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/views/text.h"
+#include "cli/output/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/safe_text.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 
 enum { COLUMN_GAP = 2, NARROWEST_TEXT = 14, COMFORTABLE_TEXT = 22, BAR_WIDTH = 20 };
 
@@ -104,99 +104,29 @@ void page_paragraph(const Page *page, const char *label, const char *format, ...
     }
 }
 
-void phrase_add(GString *list, const char *separator, const char *format, ...)
-{
-    if (list->len > 0)
-        g_string_append(list, separator);
-    va_list arguments;
-    va_start(arguments, format);
-    g_string_append_vprintf(list, format, arguments);
-    va_end(arguments);
-}
-
 char node_symbol(int node)
 {
     static const char symbols[] = "?0123456789abcdefghijklmnopqrstuvwxyz+";
     return symbols[CLAMP(node + 1, 0, (int)sizeof symbols - 2)];
 }
 
-const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
-static Brief brief(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-static Brief brief(const char *format, ...)
-{
-    Brief result;
-    va_list arguments;
-    va_start(arguments, format);
-    g_vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
-    return result;
-}
-
-Brief format_count(double count)
-{
-    if (!(count >= 0 && count < 1e15))
-        return brief("%.3g", count);
-    Brief digits = brief("%.0f", count);
-    Brief result = {0};
-    size_t length = strlen(digits.text);
-    for (size_t from = 0, to = 0; from < length; from++) {
-        if (from > 0 && (length - from) % 3 == 0)
-            result.text[to++] = ',';
-        result.text[to++] = digits.text[from];
-    }
-    return result;
-}
-
-Brief format_bytes(double bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    size_t unit = 0;
-    for (; bytes >= 1023.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
-        bytes /= 1024;
-    return brief("%.*f %s", unit > 0 && bytes < 9.95, bytes, units[unit]);
-}
-
-Brief format_percent(double fraction)
-{
-    double percent = 100 * fraction;
-    if (percent > 0 && percent < 0.05)
-        return brief("<0.1%%");
-    return brief("%.*f%%", percent > 0 && percent < 0.95, percent);
-}
-
-Brief format_duration(double ns)
-{
-    if (ns >= 999.5e9 || ns == 0)
-        return brief("%.0f s", ns / 1e9);
-    if (ns >= 999.5e6)
-        return brief("%.3g s", ns / 1e9);
-    if (ns >= 999.5e3)
-        return brief("%.3g ms", ns / 1e6);
-    return ns >= 999.5 ? brief("%.3g us", ns / 1e3) : brief("%.0f ns", ns);
-}
-
-Brief format_remote_share(json_object *row)
+ShortText format_remote_share(json_object *row)
 {
     double cost = get_number(row, "cost");
     double share = get_number(row, "remote_share");
     if (cost == 0)
-        return brief("-");
+        return short_text("-");
     if (get_number(row, "unplaced_cost") > cost / 2)
-        return brief("unknown");
+        return short_text("unknown");
     if (get_flag(row, "too_few_samples") || get_number(row, "samples") < ENOUGH_SAMPLES)
-        return brief("~%s", format_percent(share).text);
+        return short_text("~%s", format_percent(share).text);
     /* An interval that narrow adds nothing, nor does one around "not a single sample". */
     if (get_number(row, "remote_share_high") - get_number(row, "remote_share_low") < 0.02 ||
         share == 0)
         return format_percent(share);
-    return brief("%s (%.0f-%.0f)", format_percent(share).text,
-                 100 * get_number(row, "remote_share_low"),
-                 100 * get_number(row, "remote_share_high"));
+    return short_text("%s (%.0f-%.0f)", format_percent(share).text,
+                      100 * get_number(row, "remote_share_low"),
+                      100 * get_number(row, "remote_share_high"));
 }
 
 static char *bar(double fraction)
@@ -208,13 +138,13 @@ static char *bar(double fraction)
     return g_string_free(text, FALSE);
 }
 
-static Brief format_number_cell(const TextColumn *column, json_object *row, double number)
+static ShortText format_number_cell(const TextColumn *column, json_object *row, double number)
 {
     switch (column->format) {
     case CELL_COUNT:
         return format_count(number);
     case CELL_BYTES:
-        return number > 0 ? format_bytes(number) : brief("-");
+        return number > 0 ? format_bytes(number) : short_text("-");
     case CELL_SECONDS:
         return format_duration(number * 1e9);
     case CELL_PERCENT:
@@ -224,7 +154,7 @@ static Brief format_number_cell(const TextColumn *column, json_object *row, doub
     case CELL_REMOTE_SHARE:
         return format_remote_share(row);
     default:
-        return brief("%.0f", number);
+        return short_text("%.0f", number);
     }
 }
 

@@ -1,12 +1,11 @@
-#include "cli/views/result.h"
+#include "cli/output/result.h"
 
 #include <string.h>
 
 #include "analysis/replay/frames.h"
 #include "base/error.h"
 #include "base/safe_text.h"
-#include "cli/views/fields.h"
-#include "cli/views/overview.h"
+#include "cli/output/fields.h"
 
 enum { SCHEMA = 1, COMPACT = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE };
 
@@ -16,8 +15,6 @@ Result *result_new(const Model *model)
     result->summary = json_object_new_object();
     result->rows = json_object_new_array();
     result->model = model;
-    if (model)
-        overview_put(result->summary, model);
     return result;
 }
 

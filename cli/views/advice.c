@@ -4,7 +4,7 @@
 
 #include "base/safe_text.h"
 #include "cli/advice/advice.h"
-#include "cli/views/fields.h"
+#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 static void put_finding(json_object *row, const Model *model, const Finding *finding)

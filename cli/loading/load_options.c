@@ -1,4 +1,5 @@
-/* The command-line options that shape a model. */
+#include "cli/loading/load_options.h"
+
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -6,9 +7,8 @@
 
 #include "analysis/replay/node_map.h"
 #include "base/error.h"
-#include "cli/recording/client.h"
-#include "cli/views/load.h"
-#include "cli/views/text.h"
+#include "base/format.h"
+#include "collector/topology/topology.h"
 #include "proto/message.h"
 
 enum { MAX_TOPOLOGY_BYTES = 15 << 20 };
@@ -226,22 +226,17 @@ static Np__Topology *read_topology(const char *path, GError **error)
                   path, MAX_TOPOLOGY_BYTES >> 20);
         return NULL;
     }
-    char *xml = NULL;
+    g_autofree char *xml = NULL;
     size_t size = 0;
     if (!g_file_get_contents(path, &xml, &size, error))
         return NULL;
-    g_autoptr(GBytes) bytes = g_bytes_new_take(xml, size);
-    g_autoptr(Client) client = client_connect(CLIENT_PRIVATE, error);
-    Np__Inspection *inspection = client ? client_inspect(client, bytes, error) : NULL;
-    if (!inspection) {
+    Np__Machine *machine = topology_from_xml(xml, size, error);
+    if (!machine) {
         g_prefix_error(error, "%s: ", path);
         return NULL;
     }
-    const Np__Topology *found = inspection->machine ? inspection->machine->topology : NULL;
-    Np__Topology *topology = found ? message_copy(&found->base) : NULL;
-    message_free(inspection);
-    if (!topology)
-        error_set(error, ERROR_DAMAGED, "%s describes no machine", path);
+    Np__Topology *topology = message_copy(&machine->topology->base);
+    message_free(machine);
     return topology;
 }
 

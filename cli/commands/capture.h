@@ -1,10 +1,10 @@
 /* What record and attach share: a recording that goes to a file, with word of it to the user. */
 #pragma once
 
+#include "cli/output/status_line.h"
 #include "cli/recording/options.h"
 #include "cli/recording/profile_output.h"
 #include "cli/recording/recording.h"
-#include "cli/recording/status_line.h"
 
 typedef struct {
     SamplingOptions sampling;

@@ -17,7 +17,7 @@ typedef struct {
     const Model *model;
 } Result;
 
-/* With the summary that every view shares, and no rows. */
+/* With an empty summary and no rows. */
 Result *result_new(const Model *model);
 
 /* Appends an empty row, which the result owns. */

@@ -1,7 +1,8 @@
 /* Lays out text for a terminal. Whatever goes through here is made safe to print. */
 #pragma once
 
-#include "cli/views/result.h"
+#include "base/format.h"
+#include "cli/output/result.h"
 
 typedef struct {
     FILE *out;
@@ -18,27 +19,11 @@ void page_heading(const Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3)
 void page_paragraph(const Page *page, const char *label, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Adds to a list in words, after the separator unless the list is empty. */
-void phrase_add(GString *list, const char *separator, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
 /* One character for a node: a digit, a letter from 10 on, "+" past those, "?" for -1. */
 char node_symbol(int node);
 
-/* "" or "s". */
-const char *plural(double count);
-
-/* Short text by value, for use within one expression: format_bytes(n).text */
-typedef struct {
-    char text[32];
-} Brief;
-
-Brief format_count(double count);      /* 12,345 */
-Brief format_bytes(double bytes);      /* 1.5 GiB */
-Brief format_percent(double fraction); /* 49%, 0.3% */
-Brief format_duration(double ns);      /* 1.25 s */
-
 /* Of a row with counters or a weight: "49% (47-51)", or with too few samples "~49%". */
-Brief format_remote_share(json_object *row);
+ShortText format_remote_share(json_object *row);
 
 typedef enum {
     CELL_TEXT,

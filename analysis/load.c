@@ -1,0 +1,73 @@
+#include "analysis/load.h"
+
+#include <unistd.h>
+
+#include "analysis/model/merger.h"
+#include "base/error.h"
+#include "proto/read_ahead.h"
+
+typedef struct {
+    const LoadProgress *progress;
+    double passes; /* one for each file, and two for a prediction */
+    double passes_done;
+    ProfileReader *reader;
+} Reading;
+
+static void report_progress(void *context)
+{
+    const Reading *reading = context;
+    if (!reading->progress)
+        return;
+    double within = (double)profile_reader_position(reading->reader) /
+                    (double)MAX(profile_reader_bytes(reading->reader), 1);
+    reading->progress->report(reading->progress->context,
+                              (reading->passes_done + MIN(within, 1)) / reading->passes);
+}
+
+static bool read_into(Reading *reading, RecordSink sink, GError **error)
+{
+    bool succeeded = profile_read_ahead(reading->reader, &sink, report_progress, reading, error);
+    reading->passes_done++;
+    return succeeded;
+}
+
+static bool add_file(Merger *merger, const AnalysisOptions *options, const char *path,
+                     Reading *reading, GError **error)
+{
+    g_autoptr(ProfileReader) reader = profile_reader_open(path, error);
+    if (!reader)
+        return false;
+    reading->reader = reader;
+    g_autoptr(Analysis) analysis = analysis_new(options);
+    if ((options->emulated && !read_into(reading, analysis_preview_sink(analysis), error)) ||
+        !read_into(reading, analysis_sink(analysis), error))
+        return false;
+    analysis_forget_memory(analysis);
+    return merger_add(merger, analysis, path, profile_reader_damage(reader), error);
+}
+
+static size_t memory_limit(void)
+{
+    const size_t least = (size_t)1 << 30;
+    long pages = sysconf(_SC_PHYS_PAGES);
+    return MAX(least, pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) / 2 : 0);
+}
+
+Model *model_load(const AnalysisOptions *options, char *const *paths, size_t count,
+                  const LoadProgress *progress, GError **error)
+{
+    if (count == 0) {
+        error_set(error, ERROR_USAGE, "no profile was given");
+        return NULL;
+    }
+    AnalysisOptions own = *options;
+    if (own.memory_limit == 0)
+        own.memory_limit = memory_limit();
+    Reading reading = {progress, .passes = (double)count * (own.emulated ? 2 : 1)};
+    g_autoptr(Merger) merger = merger_new(&own);
+    for (size_t i = 0; i < count; i++, own.profile++) {
+        if (!add_file(merger, &own, paths[i], &reading, error))
+            return NULL;
+    }
+    return merger_finish(g_steal_pointer(&merger));
+}

@@ -1,0 +1,19 @@
+sources = [
+  'advice.c',
+  'finding.c',
+  'rules/contended_cache_line.c',
+  'rules/contradicting_policy.c',
+  'rules/misplaced_pages.c',
+  'rules/move_to_hbm.c',
+  'rules/overloaded_node.c',
+  'rules/serial_first_touch.c',
+  'rules/shared_huge_page.c',
+  'rules/unpinned_threads.c',
+  'rules/used_from_all_nodes.c',
+  'site_use.c',
+]
+uses = [analysis]
+
+cli_advice = declare_dependency(
+  link_with: static_library('cli_advice', sources, dependencies: uses),
+  dependencies: uses)

@@ -1,0 +1,14 @@
+sources = [
+  'diagnosis.c',
+  'doctor_output.c',
+  'findings.c',
+  'grading.c',
+  'self_test.c',
+  'settings.c',
+  'workload.c',
+]
+uses = [cli_output, cli_recording]
+
+cli_doctor = declare_dependency(
+  link_with: static_library('cli_doctor', sources, dependencies: uses),
+  dependencies: uses)

@@ -1,0 +1,22 @@
+sources = [
+  'agent/agent_link.c',
+  'agent/log_translator.c',
+  'agent/logged_process.c',
+  'agent/pool_file.c',
+  'agent/shadow_lookup.c',
+  'client.c',
+  'heap_probes.c',
+  'install_paths.c',
+  'launch.c',
+  'options.c',
+  'own_process.c',
+  'profile_output.c',
+  'recording.c',
+  'resolver.c',
+  'run_facts.c',
+]
+uses = [symbolize, collector, threads, libm]
+
+cli_recording = declare_dependency(
+  link_with: static_library('cli_recording', sources, dependencies: uses),
+  dependencies: uses)
