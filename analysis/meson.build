@@ -31,3 +31,5 @@ sources = [
 analysis = declare_dependency(
   link_with: static_library('analysis', sources, dependencies: [proto, libm]),
   dependencies: [proto, libm])
+
+subdir('findings')

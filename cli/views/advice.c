@@ -2,10 +2,35 @@
 
 #include <math.h>
 
+#include "analysis/findings/advice.h"
 #include "base/safe_text.h"
-#include "cli/advice/advice.h"
 #include "cli/output/fields.h"
 #include "cli/views/view.h"
+
+static void put_sites(json_object *row, const Finding *finding)
+{
+    json_object *sites = put_list(row, "sites");
+    for (size_t i = 0; i < finding->sites->len; i++) {
+        const FindingSite *member = &g_array_index(finding->sites, FindingSite, i);
+        json_object *entry = append_object(sites);
+        put_source(entry, member->site->name, &member->site->frame);
+        put_text(entry, "variable", member->site->variable);
+        put_number(entry, "site", member->site->index);
+        put_number(entry, "cost", member->cost);
+    }
+}
+
+static void put_actions(json_object *row, const Finding *finding)
+{
+    json_object *actions = put_list(row, "actions");
+    for (size_t i = 0; i < finding->actions->len; i++) {
+        const Action *action = &g_array_index(finding->actions, Action, i);
+        json_object *entry = append_object(actions);
+        put_text(entry, "kind", action_kind_name(action->kind));
+        put_text(entry, "scope", action->is_for_whole_run ? "run" : "sites");
+        put_text(entry, "nodes", action->nodes);
+    }
+}
 
 static void put_finding(json_object *row, const Model *model, const Finding *finding)
 {
@@ -25,6 +50,8 @@ static void put_finding(json_object *row, const Model *model, const Finding *fin
         put_text(entry, "role", line->role);
         put_source(entry, line->name, &line->frame);
     }
+    put_sites(row, finding);
+    put_actions(row, finding);
 }
 
 static void build(const Model *model, Result *result)

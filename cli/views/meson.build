@@ -17,7 +17,7 @@ sources = [
   'timeline.c',
   'view.c',
 ]
-uses = [cli_output, cli_advice]
+uses = [cli_output, findings]
 
 cli_views = declare_dependency(
   link_with: static_library('cli_views', sources, dependencies: uses),

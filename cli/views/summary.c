@@ -1,5 +1,5 @@
 /* The default view: the verdict, the breakdowns and the top sites, on one screen. */
-#include "cli/advice/advice.h"
+#include "analysis/findings/advice.h"
 #include "cli/output/fields.h"
 #include "cli/views/site_row.h"
 #include "cli/views/spread.h"

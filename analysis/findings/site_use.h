@@ -10,7 +10,7 @@ typedef struct {
     double share[ADVICE_MAX_NODES];
     uint16_t top; /* the node with the most */
     size_t count; /* of the nodes with a real part in it */
-} Spread;
+} NodeShares;
 
 typedef enum {
     SHARING_ONE_NODE,    /* its threads run on one node */
@@ -23,9 +23,9 @@ typedef struct {
     const ModelSite *site;
     Weight weight;
     Share remote;
-    double bytes; /* live at once */
-    Spread users; /* by the node of the CPU */
-    Spread homes; /* by the node of the page */
+    double bytes;     /* live at once */
+    NodeShares users; /* by the node of the CPU */
+    NodeShares homes; /* by the node of the page */
     size_t threads;
     Sharing sharing;
     bool explained; /* a finding has claimed its remote cost */
@@ -35,17 +35,20 @@ typedef struct {
     double toucher_thread_share; /* of that toucher's thread, at any line */
 } SiteUse;
 
-void spread_from_matrix(Spread *users, Spread *homes, const Matrix *matrix);
+void shares_from_matrix(NodeShares *users, NodeShares *homes, const Matrix *matrix);
 
 /* Such as "node 0 (52%) and node 1 (48%)", for g_free(). */
-char *spread_describe(const Spread *spread);
+char *shares_describe(const NodeShares *shares);
 
 /* Such as "0,1", for g_free(). */
-char *spread_node_list(const Spread *spread);
+char *shares_node_list(const NodeShares *shares);
 
-bool spread_includes(const Spread *spread, size_t node);
+bool shares_includes(const NodeShares *shares, size_t node);
 
 void site_use_measure(SiteUse *use, const ModelSite *site);
+
+/* Gives FindingSite.split. */
+void site_use_split(const SiteUse *use, uint16_t split[SITE_PARTS]);
 
 /* The timer cannot see cache hits, so it overstates the remote cost of data this small. */
 bool site_fits_cache(const Model *model, const SiteUse *use);

@@ -1,4 +1,4 @@
-#include "cli/advice/site_use.h"
+#include "analysis/findings/site_use.h"
 
 #include <math.h>
 
@@ -8,29 +8,29 @@
 #define CORE_CACHE_BYTES (256 * 1024)
 #define MOST_NODES_DESCRIBED 4
 
-static void spread_normalise(Spread *spread)
+static void shares_normalise(NodeShares *shares)
 {
     double total = 0;
     for (size_t node = 0; node < ADVICE_MAX_NODES; node++) {
-        total += spread->share[node];
-        if (spread->share[node] > spread->share[spread->top])
-            spread->top = (uint16_t)node;
+        total += shares->share[node];
+        if (shares->share[node] > shares->share[shares->top])
+            shares->top = (uint16_t)node;
     }
     for (size_t node = 0; total > 0 && node < ADVICE_MAX_NODES; node++)
-        spread->share[node] /= total;
+        shares->share[node] /= total;
     for (size_t node = 0; node < ADVICE_MAX_NODES; node++)
-        spread->count += spread_includes(spread, node);
+        shares->count += shares_includes(shares, node);
 }
 
 /* Relative to the top node, so that it holds for 2 nodes and for 24. */
-bool spread_includes(const Spread *spread, size_t node)
+bool shares_includes(const NodeShares *shares, size_t node)
 {
-    return spread->share[node] > spread->share[spread->top] / 8;
+    return shares->share[node] > shares->share[shares->top] / 8;
 }
 
-void spread_from_matrix(Spread *users, Spread *homes, const Matrix *matrix)
+void shares_from_matrix(NodeShares *users, NodeShares *homes, const Matrix *matrix)
 {
-    *users = *homes = (Spread){0};
+    *users = *homes = (NodeShares){0};
     for (size_t i = 0; i < matrix->count; i++) {
         const MatrixCell *cell = &matrix->at[i];
         if (cell->cpu_node < ADVICE_MAX_NODES && cell->page_node < ADVICE_MAX_NODES) {
@@ -38,22 +38,22 @@ void spread_from_matrix(Spread *users, Spread *homes, const Matrix *matrix)
             homes->share[cell->page_node] += cell->weight.cost;
         }
     }
-    spread_normalise(users);
-    spread_normalise(homes);
+    shares_normalise(users);
+    shares_normalise(homes);
 }
 
-char *spread_describe(const Spread *spread)
+char *shares_describe(const NodeShares *shares)
 {
-    if (spread->count > MOST_NODES_DESCRIBED)
-        return g_strdup_printf("%zu nodes (node %u most, with %s)", spread->count, spread->top,
-                               format_percent(spread->share[spread->top]).text);
+    if (shares->count > MOST_NODES_DESCRIBED)
+        return g_strdup_printf("%zu nodes (node %u most, with %s)", shares->count, shares->top,
+                               format_percent(shares->share[shares->top]).text);
     GString *text = g_string_new(NULL);
-    for (size_t node = 0, left = spread->count; left; node++) {
-        if (!spread_includes(spread, node))
+    for (size_t node = 0, left = shares->count; left; node++) {
+        if (!shares_includes(shares, node))
             continue;
         left--;
         g_string_append_printf(text, "node %zu (%s)%s", node,
-                               format_percent(spread->share[node]).text,
+                               format_percent(shares->share[node]).text,
                                left > 1 ? ", "
                                : left   ? " and "
                                         : "");
@@ -61,26 +61,26 @@ char *spread_describe(const Spread *spread)
     return g_string_free(text, false);
 }
 
-char *spread_node_list(const Spread *spread)
+char *shares_node_list(const NodeShares *shares)
 {
     GString *text = g_string_new(NULL);
     for (size_t node = 0; node < ADVICE_MAX_NODES; node++) {
-        if (spread_includes(spread, node))
+        if (shares_includes(shares, node))
             g_string_append_printf(text, "%s%zu", text->len ? "," : "", node);
     }
     return g_string_free(text, false);
 }
 
 /* By each thread's usual node, so that one wandering thread does not look like many users. */
-static void spread_from_threads(Spread *spread, const ModelSite *site)
+static void shares_from_threads(NodeShares *shares, const ModelSite *site)
 {
-    *spread = (Spread){0};
+    *shares = (NodeShares){0};
     for (size_t i = 0; i < site->threads.count; i++) {
         const SiteThread *user = &site->threads.at[i];
         if (user->thread->main_node < ADVICE_MAX_NODES)
-            spread->share[user->thread->main_node] += user->weight.samples;
+            shares->share[user->thread->main_node] += user->weight.samples;
     }
-    spread_normalise(spread);
+    shares_normalise(shares);
 }
 
 /* The chance that two samples in one part of the block come from different nodes. Counting pairs
@@ -112,8 +112,8 @@ static double mixing_in_parts(const ModelSite *site)
 
 static Sharing judge_sharing(const ModelSite *site)
 {
-    Spread nodes;
-    spread_from_threads(&nodes, site);
+    NodeShares nodes;
+    shares_from_threads(&nodes, site);
     if (nodes.count < 2)
         return SHARING_ONE_NODE;
     double if_all_share = 1;
@@ -170,10 +170,36 @@ void site_use_measure(SiteUse *use, const ModelSite *site)
         .bytes = site->peak_bytes > 0 ? site->peak_bytes : site->bytes,
         .sharing = judge_sharing(site),
     };
-    spread_from_matrix(&use->users, &use->homes, &site->matrix);
+    shares_from_matrix(&use->users, &use->homes, &site->matrix);
     for (size_t i = 0; i < site->threads.count; i++)
         use->threads += site->threads.at[i].weight.cost >= site->threads.at[0].weight.cost / 20;
     find_toucher(use);
+}
+
+static uint16_t main_node_of_part(const ModelSite *site, size_t part)
+{
+    NodeShares nodes = {0};
+    for (size_t i = 0; i < site->threads.count; i++) {
+        const SiteThread *user = &site->threads.at[i];
+        if (user->parts && user->thread->main_node < ADVICE_MAX_NODES)
+            nodes.share[user->thread->main_node] += user->parts[part];
+    }
+    shares_normalise(&nodes);
+    return nodes.count ? nodes.top : NODE_UNKNOWN;
+}
+
+void site_use_split(const SiteUse *use, uint16_t split[SITE_PARTS])
+{
+    for (size_t part = 0; part < SITE_PARTS; part++) {
+        split[part] =
+            use->sharing == SHARING_PARTITIONED ? main_node_of_part(use->site, part) : NODE_UNKNOWN;
+        if (split[part] == NODE_UNKNOWN && part > 0)
+            split[part] = split[part - 1];
+    }
+    for (size_t part = SITE_PARTS - 1; part-- > 0;) {
+        if (split[part] == NODE_UNKNOWN)
+            split[part] = split[part + 1];
+    }
 }
 
 bool site_fits_cache(const Model *model, const SiteUse *use)

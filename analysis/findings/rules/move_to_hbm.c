@@ -1,6 +1,6 @@
 /* Costly data sits in DRAM while high-bandwidth memory beside its users has room. */
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 /* Smaller data is served by the caches, and gains nothing. */
 #define LEAST_BYTES (4 * 1024 * 1024)
@@ -10,7 +10,7 @@
 typedef struct {
     uint16_t node[ADVICE_MAX_NODES];
     double free_bytes[ADVICE_MAX_NODES]; /* by HBM node */
-} Plan;
+} HbmBudget;
 
 /* A finding claims only the local part, since the other rules claim the remote one. */
 static double dram_cost(const Model *model, const SiteUse *use, bool with_remote)
@@ -25,28 +25,28 @@ static double dram_cost(const Model *model, const SiteUse *use, bool with_remote
     return cost;
 }
 
-static void plan_begin(Plan *plan, const Model *model)
+static void budget_begin(HbmBudget *budget, const Model *model)
 {
     for (size_t node = 0; node < ADVICE_MAX_NODES; node++) {
-        plan->node[node] = NODE_UNKNOWN;
-        plan->free_bytes[node] = 0;
+        budget->node[node] = NODE_UNKNOWN;
+        budget->free_bytes[node] = 0;
     }
     for (size_t i = 0; i < model->topology->n_nodes; i++) {
         const Np__Node *hbm = model->topology->nodes[i];
         if (hbm->kind != NP__NODE__KIND__HBM || hbm->id >= ADVICE_MAX_NODES)
             continue;
-        plan->free_bytes[hbm->id] = (double)hbm->bytes * USABLE_CAPACITY;
+        budget->free_bytes[hbm->id] = (double)hbm->bytes * USABLE_CAPACITY;
         for (size_t n = 0; n < model->topology->n_nodes; n++) {
             uint32_t cpu_node = model->topology->nodes[n]->id;
             if (cpu_node < ADVICE_MAX_NODES &&
                 model_place(model, cpu_node, hbm->id) == PLACE_HBM_LOCAL)
-                plan->node[cpu_node] = (uint16_t)hbm->id;
+                budget->node[cpu_node] = (uint16_t)hbm->id;
         }
     }
     for (size_t i = 0; i < model->node_pages.count; i++) {
         const NodePages *pages = &model->node_pages.at[i];
         if (pages->node < ADVICE_MAX_NODES)
-            plan->free_bytes[pages->node] -=
+            budget->free_bytes[pages->node] -=
                 pages->peak_bytes > 0 ? pages->peak_bytes : pages->touched_bytes;
     }
 }
@@ -54,24 +54,24 @@ static void plan_begin(Plan *plan, const Model *model)
 typedef enum { FITS, TOO_LARGE, NO_HBM_NEARBY } Fit;
 
 /* Books room for each user node's part, and lists the nodes. */
-static Fit plan_book(Plan *plan, const SiteUse *use, GString *nodes, double *free_bytes)
+static Fit budget_book(HbmBudget *budget, const SiteUse *use, GString *nodes, double *free_bytes)
 {
-    Plan booked = *plan;
+    HbmBudget booked = *budget;
     for (size_t user = 0; user < ADVICE_MAX_NODES; user++) {
-        if (!spread_includes(&use->users, user))
+        if (!shares_includes(&use->users, user))
             continue;
-        uint16_t hbm = plan->node[user];
+        uint16_t hbm = budget->node[user];
         if (hbm == NODE_UNKNOWN)
             return NO_HBM_NEARBY;
-        if (booked.free_bytes[hbm] == plan->free_bytes[hbm]) {
+        if (booked.free_bytes[hbm] == budget->free_bytes[hbm]) {
             g_string_append_printf(nodes, "%s%u", nodes->len ? "," : "", hbm);
-            *free_bytes += plan->free_bytes[hbm];
+            *free_bytes += budget->free_bytes[hbm];
         }
         booked.free_bytes[hbm] -= use->bytes / (double)use->users.count;
         if (booked.free_bytes[hbm] < 0)
             return TOO_LARGE;
     }
-    *plan = booked;
+    *budget = booked;
     return nodes->len ? FITS : NO_HBM_NEARBY;
 }
 
@@ -86,8 +86,10 @@ static int densest_first(const void *a, const void *b)
 static Finding *advise(Inquiry *inquiry, const SiteUse *use, const char *nodes, double free_bytes)
 {
     const Model *model = inquiry->model;
-    Finding *finding = finding_add(inquiry, use->site, dram_cost(model, use, false),
+    Finding *finding = finding_add(inquiry, use, dram_cost(model, use, false),
                                    "Costly data would fit in high-bandwidth memory");
+    finding->stake = STAKE_DRAM;
+    finding_add_action(finding, ACTION_PREFER_HBM, nodes);
     finding_evidence(
         finding,
         "%s (%s) takes %s of the cost outside HBM. The HBM beside its users (node "
@@ -120,15 +122,15 @@ static void examine_run(Inquiry *inquiry)
     }
     g_ptr_array_sort(candidates, densest_first);
 
-    g_autofree Plan *plan = g_new(Plan, 1);
-    plan_begin(plan, model);
+    g_autofree HbmBudget *budget = g_new(HbmBudget, 1);
+    budget_begin(budget, model);
     g_autoptr(GString) left_out = g_string_new(NULL);
     Finding *first = NULL;
     for (size_t i = 0; i < candidates->len; i++) {
         const SiteUse *use = candidates->pdata[i];
         g_autoptr(GString) nodes = g_string_new(NULL);
         double free_bytes = 0;
-        Fit fit = plan_book(plan, use, nodes, &free_bytes);
+        Fit fit = budget_book(budget, use, nodes, &free_bytes);
         if (fit == FITS) {
             Finding *finding = advise(inquiry, use, nodes->str, free_bytes);
             first = first ? first : finding;

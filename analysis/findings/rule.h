@@ -1,8 +1,8 @@
 /* What an advice rule is. Each is one file in rules/, and one row of the table in advice.c. */
 #pragma once
 
-#include "cli/advice/advice.h"
-#include "cli/advice/site_use.h"
+#include "analysis/findings/advice.h"
+#include "analysis/findings/site_use.h"
 
 /* Less of the run's cost than this is not worth a change to the program. */
 #define LEAST_COST_SHARE 0.02
@@ -31,12 +31,16 @@ extern const Rule rule_contended_cache_line, rule_contradicting_policy, rule_sha
     rule_overloaded_node, rule_move_to_hbm;
 
 /* Adds a finding, with the site's allocating line if there is a site. */
-Finding *finding_add(Inquiry *inquiry, const ModelSite *site, double cost, const char *title, ...)
+Finding *finding_add(Inquiry *inquiry, const SiteUse *use, double cost, const char *title, ...)
     G_GNUC_PRINTF(4, 5);
 
 /* Adds a finding that claims the site's remote cost, with the evidence and lines of where its
  * pages live, who put them there and who uses them. */
 Finding *finding_add_placement(Inquiry *inquiry, const SiteUse *use, const char *title);
+
+/* Add the best first. The first is for the finding's sites, and the second for the whole run. */
+void finding_add_action(Finding *finding, ActionKind kind, const char *nodes);
+void finding_add_run_action(Finding *finding, ActionKind kind, const char *nodes);
 
 void finding_add_line(Finding *finding, const char *role, const ModelLine *line);
 

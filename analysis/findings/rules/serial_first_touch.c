@@ -1,5 +1,5 @@
 /* One thread placed data that threads on several nodes use. */
-#include "cli/advice/rule.h"
+#include "analysis/findings/rule.h"
 
 static const char *blind_spot(const Model *model)
 {
@@ -16,7 +16,8 @@ static bool explain_site(Inquiry *inquiry, const SiteUse *use)
         finding_add_placement(inquiry, use, "One thread first touches data that several nodes use");
     finding_fix_parallel_touch(finding, use);
     if (use->sharing == SHARING_UNKNOWN) {
-        g_autofree char *nodes = spread_node_list(&use->users);
+        g_autofree char *nodes = shares_node_list(&use->users);
+        finding_add_action(finding, ACTION_INTERLEAVE, nodes);
         finding_fix(finding, "The samples are too few to tell whether each thread keeps to its own "
                              "part. If they all use all of it, spread the pages instead:");
         finding_fix_code(finding, "numactl --interleave=%s COMMAND", nodes);

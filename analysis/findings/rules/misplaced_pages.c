@@ -1,5 +1,6 @@
 /* Pages live away from their users. It needs no history, so it also serves a late attach. */
-#include "cli/advice/rule.h"
+#include "analysis/findings/rule.h"
+#include "base/format.h"
 
 /* Then the threads left the pages, and the rule on unpinned threads has the fix. */
 static bool users_wander(const SiteUse *use)
@@ -17,6 +18,7 @@ static bool users_wander(const SiteUse *use)
 static void fix_for_one_node(Finding *finding, const Model *model, const SiteUse *use)
 {
     unsigned node = use->users.top;
+    finding_add_action(finding, ACTION_BIND, short_text("%u", node).text);
     finding_fix(finding,
                 "Make the first write from a thread that already runs on node %u, or allocate it "
                 "there with libnuma:",

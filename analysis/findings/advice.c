@@ -1,6 +1,6 @@
-#include "cli/advice/advice.h"
+#include "analysis/findings/advice.h"
 
-#include "cli/advice/rule.h"
+#include "analysis/findings/rule.h"
 
 #define LEAST_REMOTE_SHARE 0.1
 
@@ -74,6 +74,8 @@ static void finding_free(void *pointer)
     g_string_free(finding->evidence, true);
     g_string_free(finding->fix, true);
     g_array_unref(finding->lines);
+    g_array_unref(finding->sites);
+    g_array_unref(finding->actions);
     g_free(finding);
 }
 

@@ -1,8 +1,8 @@
 /* Threads on several nodes keep taking a cache line from each other. */
 #include <string.h>
 
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 /* A line that is initialised here and then used there changes hands once or twice. */
 #define LEAST_HANDOVERS 8
@@ -30,6 +30,7 @@ static bool is_contended(const ModelCacheLine *line)
 
 static void add_fix(Finding *finding, const ModelCacheLine *line)
 {
+    finding_add_action(finding, line->is_false_sharing ? ACTION_PAD : ACTION_PRIVATIZE, NULL);
     if (line->is_false_sharing) {
         finding_evidence(finding, "Each thread writes its own bytes: this is false sharing.");
         finding_fix(finding, "Give each thread's data a cache line of its own, or keep it in a "
@@ -60,8 +61,8 @@ static void examine_site(Inquiry *inquiry, SiteUse *use)
     if (!worst || weight.cost < model->total.value[COUNTER_COST] * LEAST_COST_SHARE)
         return;
 
-    Finding *finding =
-        finding_add(inquiry, use->site, weight.cost, "Several nodes write one cache line");
+    Finding *finding = finding_add(inquiry, use, weight.cost, "Several nodes write one cache line");
+    finding->stake = STAKE_CONTENTION;
     finding_evidence(finding,
                      "%u threads on %u nodes write the line at offset %" G_GINT64_FORMAT " of %s. "
                      "In %s samples it changed nodes %s times.",

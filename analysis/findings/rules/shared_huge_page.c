@@ -1,6 +1,6 @@
 /* The nodes use separate parts of the data, but a huge page holds parts of several. */
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 static const char *blind_spot(const Model *model)
 {
@@ -21,6 +21,7 @@ static bool explain_site(Inquiry *inquiry, const SiteUse *use)
         site->on_shared_huge_pages.remote_cost < use->weight.remote_cost / 2)
         return false;
     Finding *finding = finding_add_placement(inquiry, use, "Several nodes share a huge page");
+    finding_add_action(finding, ACTION_SMALL_PAGES, NULL);
     finding_evidence(finding,
                      "The nodes keep to their own small pages, but %s of its %s sampled huge "
                      "pages hold parts of several, and a page has one home.",

@@ -1,6 +1,6 @@
 /* Busy threads may run on several nodes, so the scheduler can take them from their pages. */
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 typedef struct {
     size_t threads;
@@ -90,10 +90,13 @@ static void examine_run(Inquiry *inquiry)
     inquiry->threads_explain = true;
     add_evidence(finding, &unpinned, total_cost);
     if (unpinned.threads == 1 && unpinned.busiest->main_node != NODE_UNKNOWN) {
+        finding_add_run_action(finding, ACTION_RUN_ON_NODE,
+                               short_text("%u", unpinned.busiest->main_node).text);
         finding_fix(finding, "Keep the program on one node:");
         finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", unpinned.busiest->main_node);
         return;
     }
+    finding_add_run_action(finding, ACTION_PIN_THREADS, NULL);
     finding_fix(finding, "Pin each thread before it first touches its data. With OpenMP:");
     finding_fix_code(finding, "OMP_PLACES=cores OMP_PROC_BIND=spread COMMAND");
     finding_fix(finding, "%s",

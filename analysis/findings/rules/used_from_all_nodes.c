@@ -1,6 +1,6 @@
 /* Several nodes use the same pages, so that no single home is right. */
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 /* A first touch within memset and its like is credited to the call, and their stores are not. */
 static bool initialises(const ModelSite *site, const ModelLocation *location)
@@ -56,7 +56,7 @@ static void advise_copies(Finding *finding, const SiteUse *use)
 
 static void advise_interleaving(Finding *finding, const SiteUse *use)
 {
-    g_autofree char *nodes = spread_node_list(&use->users);
+    g_autofree char *nodes = shares_node_list(&use->users);
     finding_fix(finding, "%s That evens the load on the nodes, though the remote share stays:",
                 finding->fix->len ? "Otherwise interleave it." : "Interleave it.");
     finding_fix_code(finding, "p = numa_alloc_interleaved(bytes);");
@@ -77,6 +77,11 @@ static bool explain_site(Inquiry *inquiry, const SiteUse *use)
     finding_evidence(
         finding, "When a page was sampled again, it was from another node %s of the time.",
         format_percent(use->site->shared_page_revisits / use->site->page_revisits).text);
+    g_autofree char *nodes = shares_node_list(&use->users);
+    if (lopsided)
+        finding_add_action(finding, ACTION_INTERLEAVE, nodes);
+    if (read_only)
+        finding_add_action(finding, ACTION_REPLICATE, nodes);
     if (read_only)
         advise_copies(finding, use);
     if (lopsided)

@@ -1,7 +1,8 @@
 /* A memory policy puts pages where their users are not. */
 #include <stdlib.h>
 
-#include "cli/advice/rule.h"
+#include "analysis/findings/rule.h"
+#include "base/format.h"
 
 static const char *blind_spot(const Model *model)
 {
@@ -11,7 +12,7 @@ static const char *blind_spot(const Model *model)
 }
 
 /* The share of the use that comes from the nodes in a list such as "0-1,4". */
-static double share_from(const Spread *users, const char *list)
+static double share_from(const NodeShares *users, const char *list)
 {
     double share = 0;
     for (char *rest = (char *)list; rest && g_ascii_isdigit(*rest); rest += *rest == ',') {
@@ -42,13 +43,16 @@ static bool contradicts(const ModelPolicy *policy, const SiteUse *use)
 static void add_fix(Finding *finding, const ModelPolicy *policy, const SiteUse *use)
 {
     if (policy->is_range && use->sharing == SHARING_ONE_NODE) {
+        finding_add_action(finding, ACTION_BIND, short_text("%u", use->users.top).text);
         finding_fix(finding, "Change the mbind or numa_alloc call to name its users' node:");
         finding_fix_code(finding, "p = numa_alloc_onnode(bytes, %u);", use->users.top);
         return;
     }
     if (policy->is_range) {
+        finding_add_action(finding, ACTION_DROP_POLICY, NULL);
         finding_fix(finding, "Remove the mbind, or allocate with numa_alloc_local.");
     } else {
+        finding_add_run_action(finding, ACTION_DROP_POLICY, NULL);
         finding_fix(finding, "Remove the call of set_mempolicy or, if the policy comes from how "
                              "the program is started, start it this way:");
         finding_fix_code(finding, "numactl --localalloc COMMAND");

@@ -1,4 +1,5 @@
 sources = [
+  'action.c',
   'advice.c',
   'finding.c',
   'rules/contended_cache_line.c',
@@ -14,6 +15,6 @@ sources = [
 ]
 uses = [analysis]
 
-cli_advice = declare_dependency(
-  link_with: static_library('cli_advice', sources, dependencies: uses),
+findings = declare_dependency(
+  link_with: static_library('findings', sources, dependencies: uses),
   dependencies: uses)

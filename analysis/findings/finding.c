@@ -1,18 +1,34 @@
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 #define MOST_USING_LINES 3
 
-Finding *finding_add(Inquiry *inquiry, const ModelSite *site, double cost, const char *title, ...)
+static void action_clear(void *action)
 {
+    g_free(((Action *)action)->nodes);
+}
+
+Finding *finding_add(Inquiry *inquiry, const SiteUse *use, double cost, const char *title, ...)
+{
+    const ModelSite *site = use ? use->site : NULL;
     Finding *finding = g_new(Finding, 1);
-    *finding = (Finding){inquiry->rule,
-                         site,
-                         MAX(cost, 0),
-                         g_string_new(NULL),
-                         g_string_new(NULL),
-                         g_string_new(NULL),
-                         g_array_new(false, false, sizeof(FindingLine))};
+    *finding = (Finding){
+        .rule = inquiry->rule,
+        .site = site,
+        .sites = g_array_new(false, false, sizeof(FindingSite)),
+        .actions = g_array_new(false, false, sizeof(Action)),
+        .cost = MAX(cost, 0),
+        .title = g_string_new(NULL),
+        .evidence = g_string_new(NULL),
+        .fix = g_string_new(NULL),
+        .lines = g_array_new(false, false, sizeof(FindingLine)),
+    };
+    g_array_set_clear_func(finding->actions, action_clear);
+    if (use) {
+        FindingSite entry = {site, cost};
+        site_use_split(use, entry.split);
+        g_array_append_val(finding->sites, entry);
+    }
     va_list arguments;
     va_start(arguments, title);
     g_string_append_vprintf(finding->title, title, arguments);
@@ -23,6 +39,18 @@ Finding *finding_add(Inquiry *inquiry, const ModelSite *site, double cost, const
     }
     g_ptr_array_add(inquiry->findings, finding);
     return finding;
+}
+
+void finding_add_action(Finding *finding, ActionKind kind, const char *nodes)
+{
+    Action action = {kind, false, g_strdup(nodes)};
+    g_array_append_val(finding->actions, action);
+}
+
+void finding_add_run_action(Finding *finding, ActionKind kind, const char *nodes)
+{
+    Action action = {kind, true, g_strdup(nodes)};
+    g_array_append_val(finding->actions, action);
 }
 
 void finding_add_line(Finding *finding, const char *role, const ModelLine *line)
@@ -84,9 +112,9 @@ void finding_fix_code(Finding *finding, const char *format, ...)
 Finding *finding_add_placement(Inquiry *inquiry, const SiteUse *use, const char *title)
 {
     const ModelSite *site = use->site;
-    Finding *finding = finding_add(inquiry, site, use->weight.remote_cost, "%s", title);
-    g_autofree char *homes = spread_describe(&use->homes);
-    g_autofree char *users = spread_describe(&use->users);
+    Finding *finding = finding_add(inquiry, use, use->weight.remote_cost, "%s", title);
+    g_autofree char *homes = shares_describe(&use->homes);
+    g_autofree char *users = shares_describe(&use->users);
     finding_evidence(finding, "%s of the cost of %s (%s) is remote (%s to %s, in %s samples).",
                      format_percent(use->remote.value).text, site->name,
                      format_bytes(use->bytes).text, format_percent(use->remote.low).text,
@@ -112,6 +140,8 @@ void finding_fix_parallel_touch(Finding *finding, const SiteUse *use)
 {
     const ModelSite *site = use->site;
     const ModelLocation *toucher = use->toucher ? use->toucher->location : NULL;
+    g_autofree char *nodes = shares_node_list(&use->users);
+    finding_add_action(finding, ACTION_PARTITION, nodes);
     finding_fix(finding,
                 "Let each thread make the first write to the part that it will use, split as in "
                 "the loop around %s.",

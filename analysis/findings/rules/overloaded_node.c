@@ -1,6 +1,6 @@
 /* One node's memory serves far more than its own CPUs' part of the work. */
+#include "analysis/findings/rule.h"
 #include "base/format.h"
-#include "cli/advice/rule.h"
 
 #define MOST_SITES_NAMED 3
 
@@ -32,9 +32,9 @@ static void name_sites(Finding *finding, const Inquiry *inquiry, uint16_t node)
 static void examine_run(Inquiry *inquiry)
 {
     const Model *model = inquiry->model;
-    Spread users;
-    Spread homes;
-    spread_from_matrix(&users, &homes, &model->matrix);
+    NodeShares users;
+    NodeShares homes;
+    shares_from_matrix(&users, &homes, &model->matrix);
     uint16_t node = homes.top;
     double total_cost = model->total.value[COUNTER_COST];
     double cost = remote_cost_on(&model->matrix, node);
@@ -55,12 +55,14 @@ static void examine_run(Inquiry *inquiry)
     }
     Finding *finding = finding_add(inquiry, NULL, inquiry->threads_explain ? 0 : cost,
                                    "Node %u serves most of the memory", node);
-    g_autofree char *running = spread_describe(&users);
-    g_autofree char *nodes = spread_node_list(&users);
+    g_autofree char *running = shares_describe(&users);
+    g_autofree char *nodes = shares_node_list(&users);
     finding_evidence(finding,
                      "%s of the cost falls on pages of node %u, while the work runs on %s.",
                      format_percent(homes.share[node]).text, node, running);
     name_sites(finding, inquiry, node);
+    finding_add_run_action(finding, ACTION_INTERLEAVE, nodes);
+    finding_add_run_action(finding, ACTION_RUN_ON_NODE, short_text("%u", node).text);
     finding_fix(finding, "Have each thread first touch the data that it uses. If one node's CPUs "
                          "are enough, run there instead:");
     finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", node);

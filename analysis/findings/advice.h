@@ -1,0 +1,60 @@
+/* Turns a model into findings: what is wrong, how we know, and what to change. */
+#pragma once
+
+#include "analysis/findings/action.h"
+#include "analysis/model/model.h"
+
+#define ADVICE_DETAILS (DETAIL_PARTS | DETAIL_CACHE_LINES | DETAIL_HUGE_PAGES)
+
+typedef struct {
+    const char *role; /* allocated, first-touched, used or written */
+    const char *name;
+    ModelFrame frame;
+} FindingLine;
+
+/* What a finding's cost is paid for, which decides how much of it a fix can win. */
+typedef enum {
+    STAKE_REMOTE,      /* accesses to other nodes' memory */
+    STAKE_CONTENTION,  /* accesses to cache lines that change hands */
+    STAKE_DRAM,        /* local accesses that HBM could serve */
+    STAKE_PAGE_WALKS,  /* local accesses that miss the TLB */
+    STAKE_PAGE_FAULTS, /* the kernel's time in page faults, which is no part of Model.total */
+} Stake;
+
+typedef struct {
+    const ModelSite *site;
+    double cost; /* its part of the finding's */
+    /* For each of the equal parts of a block, the node whose threads use it most. A part without
+     * samples goes with its neighbours. All are NODE_UNKNOWN where the nodes do not keep to parts
+     * of their own. */
+    uint16_t split[SITE_PARTS];
+} FindingSite;
+
+/* One cause. */
+typedef struct {
+    const char *rule;
+    const ModelSite *site; /* the costliest of `sites`, or NULL for a finding on the whole run */
+    GArray *sites;         /* of FindingSite: all that have this cause, costliest first */
+    GArray *actions;       /* of Action, best first */
+    Stake stake;
+    double cost; /* at stake, and counted under no other finding */
+    GString *title;
+    GString *evidence;
+    GString *fix;  /* prose; lines indented by two are code or commands */
+    GArray *lines; /* of FindingLine */
+} Finding;
+
+typedef struct {
+    const char *rule;
+    const char *reason;
+} UncheckedRule;
+
+/* Points into its model. */
+typedef struct {
+    GPtrArray *findings; /* costliest first */
+    GArray *unchecked;   /* of UncheckedRule */
+} Advice;
+
+Advice *advice_new(const Model *model);
+void advice_free(Advice *advice);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Advice, advice_free)
