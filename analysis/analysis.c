@@ -87,15 +87,6 @@ static bool location_passes(const Analysis *analysis, uint32_t id)
     return !options->function;
 }
 
-static bool location_is_in_agent(const Analysis *analysis, uint32_t id)
-{
-    const CatalogLocation *location = catalog_get(analysis->catalog.locations, id);
-    const CatalogModule *module =
-        location ? catalog_get(analysis->catalog.modules, location->module) : NULL;
-    return module && module->facts.path &&
-           g_str_has_suffix(module->facts.path, "/libnumaprof-agent.so");
-}
-
 LocationTally *location_tally(Analysis *analysis, uint32_t location)
 {
     if (location >= analysis->locations->len)
@@ -104,7 +95,7 @@ LocationTally *location_tally(Analysis *analysis, uint32_t location)
     if (!tally) {
         tally = analysis->locations->pdata[location] = pool_take(&analysis->counters);
         tally->is_selected = location_passes(analysis, location);
-        tally->is_in_agent = location_is_in_agent(analysis, location);
+        tally->is_in_agent = location_is_in_agent(&analysis->catalog, location);
     }
     return tally;
 }

@@ -28,6 +28,10 @@ typedef struct {
 
     const Np__Topology *emulated; /* predict the placement on this machine */
 
+    /* The stage that the loader reads through, which gives older profiles the roles of their code
+     * and the kinds of their mappings. NULL for none. */
+    RecordSink (*classify)(const RecordSink *next);
+
     AnalysisObserver observer;
     uint32_t profile;    /* what the observer is told; the loader counts it up */
     size_t memory_limit; /* in bytes; 0 for 8 GiB */

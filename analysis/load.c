@@ -39,8 +39,9 @@ static bool add_file(Merger *merger, const AnalysisOptions *options, const char 
         return false;
     reading->reader = reader;
     g_autoptr(Analysis) analysis = analysis_new(options);
+    RecordSink sink = analysis_sink(analysis);
     if ((options->emulated && !read_into(reading, analysis_preview_sink(analysis), error)) ||
-        !read_into(reading, analysis_sink(analysis), error))
+        !read_into(reading, options->classify ? options->classify(&sink) : sink, error))
         return false;
     analysis_forget_memory(analysis);
     return merger_add(merger, analysis, path, profile_reader_damage(reader), error);

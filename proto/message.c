@@ -51,6 +51,19 @@ void message_free(void *message)
         protobuf_c_message_free_unpacked(message, NULL);
 }
 
+size_t message_field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                            void **first)
+{
+    *first = G_STRUCT_MEMBER_P(message, field->offset);
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        *first = *(void **)*first;
+        return G_STRUCT_MEMBER(size_t, message, field->quantifier_offset);
+    }
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return G_STRUCT_MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
+    return field->type != PROTOBUF_C_TYPE_MESSAGE || *(void **)*first;
+}
+
 MessageArena *message_arena_new(void)
 {
     MessageArena *arena = g_new(MessageArena, 1);

@@ -15,6 +15,10 @@ uint32_t message_read_prefix(const uint8_t *bytes);
 void *message_copy(const ProtobufCMessage *message);
 void message_free(void *message);
 
+/* Returns how many values a field has, and where the first is. */
+size_t message_field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                            void **first);
+
 /* Holds one unpacked message at a time. */
 typedef struct MessageArena MessageArena;
 

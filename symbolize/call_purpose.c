@@ -9,49 +9,14 @@ static const char *const call_names[] = {
     [NP__SAVED_STACK__CALL__MALLOC] = "malloc",
 };
 
-/* The lists matter where a library is linked into the program, and has no module of its own. */
-static const char *const system_calls[] = {"mmap", "mmap64", "mremap",  "shmat",
-                                           "brk",  "sbrk",   "syscall", NULL};
-static const char *const heap_calls[] = {
-    "malloc",         "calloc",        "realloc", "memalign",     "valloc",
-    "posix_memalign", "aligned_alloc", "pvalloc", "reallocarray", NULL};
-static const char *const glibc_prefixes[] = {
-    "sysmalloc",      "_int_",     "mremap_chunk", "_mid_memalign", "new_heap",
-    "alloc_new_heap", "arena_get", "tcache_init",  "__libc_malloc", NULL};
-static const char *const pool_prefixes[] = {"je_",          "_rjem_",   "tc_",
-                                            "_ZN8tcmalloc", "_mi_os_",  "_PyObject_Arena",
-                                            "_ZN3rml",      "jemk_je_", NULL};
-
-static bool has_any_prefix(const char *symbol, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++) {
-        if (g_str_has_prefix(symbol, *prefixes))
-            return true;
-    }
-    return false;
-}
-
 static bool has_role(const StackFrame *frame, ModuleRole role)
 {
     return frame->module && frame->module->role == role;
 }
 
-/* The entry of the list that the frame's function is, by any of its aliases; or NULL. */
-static const char *one_of(const StackFrame *frame, const char *const *names)
-{
-    const char *symbol = frame->symbol + strspn(frame->symbol, "_");
-    if (g_str_has_prefix(symbol, "libc_"))
-        symbol += strlen("libc_");
-    for (; *names; names++) {
-        if (g_str_equal(symbol, *names))
-            return *names;
-    }
-    return NULL;
-}
-
 static bool is_in_glibc(const StackFrame *frame)
 {
-    return has_role(frame, MODULE_LIBC) || has_any_prefix(frame->symbol, glibc_prefixes);
+    return has_role(frame, MODULE_LIBC) || symbol_is_in_glibc_malloc(frame->symbol);
 }
 
 static bool is_in_pool_allocator(const StackFrame *frames, size_t first, size_t depth)
@@ -60,12 +25,12 @@ static bool is_in_pool_allocator(const StackFrame *frames, size_t first, size_t 
     const size_t reach = first + 4;
     for (size_t i = first; i < MIN(depth, reach); i++) {
         if (has_role(&frames[i], MODULE_POOL_ALLOCATOR) ||
-            has_any_prefix(frames[i].symbol, pool_prefixes))
+            symbol_is_in_pool_allocator(frames[i].symbol))
             return true;
     }
     /* Nothing is known of a malloc that is not glibc's, so it may keep what it maps. */
     for (size_t i = first; i < depth; i++) {
-        if (one_of(&frames[i], heap_calls))
+        if (symbol_heap_call(frames[i].symbol))
             return true;
     }
     return false;
@@ -96,7 +61,7 @@ static CallPurpose purpose_in_glibc(const Np__SavedStack *call, const StackFrame
 {
     CallPurpose purpose = {true, BLOCK_HEAP, "malloc", first};
     for (; first < depth; first++) {
-        const char *entry = one_of(&frames[first], heap_calls);
+        const char *entry = symbol_heap_call(frames[first].symbol);
         if (!entry && !is_in_glibc(&frames[first]))
             break;
         if (entry)
@@ -123,7 +88,7 @@ CallPurpose call_purpose_of(const Np__SavedStack *call, const StackFrame *frames
         return purpose;
     }
 
-    size_t first = has_role(&frames[0], MODULE_LIBC) || one_of(&frames[0], system_calls);
+    size_t first = has_role(&frames[0], MODULE_LIBC) || symbol_is_mapping_call(frames[0].symbol);
     while (first < depth && is_go_system_call(&frames[first]))
         first++;
     purpose.first_frame = first;

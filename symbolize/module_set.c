@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-
-#define DELETED_SUFFIX " (deleted)"
+#include "proto/mapping.h"
 
 enum { MAX_ROOTS = 64, MAX_NOTES = 20 };
 
@@ -174,22 +173,20 @@ static char *identity_of(const char *path, const Np__Mapping *mapping)
                            build_id, path);
 }
 
-static bool names_a_file(const char *path)
+static bool names_a_file(const Np__Mapping *mapping)
 {
-    return g_str_equal(path, "[vdso]") ||
-           (path[0] == '/' && !g_str_has_prefix(path, "//anon") &&
-            !g_str_has_prefix(path, "/dev/zero") && !g_str_has_prefix(path, "/anon_hugepage"));
+    Np__Mapping__Kind kind = classify_mapping(mapping);
+    return kind == NP__MAPPING__KIND__FILE || kind == NP__MAPPING__KIND__MEMORY_FILE ||
+           g_str_equal(mapping->path, "[vdso]");
 }
 
 const Module *module_set_find(ModuleSet *set, const Np__Event *event, bool *is_new)
 {
     const Np__Mapping *mapping = event->mapping;
     *is_new = false;
-    if (!names_a_file(mapping->path))
+    if (!names_a_file(mapping))
         return NULL;
-    g_autofree char *path = g_strdup(mapping->path);
-    if (g_str_has_suffix(path, DELETED_SUFFIX))
-        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    g_autofree char *path = mapping_path(mapping);
     g_autofree char *identity = identity_of(path, mapping);
     Entry *known = g_hash_table_lookup(set->by_identity, identity);
     if (known && known->module.binary && !binary_changed(known->module.binary))

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t modified_unix_ns;
     bool is_program;
     bool is_system;
+    bool waits; /* a threading runtime, MPI or one of its transports */
 } ModelModule;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
     const char *file;
     uint32_t line; /* 0 for unknown */
     uint32_t function_line;
+    Np__Role role;
 } ModelFrame;
 
 /* An access site: all instructions of one source line, or of one function that has no lines. */

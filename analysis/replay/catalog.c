@@ -87,7 +87,9 @@ static void add_module(Catalog *catalog, const Np__Module *given)
         .modified_unix_ns = given->modified_unix_ns,
         .is_program = given->is_program,
         .is_system = given->is_system,
+        .waits = given->activity == NP__ACTIVITY__WAITING,
     };
+    module->is_agent = given->role == NP__ROLE__AGENT;
     if (id_bytes > 0)
         module->facts.build_id = (const uint8_t *)g_string_chunk_insert_len(
             catalog->strings, (const char *)given->build_id.data, (gssize)id_bytes);
@@ -113,8 +115,11 @@ static void add_symbol(Catalog *catalog, const Np__Symbol *symbol)
     for (size_t i = 0; i < location->frames.count; i++) {
         const Np__Frame *frame = symbol->frames[i];
         const char *file = keep_text(catalog, frame->file);
-        location->frames.at[i] = (ModelFrame){keep_text(catalog, frame->function), file,
-                                              file ? frame->line : 0, frame->function_line};
+        location->frames.at[i] =
+            (ModelFrame){keep_text(catalog, frame->function), file, file ? frame->line : 0,
+                         frame->function_line, frame->role};
+        if (location->activity == NP__ACTIVITY__UNSPECIFIED)
+            location->activity = frame->activity;
     }
 }
 

@@ -6,6 +6,7 @@
 
 typedef struct {
     ModelModule facts;
+    bool is_agent;
     RangeMap variables[2]; /* by ELF address, and by TLS offset; Extent.id indexes `variables` */
 } CatalogModule;
 
@@ -13,6 +14,7 @@ typedef struct {
     uint32_t module;
     uint64_t address;
     LIST_OF(ModelFrame) frames;
+    Np__Activity activity; /* of the innermost frame that has one */
 } CatalogLocation;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Tells the user's frames from those of allocators, runtimes and standard libraries. */
+/* Finds the user's frames among those of allocators and libraries, by the roles in the profile. */
 #pragma once
 
 #include "analysis/replay/catalog.h"
@@ -11,6 +11,11 @@ typedef struct {
 } Caller;
 
 bool frame_is_library(const ModelFrame *frame);
+
+bool location_is_in_agent(const Catalog *catalog, uint32_t id);
+
+/* Whether a thread at this location is spinning on a lock, a barrier or a message. */
+bool location_waits(const Catalog *catalog, uint32_t id);
 
 /* The innermost frame of the inline chain that is the user's, or else the innermost. */
 ModelFrame frames_access_site(const CatalogLocation *location);

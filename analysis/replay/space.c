@@ -1,8 +1,8 @@
 /* Address spaces: what is mapped where, and what fork, munmap and mremap do to it. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "analysis/replay/state.h"
+#include "proto/mapping.h"
 
 enum { PAGE_MAPS = 3, SPACE_MAPS = LAYER_COUNT + PAGE_MAPS };
 
@@ -62,23 +62,17 @@ static uint32_t shared_object_for(Analysis *analysis, const Np__Mapping *mapping
     return *id - 1;
 }
 
-static bool is_nameless(const char *path)
+static bool is_memory_file(const Np__Mapping *mapping)
 {
-    return !*path || g_str_has_prefix(path, "//anon") || g_str_equal(path, "/dev/zero") ||
-           g_str_equal(path, "/anon_hugepage");
-}
-
-static bool is_memory_file(const Np__Mapping *mapping, const char *path)
-{
-    return mapping->hugetlb || g_str_has_prefix(path, "/SYSV") ||
-           g_str_has_prefix(path, "/dev/shm/") || g_str_has_prefix(path, "/memfd:");
+    return mapping->hugetlb || mapping->kind == NP__MAPPING__KIND__SYSTEM_V ||
+           mapping->kind == NP__MAPPING__KIND__MEMORY_FILE;
 }
 
 static char *describe_memory(const Np__Mapping *mapping, const char *path)
 {
-    if (g_str_has_prefix(path, "/SYSV"))
+    if (mapping->kind == NP__MAPPING__KIND__SYSTEM_V)
         return g_strdup_printf("System V segment %" PRIu64, mapping->inode);
-    if (!is_nameless(path))
+    if (mapping->kind != NP__MAPPING__KIND__ANONYMOUS && *path)
         return g_strdup(path);
     if (mapping->shared)
         return g_strdup_printf("shared memory, inode %" PRIu64, mapping->inode);
@@ -92,18 +86,18 @@ static uint32_t backing_owner(Analysis *analysis, const Process *process,
                               const Np__Mapping *mapping, const char *path)
 {
     Owner owner = {.is_shared = mapping->shared};
-    if (g_str_equal(path, "[stack]") && process->leader) {
+    if (mapping->kind == NP__MAPPING__KIND__STACK && process->leader) {
         owner = (Owner){OWNER_STACK, .label = process->leader->index};
-    } else if (*path == '/' && !is_nameless(path) && !is_memory_file(mapping, path)) {
+    } else if (mapping->kind == NP__MAPPING__KIND__FILE) {
         owner.kind = OWNER_FILE;
         owner.text = catalog_intern(&analysis->catalog, path);
     } else {
         g_autofree char *text = describe_memory(mapping, path);
         owner.kind = mapping->existed ? OWNER_OLD : OWNER_UNNAMED;
-        if (!mapping->existed && (mapping->shared || is_memory_file(mapping, path)))
+        if (!mapping->existed && (mapping->shared || is_memory_file(mapping)))
             owner.kind = OWNER_MAPPING;
         owner.text = catalog_intern(&analysis->catalog, text);
-        owner.is_pool = owner.kind == OWNER_UNNAMED || g_str_equal(path, "[heap]");
+        owner.is_pool = owner.kind == OWNER_UNNAMED || mapping->kind == NP__MAPPING__KIND__HEAP;
     }
     uint32_t id = owner_intern(analysis, owner);
     Owner *kept = owner_at(analysis, id);
@@ -134,13 +128,12 @@ void space_map(Analysis *analysis, Process *process, const Np__Mapping *mapping)
 {
     uint64_t start = mapping->address;
     uint64_t end = range_end(start, mapping->bytes);
-    g_autofree char *path = g_strndup(mapping->path ? mapping->path : "", 4096);
-    if (g_str_has_suffix(path, " (deleted)"))
-        path[strlen(path) - strlen(" (deleted)")] = '\0';
+    g_autofree char *path = mapping_path(mapping);
 
     uint32_t owner = backing_owner(analysis, process, mapping, path);
     Range range = {start, end, {{start, end - start, owner}}};
-    bool is_anonymous = !mapping->shared && (is_nameless(path) || g_str_equal(path, "[heap]"));
+    bool is_anonymous = !mapping->shared && (mapping->kind == NP__MAPPING__KIND__ANONYMOUS ||
+                                             mapping->kind == NP__MAPPING__KIND__HEAP);
     if (owner_at(analysis, owner)->kind == OWNER_UNNAMED)
         range.value.extent = (Extent){.id = owner};
     if (is_anonymous && mapping->existed)
@@ -150,7 +143,7 @@ void space_map(Analysis *analysis, Process *process, const Np__Mapping *mapping)
     else
         range_map_set(&process->layers[LAYER_BACKING], range);
 
-    bool has_identity = mapping->inode != 0 || g_str_has_prefix(path, "/SYSV");
+    bool has_identity = mapping->inode != 0 || mapping->kind == NP__MAPPING__KIND__SYSTEM_V;
     if (!mapping->shared || !has_identity) {
         range_map_erase(&process->layers[LAYER_SHARED], start, end);
         return;

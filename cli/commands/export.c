@@ -12,6 +12,7 @@
 #include "cli/export/anonymize.h"
 #include "proto/profile_reader.h"
 #include "proto/profile_writer.h"
+#include "symbolize/classify.h"
 
 #define FORMAT_NAMES "pprof, callgrind, folded, perfetto or nprof"
 
@@ -27,6 +28,7 @@ typedef struct {
     char *metric;
     gboolean by_access_site;
     gboolean anonymize;
+    Anonymizer *anonymizer;
     LoadOptions *load;
     GPtrArray *inputs;
     const Exporter *exporter;
@@ -38,6 +40,7 @@ static void request_clear(Request *request)
     g_free(request->format);
     g_free(request->output);
     g_free(request->metric);
+    anonymizer_free(request->anonymizer);
     load_options_free(request->load);
     g_ptr_array_unref(request->inputs);
 }
@@ -127,8 +130,21 @@ static int open_output(const char *path, GError **error)
     return fd;
 }
 
+/* NULL where a profile cannot be read. */
+static Anonymizer *anonymizer_for(const GPtrArray *inputs, GError **error)
+{
+    g_autoptr(Anonymizer) anonymizer = anonymizer_new();
+    RecordSink preview = anonymizer_preview_sink(anonymizer);
+    for (size_t i = 0; i < inputs->len; i++) {
+        g_autoptr(ProfileReader) reader = profile_reader_open(inputs->pdata[i], error);
+        if (!reader || !profile_reader_read(reader, &preview, error))
+            return NULL;
+    }
+    return g_steal_pointer(&anonymizer);
+}
+
 /* A damaged profile stays incomplete, because its copy is then left without its End. */
-static bool copy_profile(const char *from, const char *to, bool anonymize, GError **error)
+static bool copy_profile(const char *from, const char *to, Anonymizer *anonymizer, GError **error)
 {
     g_autoptr(ProfileReader) reader = profile_reader_open(from, error);
     int fd = reader ? open_output(to, error) : -1;
@@ -137,7 +153,8 @@ static bool copy_profile(const char *from, const char *to, bool anonymize, GErro
     if (!writer)
         return false;
     RecordSink file = profile_writer_sink(writer);
-    RecordSink sink = anonymize ? anonymize_sink(&file) : file;
+    RecordSink copy = anonymizer ? anonymizer_sink(anonymizer, &file) : file;
+    RecordSink sink = classify_sink(&copy);
     if (!profile_reader_read(reader, &sink, error))
         return false;
     if (!profile_reader_damage(reader))
@@ -153,7 +170,7 @@ static void remove_and_free(void *path)
 }
 
 /* Every format is made from anonymous copies, so that none can leak on its own. */
-static GPtrArray *anonymous_copies(const GPtrArray *inputs, GError **error)
+static GPtrArray *anonymous_copies(const GPtrArray *inputs, Anonymizer *anonymizer, GError **error)
 {
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(remove_and_free);
     for (size_t i = 0; i < inputs->len; i++) {
@@ -163,7 +180,7 @@ static GPtrArray *anonymous_copies(const GPtrArray *inputs, GError **error)
             return NULL;
         close(fd);
         g_ptr_array_add(copies, path);
-        if (!copy_profile(inputs->pdata[i], path, true, error))
+        if (!copy_profile(inputs->pdata[i], path, anonymizer, error))
             return NULL;
     }
     return g_steal_pointer(&copies);
@@ -176,8 +193,9 @@ static Model *load_for_export(const Request *request, GError **error)
         return NULL;
     options.details = request->exporter->details;
     options.split_stacks |= request->exporter->uses_paths;
-    g_autoptr(GPtrArray) paths = request->anonymize ? anonymous_copies(request->inputs, error)
-                                                    : g_ptr_array_ref(request->inputs);
+    g_autoptr(GPtrArray) paths = request->anonymize
+                                     ? anonymous_copies(request->inputs, request->anonymizer, error)
+                                     : g_ptr_array_ref(request->inputs);
     Model *model =
         paths ? model_load(&options, (char **)paths->pdata, paths->len, NULL, error) : NULL;
     for (size_t i = 0; model && !request->anonymize && i < model->profiles.count; i++) {
@@ -211,7 +229,9 @@ int command_export(int argc, char **argv, GError **error)
                                .inputs = g_ptr_array_new_with_free_func(g_free)};
     if (!parse_request(&request, argc, argv, error))
         return 1;
+    if (request.anonymize && !(request.anonymizer = anonymizer_for(request.inputs, error)))
+        return 1;
     if (request.exporter == &exporter_nprof)
-        return !copy_profile(request.inputs->pdata[0], request.output, request.anonymize, error);
+        return !copy_profile(request.inputs->pdata[0], request.output, request.anonymizer, error);
     return !export_model(&request, error);
 }

@@ -8,6 +8,7 @@
 #include "cli/recording/own_process.h"
 #include "cli/recording/profile_output.h"
 #include "cli/recording/resolver.h"
+#include "symbolize/classify.h"
 
 /* Takes raw records, and passes them on with their names. */
 typedef struct {
@@ -67,7 +68,8 @@ static bool write_profile(PerfCapture *capture, const char *path, GError **error
         return false;
     g_autoptr(Sequencer) named = sequencer_new();
     g_autoptr(Resolver) resolver = resolver_new(named, false);
-    Naming naming = {resolver, named, profile_output_sink(output)};
+    RecordSink file = profile_output_sink(output);
+    Naming naming = {resolver, named, classify_sink(&file)};
     if (!perf_capture_read(capture, &(RecordSink){name_catalog, name_batch, &naming}, error))
         return false;
     resolver_collect(resolver, true);

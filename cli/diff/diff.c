@@ -1,6 +1,7 @@
 #include "cli/diff/diff.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "cli/diff/change.h"
 #include "cli/diff/site_match.h"
@@ -18,6 +19,9 @@ static const char *identity_of(const ModelSite *site)
     /* Thread ids change from run to run, so stacks pair off in order. */
     if (site->kind == SITE_STACK)
         return site_kind_name(site->kind);
+    /* A run may read its input from another folder, and an anonymous profile has no folders. */
+    if (site->kind == SITE_FILE && strchr(site->name, '/'))
+        return strrchr(site->name, '/') + 1;
     return site->kind == SITE_HEAP || site->kind == SITE_MAPPING ? NULL : site->name;
 }
 

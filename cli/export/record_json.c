@@ -1,5 +1,6 @@
 #include "cli/export/record_json.h"
 
+#include "proto/message.h"
 #include "proto/record_table.h"
 
 static void add_fields(json_object *object, const ProtobufCMessage *message);
@@ -70,32 +71,18 @@ static json_object *element_json(const ProtobufCFieldDescriptor *field, const vo
     }
 }
 
-/* Returns how many values the field has, and where the first is. */
-static size_t field_elements(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                             const char **first)
-{
-    *first = (const char *)message + field->offset;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        *first = *(char *const *)*first;
-        return G_STRUCT_MEMBER(size_t, message, field->quantifier_offset);
-    }
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
-        return G_STRUCT_MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
-    return field->type != PROTOBUF_C_TYPE_MESSAGE || *(void *const *)*first;
-}
-
 /* The chosen member of a oneof names the record, and its fields join the others. */
 static void add_fields(json_object *object, const ProtobufCMessage *message)
 {
     for (size_t i = 0; i < message->descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
-        const char *first;
-        size_t count = field_elements(message, field, &first);
+        void *first;
+        size_t count = message_field_values(message, field, &first);
         if (field->label == PROTOBUF_C_LABEL_REPEATED) {
             json_object *list = json_object_new_array();
             for (size_t n = 0; n < count; n++)
-                json_object_array_add(list,
-                                      element_json(field, first + n * element_size(field->type)));
+                json_object_array_add(
+                    list, element_json(field, (char *)first + n * element_size(field->type)));
             json_object_object_add(object, field->name, list);
         } else if (count && (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)) {
             json_object_object_add(object, "record", json_object_new_string(field->name));
@@ -124,8 +111,9 @@ static void take_message(const ProtobufCMessage *message, RecordJsonFn *take, vo
 void record_json_catalog(const Np__Catalog *catalog, RecordJsonFn *take, void *context)
 {
     for (size_t i = 0; i < np__catalog__descriptor.n_fields; i++) {
-        const char *first;
-        size_t count = field_elements(&catalog->base, &np__catalog__descriptor.fields[i], &first);
+        void *first;
+        size_t count =
+            message_field_values(&catalog->base, &np__catalog__descriptor.fields[i], &first);
         for (size_t n = 0; n < count; n++)
             take_message(((ProtobufCMessage *const *)first)[n], take, context);
     }

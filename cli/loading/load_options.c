@@ -10,6 +10,7 @@
 #include "base/format.h"
 #include "collector/topology/topology.h"
 #include "proto/message.h"
+#include "symbolize/classify.h"
 
 enum { MAX_TOPOLOGY_BYTES = 15 << 20 };
 
@@ -284,5 +285,6 @@ bool load_options_resolve(LoadOptions *options, AnalysisOptions *resolved, GErro
     if (options)
         options->is_resolved = true;
     *resolved = options ? options->resolved : (AnalysisOptions){0};
+    resolved->classify = classify_sink;
     return true;
 }

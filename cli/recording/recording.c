@@ -7,6 +7,7 @@
 #include "cli/recording/agent/agent_link.h"
 #include "cli/recording/install_paths.h"
 #include "proto/batch_codec.h"
+#include "symbolize/classify.h"
 
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
 #define READ_AT_MOST_NS (10 * NS_PER_MS) /* before the agent's rings get their turn */
@@ -179,12 +180,19 @@ static bool take_replies(Recording *recording, GError **error)
     return true;
 }
 
+static bool hand_on(Recording *recording, uint64_t watermark_ns, const RecordSink *sink,
+                    GError **error)
+{
+    RecordSink classified = classify_sink(sink);
+    return sequencer_flush(recording->sequencer, watermark_ns, &classified, error);
+}
+
 bool recording_flush(Recording *recording, const RecordSink *sink, GError **error)
 {
     recording->flushed_ns = clock_now_ns();
     resolver_collect(recording->resolver, false);
     resolver_forget(recording->resolver, recording->watermark_ns);
-    return sequencer_flush(recording->sequencer, recording->watermark_ns, sink, error);
+    return hand_on(recording, recording->watermark_ns, sink, error);
 }
 
 static bool flush_is_due(const Recording *recording)
@@ -249,10 +257,10 @@ bool recording_drain(Recording *recording, const RecordSink *sink, GError **erro
         agent_link_flush(recording->agent, UINT64_MAX);
     }
     /* The records go first, in case we are killed while the symbols take their time. */
-    if (!sequencer_flush(recording->sequencer, UINT64_MAX, sink, error))
+    if (!hand_on(recording, UINT64_MAX, sink, error))
         return false;
     resolver_collect(recording->resolver, true);
-    return sequencer_flush(recording->sequencer, UINT64_MAX, sink, error);
+    return hand_on(recording, UINT64_MAX, sink, error);
 }
 
 const RecordingTally *recording_tally(const Recording *recording)

@@ -8,6 +8,7 @@ from collections import defaultdict
 import pytest
 
 from support.harness import ROOT, dump, line_of, numaprof, report, row_at, run, workload
+from support.made_up import made_up
 
 SOURCE = "advice/two_arrays.c"
 USE = ("placement/steady.h", "read")
@@ -98,6 +99,57 @@ def test_an_anonymous_profile_tells_no_secret_and_the_same_story(profile):
     assert [secret for secret in secrets if secret in after] == []
     assert report(copy)["summary"]["complete"]
     assert samples_of(copy, "first") == samples_of(profile, "first")
+
+
+KNOWN_BY_PATH = """
+    alloc addr=1M bytes=1M stack=f@/secret/a/util.c:10
+    alloc addr=2M bytes=1M stack=g@/secret/b/util.c:10
+    alloc addr=3M bytes=1M stack=grow@/usr/lib/llvm-14/include/x.h:5|main@/secret/main.c:7
+    map addr=4M bytes=1M path=/secret/a/data.bin inode=4
+    map addr=5M bytes=1M path="/secret/b/data.bin (deleted)" inode=5
+    map addr=6M bytes=1M path=/dev/shm/queue inode=6
+    map addr=7M bytes=1M path="/memfd:pool (deleted)" inode=7
+    map addr=8M bytes=1M path=/SYSV00000001 shared=1
+    map addr=9M bytes=1M path="/dev/zero (deleted)" inode=9 shared=1
+    alloc addr=4M bytes=1M kind=mapping stack=main@/secret/main.c:8
+    sample addr=1M count=25 code=libnumaprof-agent.so!malloc
+""" + "".join(f"""
+    touch addr={i}M bytes=1M node=0 code=fill@/secret/{"ab"[i % 2]}/util.c:20
+    sample addr={i}M count={100 * i} stride=64 cpu=2 node=0 code=use@/secret/{"ab"[i % 2]}/util.c:30
+""" for i in range(1, 10))
+
+
+def every_view(profile):
+    """Their JSON, less what anonymity takes away."""
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()
+                    if key not in ("host", "command")}
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        if isinstance(value, str):
+            return re.sub(r"[^ ]*/", "", value).replace(profile.name, "")
+        return value
+
+    usage = numaprof("report", "--help").stdout
+    views = re.findall(r"--by-[a-z-]+", usage)
+    return {view: plain(report(profile, view))
+            for view in ["--summary", *views, "--advice", "--matrix", "--pinning", "--timeline", "--parts"]}
+
+
+def test_anonymity_changes_no_result_that_rests_on_a_path(tmp_path):
+    original = made_up(tmp_path / "a.nprof", KNOWN_BY_PATH)
+    copy = export(original, "nprof", "--anonymize")
+    assert "secret" not in json.dumps(dump(copy))
+    assert every_view(copy) == every_view(original)
+    rows = report(copy, "--by-alloc-site")["rows"]
+    assert [row["kind"] for row in rows] == ["mapping"] * 4 + ["file"] * 2 + ["heap"] * 3
+    assert [(row["file"], row["line"]) for row in rows[6:]] == [
+        ("main.c", 7), ("2/util.c", 10), ("1/util.c", 10)]
+
+
+def test_anonymity_changes_no_result_of_a_recording(profile):
+    assert every_view(export(profile, "nprof", "--anonymize")) == every_view(profile)
 
 
 @pytest.mark.parametrize("form", ["pprof", "callgrind"])

@@ -10,6 +10,7 @@
 #include "analysis/load.h"
 #include "cli/views/view.h"
 #include "proto/profile_format.h"
+#include "symbolize/classify.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -59,8 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (write(fd, file->data, file->len) != (ssize_t)file->len)
         g_error("cannot write the input");
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autoptr(Model) model =
-        model_load(&(AnalysisOptions){.details = DETAIL_ALL}, &path, 1, NULL, NULL);
+    g_autoptr(Model) model = model_load(
+        &(AnalysisOptions){.details = DETAIL_ALL, .classify = classify_sink}, &path, 1, NULL, NULL);
     close(fd);
     if (model)
         show_a_view(model, size ? size + data[size - 1] : 0);

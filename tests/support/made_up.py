@@ -8,7 +8,8 @@ from support.harness import BUILD, ROOT, run, workload
 @functools.cache
 def builder():
     sources = sorted((ROOT / "tests" / "support").glob("scenario*.c"))
-    libraries = [BUILD / "release" / name / f"lib{name}.a" for name in ("proto", "base")]
+    libraries = [BUILD / "release" / name / f"lib{name}.a"
+                 for name in ("symbolize", "proto", "base")]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*sources, *libraries]))
     flags = run("pkg-config", "--cflags", "--libs", "glib-2.0", "libprotobuf-c", "libzstd").stdout
     return workload("made_up/make_profile.c", f"-DSOURCES_{digest.hexdigest()}",

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolize/classify.h"
 #include "tests/support/scenario_player.h"
 
 enum { MOST_IDS = 1024 };
@@ -416,7 +417,8 @@ bool scenario_play(const char *script, const RecordSink *sink, GError **error)
 {
     g_autoptr(Sequencer) out = sequencer_new();
     g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Player player = {out, sink, .ids = ids, .now_ns = SCENARIO_START_NS};
+    RecordSink classified = classify_sink(sink);
+    Player player = {out, &classified, .ids = ids, .now_ns = SCENARIO_START_NS};
     g_autofree char *whole = g_strconcat("run\nmachine\nsampler\ncoverage\n", script, NULL);
     g_auto(GStrv) lines = g_strsplit(whole, "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -429,7 +431,7 @@ bool scenario_play(const char *script, const RecordSink *sink, GError **error)
     catalog.end = player.is_cut ? NULL : &end;
     sequencer_add_catalog(out, &catalog);
     if (!player.error)
-        return sequencer_flush(out, UINT64_MAX, sink, error);
+        return sequencer_flush(out, UINT64_MAX, &classified, error);
     g_propagate_error(error, player.error);
     return false;
 }

@@ -51,6 +51,45 @@ TEST(modules_get_their_role_from_the_whole_stem)
         assert_int_equal(module_role_of(cases[i].path), cases[i].role);
 }
 
+TEST(frames_get_their_role_from_function_and_file)
+{
+    static const struct {
+        const char *function;
+        const char *file;
+        Np__Role role;
+    } cases[] = {
+        {"malloc", "", NP__ROLE__ALLOCATOR},
+        {"malloc_grid", "", NP__ROLE__USER},
+        {"operator new(unsigned long)", "", NP__ROLE__ALLOCATOR},
+        {"void std::fill<int*>(int*)", "", NP__ROLE__SYSTEM},
+        {"solve(std::vector<int>&)", "/src/a.cpp", NP__ROLE__USER},
+        {"grow", "/opt/gcc/include/c++/12/vector", NP__ROLE__SYSTEM},
+        {"core::ptr::write", "", NP__ROLE__SYSTEM},
+        {"core::step()", "/src/core.cpp", NP__ROLE__USER},
+        {"", "", NP__ROLE__USER},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_int_equal(classify_frame(cases[i].function, cases[i].file), cases[i].role);
+}
+
+static Np__Activity activity_of_module(char *path)
+{
+    return classify_module_activity(&(Np__Module){.path = path});
+}
+
+TEST(runtimes_and_locks_wait_but_their_copying_is_work)
+{
+    assert_int_equal(activity_of_module("/lib/libgomp.so.1.0.0"), NP__ACTIVITY__WAITING);
+    assert_int_equal(activity_of_module("/lib/openmpi/mca_btl_vader.so"), NP__ACTIVITY__WAITING);
+    assert_int_equal(activity_of_module("/home/omp/libmpiutil.so"), NP__ACTIVITY__UNSPECIFIED);
+    assert_int_equal(classify_frame_activity("___pthread_mutex_lock"), NP__ACTIVITY__WAITING);
+    assert_int_equal(classify_frame_activity("__GI___lll_lock_wait"), NP__ACTIVITY__WAITING);
+    assert_int_equal(classify_frame_activity("bool __kmp_wait_template<a, b>(int)"),
+                     NP__ACTIVITY__WAITING);
+    assert_int_equal(classify_frame_activity("opal_convertor_pack"), NP__ACTIVITY__WORKING);
+    assert_int_equal(classify_frame_activity("wait_for_input"), NP__ACTIVITY__UNSPECIFIED);
+}
+
 /* Each word is a frame: a letter for the module's role, then the symbol. */
 static void assert_purpose(const char *stack, uint32_t protection, uint32_t flags, int kind,
                            size_t first_frame)
@@ -98,6 +137,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_demangled),
         cmocka_unit_test(modules_get_their_role_from_the_whole_stem),
+        cmocka_unit_test(frames_get_their_role_from_function_and_file),
+        cmocka_unit_test(runtimes_and_locks_wait_but_their_copying_is_work),
         cmocka_unit_test(only_a_dedicated_mapping_is_the_callers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
