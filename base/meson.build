@@ -1,7 +1,9 @@
 sources = [
   'error.c',
   'format.c',
+  'id_list.c',
   'pool.c',
+  'proc_maps.c',
   'safe_text.c',
   'table.c',
   'work_queue.c',

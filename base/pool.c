@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { LINE_BYTES = 64, PAGE_BYTES = 4096, FIRST_SLAB_BYTES = 32 << 10, HUGE_BYTES = 2 << 20 };
+#include "base/page.h"
+
+enum { LINE_BYTES = 64, FIRST_SLAB_BYTES = 32 << 10, HUGE_BYTES = 2 << 20 };
 
 Pool pool_make(size_t item_bytes, size_t *usage)
 {
@@ -15,7 +17,7 @@ Pool pool_make(size_t item_bytes, size_t *usage)
 /* It covers the pages at both ends too: to split the mapping would keep realloc from moving it. */
 void prefer_huge_pages(void *memory, size_t bytes)
 {
-    size_t before = (uintptr_t)memory % PAGE_BYTES;
+    size_t before = (uintptr_t)memory % BASE_PAGE_BYTES;
     if (bytes >= HUGE_BYTES)
         madvise((char *)memory - before, before + bytes, MADV_HUGEPAGE);
 }

@@ -1,6 +1,15 @@
 sources = [
-  'batch.c', 'batch_codec.c', 'column.c', 'message.c', 'profile_reader.c',
-  'profile_writer.c', 'read_ahead.c', 'record_table.c', 'sequencer.c', 'stream.c',
+  'batch.c',
+  'batch_codec.c',
+  'column.c',
+  'message.c',
+  'profile_reader.c',
+  'profile_writer.c',
+  'read_ahead.c',
+  'record_table.c',
+  'samplers.c',
+  'sequencer.c',
+  'stream.c',
 ]
 
 protoc_command = [find_program('protoc-c'), '--proto_path', meson.project_source_root(),

@@ -1,6 +1,8 @@
 #include "cli/import/capture_machine.h"
 
-#include "collector/sampler/cpu_list.h"
+#include "base/id_list.h"
+#include "cli/import/x86/captures.h"
+#include "collector/topology/caches.h"
 #include "proto/records.h"
 
 enum { NODE_LIMIT = 1024, MOST_MEMORY_BLOCKS = 1 << 22 };
@@ -10,42 +12,42 @@ struct CaptureMachine {
     Np__Topology topology;
     Np__Node *node_by_id[NODE_LIMIT];
     Np__Node *node_list[NODE_LIMIT];
-    Np__Cpu cpu_by_id[CPU_LIST_LIMIT];
-    Np__Cpu *cpu_list[CPU_LIST_LIMIT];
+    Np__Cpu cpu_by_id[ID_SET_LIMIT];
+    Np__Cpu *cpu_list[ID_SET_LIMIT];
+    GPtrArray *caches;
     uint64_t block_bytes;
     GArray *node_of_block; /* of uint16_t: 0 for no node, else 1 + the node, or NODE_UNKNOWN */
 };
 
-static bool read_cpu_list(ByteReader *section, CpuList *cpus)
+static bool read_cpu_list(ByteReader *section, IdSet *cpus)
 {
     g_autofree char *text = byte_reader_string(section);
-    return !section->overrun && cpu_list_parse(text, cpus);
+    return !section->overrun && id_set_parse(text, cpus);
 }
 
 /* Reads lists of CPUs that share something, and numbers the groups in one field of each CPU. */
 static void read_siblings(CaptureMachine *machine, ByteReader *section, bool sockets)
 {
     uint32_t count = byte_reader_number(section, 4);
-    CpuList cpus;
-    for (int group = 0; group < CPU_LIST_LIMIT && count-- && read_cpu_list(section, &cpus);
-         group++) {
+    IdSet cpus;
+    for (int group = 0; group < ID_SET_LIMIT && count-- && read_cpu_list(section, &cpus); group++) {
         for (size_t i = 0; i < machine->topology.n_cpus; i++) {
             Np__Cpu *cpu = machine->cpu_list[i];
-            if (cpu_list_has(&cpus, cpu->id))
+            if (id_set_has(&cpus, cpu->id))
                 *(sockets ? &cpu->socket : &cpu->core) = group;
         }
     }
 }
 
-static void add_node(CaptureMachine *machine, uint32_t id, uint64_t bytes, const CpuList *cpus)
+static void add_node(CaptureMachine *machine, uint32_t id, uint64_t bytes, const IdSet *cpus)
 {
     Np__Node *node = machine->node_by_id[id] = g_new(Np__Node, 1);
     np__node__init(node);
     node->id = id;
     node->bytes = bytes;
     GArray *local = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t cpu = 0; cpu < CPU_LIST_LIMIT; cpu++) {
-        if (!cpu_list_has(cpus, cpu) || machine->cpu_by_id[cpu].base.descriptor)
+    for (uint32_t cpu = 0; cpu < ID_SET_LIMIT; cpu++) {
+        if (!id_set_has(cpus, cpu) || machine->cpu_by_id[cpu].base.descriptor)
             continue;
         machine->cpu_by_id[cpu] = (Np__Cpu){PROTOBUF_C_MESSAGE_INIT(&np__cpu__descriptor),
                                             .id = cpu, .node = id, .socket = -1, .core = -1};
@@ -63,7 +65,7 @@ static bool read_nodes(CaptureMachine *machine, ByteReader section)
         uint32_t id = byte_reader_number(&section, 4);
         uint64_t kilobytes = byte_reader_number(&section, 8);
         byte_reader_take(&section, 8); /* how many were free */
-        CpuList cpus;
+        IdSet cpus;
         if (!read_cpu_list(&section, &cpus) || id >= NODE_LIMIT || machine->node_by_id[id])
             return false;
         add_node(machine, id, kilobytes * 1024, &cpus);
@@ -89,7 +91,7 @@ static void read_topology(CaptureMachine *machine, const PerfFile *file)
         return;
     topology->nodes = machine->node_list;
     topology->cpus = machine->cpu_list;
-    for (size_t id = 0; id < CPU_LIST_LIMIT; id++) {
+    for (size_t id = 0; id < ID_SET_LIMIT; id++) {
         if (machine->cpu_by_id[id].base.descriptor)
             topology->cpus[topology->n_cpus++] = &machine->cpu_by_id[id];
     }
@@ -136,12 +138,38 @@ static void read_memory_blocks(CaptureMachine *machine, ByteReader section)
     machine->block_bytes = block_bytes;
 }
 
+/* perf copies each cache's files from sysfs, where a size is always written as in "32K". */
+static void read_caches(CaptureMachine *machine, ByteReader section)
+{
+    if (byte_reader_number(&section, 4) != 1)
+        return;
+    for (uint32_t count = byte_reader_number(&section, 4); count; count--) {
+        uint32_t level = byte_reader_number(&section, 4);
+        uint32_t line_bytes = byte_reader_number(&section, 4);
+        byte_reader_take(&section, 8); /* sets and ways */
+        g_autofree char *type = byte_reader_string(&section);
+        g_autofree char *kibibytes = byte_reader_string(&section);
+        IdSet cpus;
+        if (!read_cpu_list(&section, &cpus))
+            break;
+        if (!g_str_equal(type, "Instruction"))
+            cache_list_add(machine->caches, level, g_ascii_strtoull(kibibytes, NULL, 10) * 1024,
+                           line_bytes, id_set_count(&cpus));
+    }
+    machine->description.n_caches = machine->caches->len;
+    machine->description.caches = (Np__Cache **)machine->caches->pdata;
+}
+
 CaptureMachine *capture_machine_new(const PerfFile *file)
 {
     CaptureMachine *machine = g_new0(CaptureMachine, 1);
     np__machine__init(&machine->description);
     machine->description.kernel = perf_file_feature_text(file, FEATURE_KERNEL);
     machine->description.cpu_model = perf_file_feature_text(file, FEATURE_CPU_MODEL);
+    machine->description.architecture = perf_file_feature_text(file, FEATURE_ARCHITECTURE);
+    machine->description.page_bytes = CAPTURE_PAGE_BYTES;
+    machine->caches = cache_list_new();
+    read_caches(machine, perf_file_feature(file, FEATURE_CACHES));
     machine->node_of_block = g_array_new(false, true, sizeof(uint16_t));
     read_topology(machine, file);
     if (machine->description.topology)
@@ -176,6 +204,8 @@ void capture_machine_free(CaptureMachine *machine)
         g_free(machine->node_by_id[id]);
     }
     g_array_unref(machine->node_of_block);
+    g_ptr_array_unref(machine->caches);
+    g_free(machine->description.architecture);
     g_free(machine->description.kernel);
     g_free(machine->description.cpu_model);
     g_free(machine);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/import/capture_replay.h"
+#include "cli/import/x86/captures.h"
 #include "config.h"
 #include "proto/sequencer.h"
 
@@ -83,10 +84,10 @@ static bool ignore_catalog(void *context G_GNUC_UNUSED, const Np__Catalog *catal
 static bool survey(PerfCapture *capture, GError **error)
 {
     g_autofree char *architecture = perf_file_feature_text(capture->file, FEATURE_ARCHITECTURE);
-    if (*architecture && !g_str_equal(architecture, "x86_64"))
+    if (*architecture && !g_str_equal(architecture, CAPTURE_ARCHITECTURE))
         return error_set(error, ERROR_UNSUPPORTED,
-                         "was recorded on %.40s, and only x86-64 captures can be read.",
-                         architecture);
+                         "was recorded on %.40s, and only %s captures can be read.", architecture,
+                         CAPTURE_ARCHITECTURE_TITLE);
     if (perf_file_feature(capture->file, FEATURE_FOLDER_FORMAT).left)
         return error_set(error, ERROR_UNSUPPORTED,
                          "is part of a capture in several files.\n"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/proc_maps.h"
 
 #define WAY_OUT "\n  Attach without --heap-probes, or start the program under numaprof record."
 
@@ -117,18 +118,16 @@ static GPtrArray *list_modules(pid_t pid, GError **error)
         return NULL;
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(paths, g_strdup_printf("/proc/%d/exe", pid));
-    g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        const char *file = strchr(*line, '/');
-        const char *permissions = strchr(*line, ' ');
-        if (!file || !permissions || strncmp(permissions, " r-x", 4) != 0)
+    MapsEntry entry;
+    for (char *cursor = maps; proc_maps_next(&cursor, &entry);) {
+        if (entry.path[0] != '/' || !entry.executable || entry.writable)
             continue;
-        const char *name = strrchr(file, '/') + 1;
+        const char *name = strrchr(entry.path, '/') + 1;
         bool is_libc = g_str_has_prefix(name, "libc.so") || g_str_has_prefix(name, "libc-") ||
                        g_str_has_prefix(name, "ld-musl");
         if (!g_str_has_prefix(name, "ld-") || is_libc)
             g_ptr_array_insert(paths, is_libc ? -1 : 1,
-                               g_strdup_printf("/proc/%d/root%s", pid, file));
+                               g_strdup_printf("/proc/%d/root%s", pid, entry.path));
     }
     return paths;
 }

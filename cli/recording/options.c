@@ -1,6 +1,7 @@
 #include "cli/recording/options.h"
 
 #include "base/error.h"
+#include "proto/samplers.h"
 
 enum { MAX_FREQUENCY_HZ = 100000, MAX_LATENCY_CYCLES = 65535 };
 
@@ -35,20 +36,14 @@ static bool parse_count(const char *option, const char *text, uint32_t max, uint
 
 static bool parse_sampler(const char *name, Np__Sampling__Sampler *sampler, GError **error)
 {
-    static const char *const names[] = {
-        [NP__SAMPLING__SAMPLER__AUTO] = "auto",
-        [NP__SAMPLING__SAMPLER__TIMER] = "timer",
-        [NP__SAMPLING__SAMPLER__PEBS] = "pebs",
-        [NP__SAMPLING__SAMPLER__IBS] = "ibs",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (g_str_equal(name, names[i])) {
-            *sampler = (Np__Sampling__Sampler)i;
-            return true;
-        }
-    }
-    return error_set(error, ERROR_USAGE, "--sampler takes auto, pebs, ibs or timer, not '%s'.",
-                     name);
+    const SamplerKind *kind = sampler_kind_named(name);
+    *sampler = kind ? kind->id : NP__SAMPLING__SAMPLER__AUTO;
+    if (kind || g_str_equal(name, "auto"))
+        return true;
+    g_autoptr(GString) names = g_string_new("auto");
+    for (kind = sampler_kinds; kind->name; kind++)
+        g_string_append_printf(names, "%s%s", kind[1].name ? ", " : " or ", kind->name);
+    return error_set(error, ERROR_USAGE, "--sampler takes %s, not '%s'.", names->str, name);
 }
 
 bool sampling_options_apply(const SamplingOptions *options, Np__Start *start, GError **error)

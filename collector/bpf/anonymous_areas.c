@@ -1,8 +1,6 @@
 #include "collector/bpf/anonymous_areas.h"
 
-#include <stdio.h>
-
-#include "collector/placement/memory_areas.h"
+#include "base/proc_maps.h"
 
 static bool is_anonymous(const char *path)
 {
@@ -17,17 +15,12 @@ static bool is_anonymous(const char *path)
 GArray *anonymous_areas_read(pid_t pid)
 {
     GArray *areas = g_array_new(false, false, sizeof(AnonymousArea));
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return areas;
-
-    g_autofree char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        Np__Mapping mapping;
-        if (!area_parse_mapping(g_strchomp(line), &mapping) || !is_anonymous(mapping.path))
+    g_autofree char *maps = proc_maps_read(pid);
+    MapsEntry entry;
+    for (char *cursor = maps; proc_maps_next(&cursor, &entry);) {
+        if (!is_anonymous(entry.path))
             continue;
-        AnonymousArea area = {mapping.address, mapping.address + mapping.bytes, mapping.shared};
+        AnonymousArea area = {entry.start, entry.end, entry.shared};
         AnonymousArea *last =
             areas->len ? &g_array_index(areas, AnonymousArea, areas->len - 1) : NULL;
         if (last && last->end == area.begin && last->shared == area.shared)
@@ -35,6 +28,5 @@ GArray *anonymous_areas_read(pid_t pid)
         else
             g_array_append_val(areas, area);
     }
-    fclose(maps);
     return areas;
 }

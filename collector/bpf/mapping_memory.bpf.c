@@ -7,6 +7,7 @@
 #include <linux/mman.h>
 #include <linux/sched.h>
 
+#include "base/page.h"
 #include "collector/bpf/kernel/areas.h"
 #include "collector/bpf/kernel/output.h"
 
@@ -115,7 +116,7 @@ static __always_inline int narrow_to_hole(Range *range)
 static __always_inline int narrow_to_new_memory(Range *range, const struct pt_regs *call)
 {
     if (call->orig_rax == __NR_shmat && call->rsi)
-        return range->begin == (call->rsi & ~(PROBE_PAGE_BYTES - 1));
+        return range->begin == (call->rsi & ~(BASE_PAGE_BYTES - 1));
     if (call->orig_rax != __NR_mmap || !(call->r10 & MAP_FIXED))
         return narrow_to_hole(range);
     Range fixed = {call->rdi, call->rdi + page_align(call->rsi)};

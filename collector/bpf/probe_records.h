@@ -6,8 +6,6 @@
 
 #include "collector/bpf/credentials.h"
 
-#define PROBE_PAGE_SHIFT 12
-#define PROBE_PAGE_BYTES (1ULL << PROBE_PAGE_SHIFT)
 #define PROBE_NAME_BYTES 16
 #define PROBE_CPU_WORDS 128 /* 8,192 CPUs, the most that a kernel can be built for */
 #define PROBE_NODE_WORDS 16 /* 1,024 nodes, likewise */

@@ -7,13 +7,14 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/page.h"
 #include "collector/bpf/probe_records.h"
 
 #define WRITER_PATIENCE_NS NS_PER_MS
 
 /* The kernel offers the data twice over, so that no record wraps. One record's worth of the second
  * time is enough, and the rest would count as resident memory. */
-#define OVERHANG_BYTES (16 * PROBE_PAGE_BYTES)
+#define OVERHANG_BYTES (16 * BASE_PAGE_BYTES)
 G_STATIC_ASSERT(2 * sizeof(StackRecord) <= OVERHANG_BYTES &&
                 2 * sizeof(KeepRecord) <= OVERHANG_BYTES);
 
@@ -38,10 +39,10 @@ RecordRing *record_ring_new(int map_fd, size_t bytes, GError **error)
 {
     RecordRing *ring = g_new0(RecordRing, 1);
     ring->bytes = bytes;
-    ring->consumed = map_privately(map_fd, 0, PROBE_PAGE_BYTES, PROT_READ | PROT_WRITE, error);
+    ring->consumed = map_privately(map_fd, 0, BASE_PAGE_BYTES, PROT_READ | PROT_WRITE, error);
     if (ring->consumed)
-        ring->produced = map_privately(map_fd, PROBE_PAGE_BYTES,
-                                       PROBE_PAGE_BYTES + bytes + OVERHANG_BYTES, PROT_READ, error);
+        ring->produced = map_privately(map_fd, BASE_PAGE_BYTES,
+                                       BASE_PAGE_BYTES + bytes + OVERHANG_BYTES, PROT_READ, error);
     if (ring->produced)
         return ring;
     record_ring_free(ring);
@@ -61,7 +62,7 @@ static uint32_t await_length(const uint32_t *header)
 
 bool record_ring_drain(RecordRing *ring, RecordRingFn take, void *context)
 {
-    const uint8_t *data = (const uint8_t *)ring->produced + PROBE_PAGE_BYTES;
+    const uint8_t *data = (const uint8_t *)ring->produced + BASE_PAGE_BYTES;
     uint64_t end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
     for (uint64_t position = *ring->consumed; position < end;) {
         const uint8_t *header = data + (position & (ring->bytes - 1));
@@ -82,8 +83,8 @@ void record_ring_free(RecordRing *ring)
     if (!ring)
         return;
     if (ring->consumed)
-        munmap(ring->consumed, PROBE_PAGE_BYTES);
+        munmap(ring->consumed, BASE_PAGE_BYTES);
     if (ring->produced)
-        munmap(ring->produced, PROBE_PAGE_BYTES + ring->bytes + OVERHANG_BYTES);
+        munmap(ring->produced, BASE_PAGE_BYTES + ring->bytes + OVERHANG_BYTES);
     g_free(ring);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/page.h"
 #include "collector/placement/proc_files.h"
 #include "collector/topology/sysfs.h"
 #include "proto/records.h"
@@ -65,7 +66,8 @@ static void read_zones(GArray *spans, const char *root)
         read_field(line, "Node ", &node);
         read_field(line, "spanned ", &frames);
         if (read_field(line, "start_pfn:", &first))
-            add_span(spans, (Span){first * PAGE_BYTES, (first + frames) * PAGE_BYTES, node});
+            add_span(spans,
+                     (Span){first * BASE_PAGE_BYTES, (first + frames) * BASE_PAGE_BYTES, node});
     }
 }
 

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
+
+#include "base/id_list.h"
 
 /* A name comes before any that it begins with. */
 static const struct {
@@ -17,38 +18,6 @@ static const struct {
     {"local", NP__POLICY__MODE__LOCAL},
     {"weighted interleave", NP__POLICY__MODE__WEIGHTED_INTERLEAVE},
 };
-
-/* Reads a number and steps over the separator that must follow it. */
-static bool take_number(char **cursor, int base, char separator, uint64_t *value)
-{
-    char *end;
-    *value = strtoull(*cursor, &end, base);
-    if (end == *cursor || *end != separator)
-        return false;
-    *cursor = end + 1;
-    return true;
-}
-
-bool area_parse_mapping(char *line, Np__Mapping *mapping)
-{
-    np__mapping__init(mapping);
-    uint64_t end, device_major, device_minor;
-    if (!take_number(&line, 16, '-', &mapping->address) || !take_number(&line, 16, ' ', &end) ||
-        strnlen(line, 5) < 5)
-        return false;
-    mapping->bytes = end - mapping->address;
-    mapping->writable = line[1] == 'w';
-    mapping->executable = line[2] == 'x';
-    mapping->shared = line[3] == 's';
-    line += 5;
-    if (!take_number(&line, 16, ' ', &mapping->offset) ||
-        !take_number(&line, 16, ':', &device_major) || !take_number(&line, 16, ' ', &device_minor))
-        return false;
-    mapping->device = makedev(device_major, device_minor);
-    mapping->inode = strtoull(line, &line, 10);
-    mapping->path = line + strspn(line, " ");
-    return true;
-}
 
 static int find_policy_name(const char *text)
 {
@@ -78,15 +47,17 @@ bool area_parse_policy(const char *text, Np__Policy *policy, uint32_t nodes[AREA
         return false;
     policy->mode = policy_names[known].mode;
     policy->nodes = nodes;
-    policy->n_nodes = 0;
-    char *cursor = strchr(text, ':');
-    while (cursor && *cursor && g_ascii_isdigit(cursor[1])) {
-        uint64_t first = strtoull(cursor + 1, &cursor, 10), last = first;
-        if (*cursor == '-')
-            last = strtoull(cursor + 1, &cursor, 10);
-        for (uint64_t node = first; node <= last && policy->n_nodes < AREAS_MAX_NODES; node++)
-            nodes[policy->n_nodes++] = node;
+    const char *colon = strchr(text, ':');
+    g_autofree char *list = g_strdup(colon ? colon + 1 : "");
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
+    /* The kernel cuts a long list anywhere, and then its last item may be no range. */
+    if (!id_list_parse(list, AREAS_MAX_NODES - 1, ids) && strchr(list, ',')) {
+        *strrchr(list, ',') = '\0';
+        id_list_parse(list, AREAS_MAX_NODES - 1, ids);
     }
+    policy->n_nodes = MIN(ids->len, AREAS_MAX_NODES);
+    for (size_t i = 0; i < policy->n_nodes; i++)
+        nodes[i] = g_array_index(ids, uint32_t, i);
     return true;
 }
 
@@ -105,11 +76,11 @@ bool area_parse_usage(const char *line, AreaUsage *usage, uint64_t node_bytes[AR
     if (usage->hugetlb && page_bytes)
         usage->hugetlb_shift = __builtin_ctzll(page_bytes);
     for (char *field = strstr(line, " N"); field; field = strstr(field, " N")) {
-        uint64_t node;
-        field += 2;
-        if (!take_number(&field, 10, '=', &node) || node >= AREAS_MAX_NODES)
+        const char *digits = field + 2;
+        uint64_t node = strtoull(digits, &field, 10);
+        if (field == digits || *field != '=' || node >= AREAS_MAX_NODES)
             continue;
-        uint64_t bytes = strtoull(field, NULL, 10) * page_bytes;
+        uint64_t bytes = strtoull(field + 1, NULL, 10) * page_bytes;
         node_bytes[node] += bytes;
         usage->resident_bytes += bytes;
     }

@@ -1,4 +1,4 @@
-/* Parses /proc's maps and numa_maps: a process's areas, their policies and their pages. */
+/* Parses /proc/PID/numa_maps: the policy of each area of a process, and the nodes of its pages. */
 #pragma once
 
 #include <glib.h>
@@ -18,10 +18,7 @@ typedef struct {
     bool hugetlb;
 } AreaUsage;
 
-/* Fills in `mapping` from a line of maps. Its path points into the line. */
-bool area_parse_mapping(char *line, Np__Mapping *mapping);
-
-/* Also adds the area's resident bytes to `node_bytes`. */
+/* Parses a line, and adds the area's resident bytes to `node_bytes`. */
 bool area_parse_usage(const char *line, AreaUsage *usage, uint64_t node_bytes[AREAS_MAX_NODES]);
 
 /* Copies the policy from a line of numa_maps, or from its first POLICY_TEXT_BYTES. */

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/owned_fd.h"
+#include "base/page.h"
 
 #define PAGEMAP_FRAME_MASK ((UINT64_C(1) << 55) - 1)
 
@@ -25,7 +26,7 @@ bool can_see_page_frames(GError **error)
 {
     g_auto(OwnedFd) pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t entry = 0;
-    off_t offset = (off_t)((uintptr_t)&entry / (uintptr_t)getpagesize() * sizeof entry);
+    off_t offset = (off_t)((uintptr_t)&entry / BASE_PAGE_BYTES * sizeof entry);
     if (pagemap < 0 || pread(pagemap, &entry, sizeof entry, offset) < 0)
         return error_set_errno(error, errno, "cannot read /proc/self/pagemap");
     if (entry & PAGEMAP_FRAME_MASK)

@@ -1,6 +1,7 @@
 #include "collector/placement/page_locator.h"
 
 #include "base/clock.h"
+#include "base/page.h"
 #include "collector/placement/page_query.h"
 #include "collector/placement/proc_files.h"
 
@@ -49,7 +50,7 @@ void page_locator_free(PageLocator *locator)
 
 static uint64_t page_of(uint64_t address)
 {
-    return address & ~(PAGE_BYTES - 1);
+    return address & ~(BASE_PAGE_BYTES - 1);
 }
 
 static Answer *cache_slot(const PageLocator *locator, uint64_t page)
@@ -122,7 +123,7 @@ typedef struct {
 
 static uint64_t page_bytes(uint8_t page_shift)
 {
-    return UINT64_C(1) << CLAMP(page_shift, PAGE_SHIFT_BASE, 40);
+    return UINT64_C(1) << CLAMP(page_shift, BASE_PAGE_SHIFT, 40);
 }
 
 static bool continues(const Touch *run, const Touch *next)
@@ -179,7 +180,7 @@ uint64_t page_locator_scan(PageLocator *locator, const PageRun *range, GArray *r
     uint64_t step = page_bytes(range->page_shift);
     size_t count = MIN((range->bytes + step - 1) / step, PAGE_LOCATOR_SCAN_PAGES);
     uint16_t nodes[PAGE_QUERY_MAX];
-    if (step == PAGE_BYTES) {
+    if (step == BASE_PAGE_BYTES) {
         page_query_adjacent(locator->query, range->address, count, nodes);
     } else {
         uint64_t pages[PAGE_QUERY_MAX] = {0};

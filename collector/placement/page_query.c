@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "collector/placement/proc_files.h"
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
@@ -76,7 +77,7 @@ static bool read_entries(int pagemap, uint64_t page, size_t count, uint64_t *ent
 {
     ssize_t size = count * sizeof *entries;
     return pagemap >= 0 &&
-           pread(pagemap, entries, size, page / PAGE_BYTES * sizeof *entries) == size;
+           pread(pagemap, entries, size, page / BASE_PAGE_BYTES * sizeof *entries) == size;
 }
 
 static bool read_pagemap(PageQuery *query, uint64_t page, size_t count, uint64_t *entries)
@@ -121,7 +122,7 @@ static void note_hidden(PageQuery *query)
 static uint16_t node_of_frame(const PageQuery *query, uint64_t entry)
 {
     uint64_t frame = entry & PAGEMAP_FRAME;
-    return frame && query->frames ? frame_map_node(query->frames, frame * PAGE_BYTES)
+    return frame && query->frames ? frame_map_node(query->frames, frame * BASE_PAGE_BYTES)
                                   : NODE_UNKNOWN;
 }
 
@@ -152,7 +153,7 @@ static size_t fall_back(PageQuery *query, const uint64_t *pages, const int *stat
                         uint16_t *nodes)
 {
     size_t count = 1;
-    while (count < limit && status[count] < 0 && pages[count] == pages[count - 1] + PAGE_BYTES)
+    while (count < limit && status[count] < 0 && pages[count] == pages[count - 1] + BASE_PAGE_BYTES)
         count++;
     uint64_t entries[PAGE_QUERY_MAX];
     if (!read_pagemap(query, pages[0], count, entries))
@@ -200,11 +201,11 @@ void page_query_adjacent(PageQuery *query, uint64_t first_page, size_t count, ui
         if (have_entries && entries[i] & PAGEMAP_EXCLUSIVE)
             nodes[i] = node_of_frame(query, entries[i]);
         if (nodes[i] == NODE_UNKNOWN)
-            doubtful[doubts++] = first_page + i * PAGE_BYTES;
+            doubtful[doubts++] = first_page + i * BASE_PAGE_BYTES;
     }
     uint16_t answers[PAGE_QUERY_MAX];
     page_query_scattered(query, doubtful, doubts, answers);
     for (size_t i = 0; i < doubts; i++)
-        nodes[(doubtful[i] - first_page) / PAGE_BYTES] = answers[i];
+        nodes[(doubtful[i] - first_page) / BASE_PAGE_BYTES] = answers[i];
     discard_unless_running(query, count, nodes);
 }

@@ -6,9 +6,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define PAGE_SHIFT_BASE 12
-#define PAGE_BYTES (UINT64_C(1) << PAGE_SHIFT_BASE)
-
 /* While this holds, the pid has not been reused, so what was just read by pid was this process. */
 bool proc_is_running(int pidfd);
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/proc_maps.h"
 #include "collector/placement/memory_areas.h"
 #include "collector/placement/page_scan.h"
 #include "collector/placement/proc_files.h"
@@ -163,10 +164,19 @@ static bool has_own_policy(const Usage *usage, const AreaUsage *area)
 static GArray *parse_mappings(GString *maps)
 {
     GArray *mappings = g_array_new(false, false, sizeof(Np__Mapping));
-    for (char *rest = maps->str, *line; (line = strsep(&rest, "\n"));) {
-        Np__Mapping mapping;
-        if (area_parse_mapping(line, &mapping) && mapping.address <= INT64_MAX)
-            g_array_append_val(mappings, mapping);
+    MapsEntry entry;
+    for (char *cursor = maps->str; proc_maps_next(&cursor, &entry) && entry.start <= INT64_MAX;) {
+        Np__Mapping mapping = NP__MAPPING__INIT;
+        mapping.address = entry.start;
+        mapping.bytes = entry.end - entry.start;
+        mapping.offset = entry.offset;
+        mapping.device = entry.device;
+        mapping.inode = entry.inode;
+        mapping.writable = entry.writable;
+        mapping.executable = entry.executable;
+        mapping.shared = entry.shared;
+        mapping.path = entry.path;
+        g_array_append_val(mappings, mapping);
     }
     return mappings;
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/page.h"
 #include "collector/sampler/open_error.h"
 #include "collector/sampler/plan_fit.h"
 
@@ -24,16 +25,16 @@ static bool find_cpus(EventSet *set, GError **error)
     const PerfHost *host = set->host;
     g_autofree char *online = host->read_text(host, "/sys/devices/system/cpu/online");
     g_autofree char *present_text = host->read_text(host, "/sys/devices/system/cpu/present");
-    if (!cpu_list_parse(online, &set->online))
+    if (!id_set_parse(online, &set->online))
         return error_set(error, ERROR_NOT_FOUND,
                          "cannot read /sys/devices/system/cpu/online.\n  Mount sysfs on /sys.");
     /* All of them, whatever our own cpuset: the target's may differ, and CPUs come online. */
-    CpuList present;
-    if (!cpu_list_parse(present_text, &present))
+    IdSet present;
+    if (!id_set_parse(present_text, &present))
         present = set->online;
     GArray *cpus = g_array_new(false, false, sizeof(CpuEvents));
-    for (int id = 0; id < CPU_LIST_LIMIT; id++) {
-        if (!cpu_list_has(&present, id))
+    for (int id = 0; id < ID_SET_LIMIT; id++) {
+        if (!id_set_has(&present, id))
             continue;
         CpuEvents cpu = {id, g_array_new(false, false, sizeof(OpenEvent)),
                          .period_scale = {1, 1, 1}};
@@ -63,7 +64,7 @@ static int try_rings(EventSet *set, size_t bytes)
         for (RingKind kind = 0; kind < ring_kinds(&set->plan); kind++) {
             int status = ring_open(&cpu->rings[kind], set->host, cpu->id,
                                    kind == RING_FAULTS ? 2 * bytes : bytes, set->epoll_fd);
-            if (status < 0 && (status != -ENODEV || cpu_list_has(&set->online, cpu->id))) {
+            if (status < 0 && (status != -ENODEV || id_set_has(&set->online, cpu->id))) {
                 close_rings(set);
                 return status;
             }
@@ -77,7 +78,7 @@ static bool open_rings(EventSet *set, GError **error)
     size_t bytes = LARGEST_RING_BYTES;
     while (bytes > AMPLE_RING_BYTES && bytes * set->cpu_count > ALL_RINGS_BYTES)
         bytes /= 2;
-    for (; bytes >= (size_t)getpagesize(); bytes /= 2) {
+    for (; bytes >= BASE_PAGE_BYTES; bytes /= 2) {
         int status = try_rings(set, bytes);
         if (status == 0)
             return true;
@@ -168,7 +169,7 @@ static bool open_everywhere(EventSet *set, pid_t pid, pid_t tid, GError **error)
         int status = open_on_cpu(set, cpu, tid, &refused);
         if (status == -ESRCH)
             break;
-        if (status == 0 || status == -ENODEV || !cpu_list_has(&set->online, cpu->id))
+        if (status == 0 || status == -ENODEV || !id_set_has(&set->online, cpu->id))
             continue;
         /* A thread on its way out has no memory left, and so counts as not dumpable. */
         g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/statm", pid, tid);

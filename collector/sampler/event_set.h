@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     const PerfHost *host;
     Plan plan;
-    CpuList online;
+    IdSet online;
     bool from_exec;
     int epoll_fd;
     CpuEvents *cpus;

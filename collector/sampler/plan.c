@@ -92,7 +92,7 @@ void plan_add_page_faults(Plan *plan)
 
 bool planned_event_covers(const PlannedEvent *event, unsigned cpu)
 {
-    return !event->has_own_cpus || cpu_list_has(&event->cpus, cpu);
+    return !event->has_own_cpus || id_set_has(&event->cpus, cpu);
 }
 
 bool planned_event_is_sampled(const PlannedEvent *event)

@@ -22,7 +22,7 @@ typedef struct {
     bool optional;            /* the plan is of use without this event */
     bool leads_next;          /* the next event joins this one's group */
     bool has_own_cpus;
-    CpuList cpus;
+    IdSet cpus;
 } PlannedEvent;
 
 typedef struct {

@@ -80,10 +80,10 @@ static int fit_group(const Attempt *attempt)
     return try_wishes(attempt, granted);
 }
 
-static int first_cpu(const PlannedEvent *event, const CpuList *online)
+static int first_cpu(const PlannedEvent *event, const IdSet *online)
 {
-    for (int cpu = 0; cpu < CPU_LIST_LIMIT; cpu++) {
-        if (cpu_list_has(online, cpu) && planned_event_covers(event, cpu))
+    for (int cpu = 0; cpu < ID_SET_LIMIT; cpu++) {
+        if (id_set_has(online, cpu) && planned_event_covers(event, cpu))
             return cpu;
     }
     return -1;
@@ -108,7 +108,7 @@ static int fit_or_widen(Plan *plan, Attempt *attempt)
     return status;
 }
 
-bool plan_fit(Plan *plan, const PerfHost *host, const CpuList *online, GError **error)
+bool plan_fit(Plan *plan, const PerfHost *host, const IdSet *online, GError **error)
 {
     for (size_t i = 0; i < plan->count;) {
         PlannedEvent *first = &plan->events[i];

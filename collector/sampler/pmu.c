@@ -19,7 +19,7 @@ bool pmu_find(const PerfHost *host, const char *name, Pmu *pmu)
         return false;
     *pmu = (Pmu){.host = host, .name = name, .type = (uint32_t)type};
     g_autofree char *cpus = pmu_read(pmu, "cpus");
-    pmu->has_own_cpus = cpu_list_parse(cpus, &pmu->cpus);
+    pmu->has_own_cpus = id_set_parse(cpus, &pmu->cpus);
     return true;
 }
 
@@ -30,13 +30,12 @@ bool pmu_set_field(const Pmu *pmu, const char *field, uint64_t value, EventCode 
     g_autofree char *format = pmu_read(pmu, file);
     for (size_t i = 0; format && i < G_N_ELEMENTS(words); i++) {
         /* The bits are listed like CPUs, and need not be adjacent: "config:0-7,32-35". */
-        CpuList bits;
-        if (!g_str_has_prefix(format, words[i]) ||
-            !cpu_list_parse(format + strlen(words[i]), &bits))
+        IdSet bits;
+        if (!g_str_has_prefix(format, words[i]) || !id_set_parse(format + strlen(words[i]), &bits))
             continue;
         uint64_t word = code->config[i] & ~bits.words[0];
         for (unsigned bit = 0; bit < 64; bit++) {
-            if (cpu_list_has(&bits, bit)) {
+            if (id_set_has(&bits, bit)) {
                 word |= (value & 1) << bit;
                 value >>= 1;
             }

@@ -1,7 +1,7 @@
 /* What sysfs says of a performance monitoring unit: its CPUs, its fields and its named events. */
 #pragma once
 
-#include "collector/sampler/cpu_list.h"
+#include "base/id_list.h"
 #include "collector/sampler/perf_host.h"
 
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
     const char *name;
     uint32_t type;
     bool has_own_cpus; /* as on hybrid processors; otherwise it covers them all */
-    CpuList cpus;
+    IdSet cpus;
 } Pmu;
 
 bool pmu_find(const PerfHost *host, const char *name, Pmu *pmu);

@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/page.h"
+
 enum { LARGEST_KERNEL_RECORD_BYTES = 4096 + 256 }; /* a mapping with the longest path */
 
 int ring_open(Ring *ring, const PerfHost *host, int cpu, size_t bytes, int epoll_fd)
@@ -24,7 +26,7 @@ int ring_open(Ring *ring, const PerfHost *host, int cpu, size_t bytes, int epoll
     int fd = host->open(host, &attr, 0, cpu, -1);
     if (fd < 0)
         return fd;
-    size_t page = getpagesize();
+    size_t page = BASE_PAGE_BYTES;
     void *memory;
     int status = host->map(host, fd, page + bytes, epoll_fd, &memory);
     if (status < 0) {
@@ -60,7 +62,7 @@ void ring_close(Ring *ring, const PerfHost *host)
 {
     if (!ring->control)
         return;
-    host->unmap(host, ring->control, getpagesize() + ring->bytes);
+    host->unmap(host, ring->control, BASE_PAGE_BYTES + ring->bytes);
     host->close(host, ring->fd);
     *ring = (Ring){0};
 }

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/page.h"
 #include "collector/sampler/data_source.h"
 #include "collector/sampler/side_band.h"
 #include "collector/sampler/x86/ibs_registers.h"
 
 enum {
-    SMALL_PAGE_SHIFT = 12,
     FAULT_SLOTS = 1024,
     /* A thread's faults further apart than this are separate touches, each with its own time. */
     TOUCH_RUN_NS = 1000 * 1000,
@@ -62,7 +62,7 @@ SampleDecoder *sample_decoder_new(GBytes *layout, const SampleDecoderOptions *op
 
 static uint8_t shift_of(uint64_t page_bytes)
 {
-    bool plausible = page_bytes >= 1 << SMALL_PAGE_SHIFT && page_bytes <= UINT64_C(1) << 40 &&
+    bool plausible = page_bytes >= 1 << BASE_PAGE_SHIFT && page_bytes <= UINT64_C(1) << 40 &&
                      (page_bytes & (page_bytes - 1)) == 0;
     return plausible ? __builtin_ctzll(page_bytes) : 0;
 }
@@ -81,7 +81,7 @@ static bool extends(const Touch *run, const Touch *touch)
 
 static void add_touch(GArray *touches, FaultSlot *slot, const PerfSample *raw)
 {
-    uint8_t shift = MAX(shift_of(raw->page_bytes), SMALL_PAGE_SHIFT);
+    uint8_t shift = MAX(shift_of(raw->page_bytes), BASE_PAGE_SHIFT);
     Touch touch = {
         .time_ns = raw->time_ns,
         .ip = raw->ip,
@@ -116,7 +116,7 @@ static void decode_fault(SampleDecoder *decoder, const EventFormat *format, cons
     bool was_absent =
         slot->page_was_absent && slot->tid == raw->tid && slot->address == raw->address;
     slot->page_was_absent = false;
-    bool fetches_code = raw->address >> SMALL_PAGE_SHIFT == raw->ip >> SMALL_PAGE_SHIFT;
+    bool fetches_code = raw->address >> BASE_PAGE_SHIFT == raw->ip >> BASE_PAGE_SHIFT;
     if ((was_absent || !decoder->sees_faults_begin) && !fetches_code &&
         is_user_address(raw->address | raw->ip) && decoder->options.touches)
         add_touch(decoder->options.touches, slot, raw);

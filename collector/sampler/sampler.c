@@ -6,22 +6,15 @@
 #include "base/error.h"
 #include "collector/sampler/event_set.h"
 #include "collector/sampler/trial.h"
+#include "proto/samplers.h"
 
 enum { HIGHEST_FREQUENCY_HZ = 100000 }; /* the kernel's timers go no faster */
 
-typedef struct {
-    Np__Sampling__Sampler id;
-    const char *title;
-    PlanFn *plan;
-    uint32_t default_frequency_hz;
-    bool is_hardware;
-} SamplerKind;
-
-/* In order of preference. IBS has the highest rate because most of its samples are no accesses. */
-static const SamplerKind kinds[] = {
-    {NP__SAMPLING__SAMPLER__IBS, "IBS", plan_ibs, 4000, true},
-    {NP__SAMPLING__SAMPLER__PEBS, "PEBS", plan_pebs, 2000, true},
-    {NP__SAMPLING__SAMPLER__TIMER, "the timer", plan_timer, 1000, false},
+/* What each row of sampler_kinds opens. */
+static PlanFn *const planners[] = {
+    [NP__SAMPLING__SAMPLER__TIMER] = plan_timer,
+    [NP__SAMPLING__SAMPLER__PEBS] = plan_pebs,
+    [NP__SAMPLING__SAMPLER__IBS] = plan_ibs,
 };
 
 struct Sampler {
@@ -60,7 +53,7 @@ static Plan *make_plan(const PerfHost *host, const SamplerKind *kind, const Samp
     plan->frequency_hz = request->frequency_hz
                              ? request->frequency_hz
                              : MIN(kind->default_frequency_hz, highest_frequency(host));
-    return kind->plan(host, request, plan, error) ? g_steal_pointer(&plan) : NULL;
+    return planners[kind->id](host, request, plan, error) ? g_steal_pointer(&plan) : NULL;
 }
 
 /* With the default events and rate: a filter or a low rate could starve the trial. */
@@ -112,12 +105,11 @@ static Sampler *sampler_new(const SamplerKind *kind, EventSet *set, GString *rea
 
 static const SamplerKind *find_kind(Np__Sampling__Sampler id, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (kinds[i].id == id)
-            return &kinds[i];
-    }
-    error_set(error, ERROR_UNSUPPORTED, "this version of numaprofd has no sampler number %d.", id);
-    return NULL;
+    const SamplerKind *kind = sampler_kind_of(id);
+    if (!kind)
+        error_set(error, ERROR_UNSUPPORTED, "this version of numaprofd has no sampler number %d.",
+                  id);
+    return kind;
 }
 
 static Sampler *open_named(const PerfHost *host, const SamplerKind *kind,
@@ -187,7 +179,7 @@ Sampler *sampler_open(const SamplerRequest *request, const SamplerScope *scope, 
     return sampler_open_on(perf_host_native(), request, scope, error);
 }
 
-static char *list_gifts(const Plan *plan)
+static char *describe_capabilities(const Plan *plan)
 {
     GString *text = g_string_new(NULL);
     uint64_t fields = 0;
@@ -219,7 +211,7 @@ bool sampler_check(const PerfHost *host, Np__Sampling__Sampler kind, char **deta
     g_autoptr(EventSet) set =
         found ? open_kind(host, found, &(SamplerRequest){0}, &(SamplerScope){&self, 1}, &error)
               : NULL;
-    *detail = set ? list_gifts(&set->plan) : g_strdup(error->message);
+    *detail = set ? describe_capabilities(&set->plan) : g_strdup(error->message);
     return set != NULL;
 }
 

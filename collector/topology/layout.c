@@ -1,5 +1,6 @@
 #include "collector/topology/layout.h"
 
+#include "collector/topology/caches.h"
 #include "proto/message.h"
 
 #define HBM_BANDWIDTH_RATIO 2
@@ -19,6 +20,7 @@ Layout *layout_new(void)
     Layout *layout = g_new0(Layout, 1);
     layout->nodes = g_ptr_array_new_with_free_func(node_free);
     layout->cpus = g_array_new(false, false, sizeof(Np__Cpu));
+    layout->caches = cache_list_new();
     return layout;
 }
 
@@ -28,6 +30,7 @@ void layout_free(Layout *layout)
         return;
     g_ptr_array_unref(layout->nodes);
     g_array_unref(layout->cpus);
+    g_ptr_array_unref(layout->caches);
     g_free(layout->cpu_model);
     g_free(layout);
 }
@@ -173,6 +176,8 @@ Np__Machine *layout_describe(const Layout *layout, Np__Machine machine)
     describe_cpus(layout, &topology, pool);
 
     machine.topology = &topology;
+    machine.n_caches = layout->caches->len;
+    machine.caches = (Np__Cache **)layout->caches->pdata;
     if (layout->cpu_model)
         machine.cpu_model = layout->cpu_model;
     return message_copy(&machine.base);

@@ -22,8 +22,9 @@ typedef struct {
 } LayoutNode;
 
 typedef struct {
-    GPtrArray *nodes; /* of LayoutNode, by rising id */
-    GArray *cpus;     /* of Np__Cpu, each with its socket and core */
+    GPtrArray *nodes;  /* of LayoutNode, by rising id */
+    GArray *cpus;      /* of Np__Cpu, each with its socket and core */
+    GPtrArray *caches; /* from cache_list_new() */
     char *cpu_model;
 } Layout;
 

@@ -1,5 +1,6 @@
 /* Reads a Layout from hwloc. */
 #include "base/error.h"
+#include "collector/topology/caches.h"
 #include "collector/topology/layout.h"
 
 static hwloc_obj_t next_object(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t last)
@@ -117,6 +118,17 @@ static void read_cpu(Layout *layout, hwloc_topology_t topology, hwloc_obj_t obje
         layout->cpu_model = g_strdup(hwloc_obj_get_info_by_name(package, "CPUModel"));
 }
 
+static void read_caches(Layout *layout, hwloc_topology_t topology)
+{
+    for (hwloc_obj_type_t type = HWLOC_OBJ_L1CACHE; hwloc_obj_type_is_dcache(type); type++) {
+        for (hwloc_obj_t object = NULL; (object = next_object(topology, type, object));) {
+            const struct hwloc_cache_attr_s *cache = &object->attr->cache;
+            cache_list_add(layout->caches, cache->depth, cache->size, cache->linesize,
+                           MAX(hwloc_bitmap_weight(object->cpuset), 0));
+        }
+    }
+}
+
 Layout *layout_from_hwloc(hwloc_topology_t topology, GError **error)
 {
     if (!check_numbers(topology, HWLOC_OBJ_NUMANODE, "node", LAYOUT_MAX_NODES, error) ||
@@ -128,5 +140,6 @@ Layout *layout_from_hwloc(hwloc_topology_t topology, GError **error)
     for (hwloc_obj_t cpu = NULL; (cpu = next_object(topology, HWLOC_OBJ_PU, cpu));)
         read_cpu(layout, topology, cpu);
     read_distances(layout, topology);
+    read_caches(layout, topology);
     return layout;
 }

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/page.h"
 #include "collector/topology/layout.h"
 #include "collector/topology/sysfs.h"
 
@@ -53,7 +54,6 @@ Np__Machine *topology_discover(GError **error)
         return NULL;
     /* The x86 component would move this thread to every CPU in turn. */
     hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    hwloc_topology_set_cache_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
     if (hwloc_topology_load(hwloc)) {
         error_set_errno(error, errno, "cannot read this machine's topology from /sys");
         return NULL;
@@ -69,6 +69,8 @@ Np__Machine *topology_discover(GError **error)
     uname(&system);
     Np__Machine machine = NP__MACHINE__INIT;
     machine.kernel = system.release;
+    machine.architecture = system.machine;
+    machine.page_bytes = BASE_PAGE_BYTES;
     machine.numa_balancing = balancing && balancing[0] != '0';
     machine.transparent_huge_pages = huge_pages;
     return layout_describe(layout, machine);

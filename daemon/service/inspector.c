@@ -5,6 +5,7 @@
 #include "collector/placement/page_abilities.h"
 #include "collector/topology/topology.h"
 #include "proto/message.h"
+#include "proto/samplers.h"
 
 /* Trying the samplers is slow, and any client can ask for it. */
 #define ABILITIES_LAST_NS (60 * NS_PER_S)
@@ -38,11 +39,11 @@ static void add_ability(Inspector *inspector, const char *name, const GError *fa
     add(inspector, name, !failure, failure ? failure->message : gives);
 }
 
-static void try_sampler(Inspector *inspector, const char *name, Np__Sampling__Sampler kind)
+static void try_sampler(Inspector *inspector, const SamplerKind *kind)
 {
     g_autofree char *detail = NULL;
-    bool usable = sampler_check(perf_host_native(), kind, &detail);
-    add(inspector, name, usable, detail);
+    bool usable = sampler_check(perf_host_native(), kind->id, &detail);
+    add(inspector, kind->name, usable, detail);
 }
 
 static void try_abilities(Inspector *inspector)
@@ -50,9 +51,8 @@ static void try_abilities(Inspector *inspector)
     g_ptr_array_set_size(inspector->abilities, 0);
     add_ability(inspector, "ebpf", kernel_probes_failure(inspector->supervisor->probes),
                 "exact first touches, affinity and policy, and the stacks of mappings");
-    try_sampler(inspector, "pebs", NP__SAMPLING__SAMPLER__PEBS);
-    try_sampler(inspector, "ibs", NP__SAMPLING__SAMPLER__IBS);
-    try_sampler(inspector, "timer", NP__SAMPLING__SAMPLER__TIMER);
+    for (const SamplerKind *kind = sampler_kinds; kind->name; kind++)
+        try_sampler(inspector, kind);
 
     g_autoptr(GError) no_move_pages = NULL;
     g_autoptr(GError) no_frames = NULL;

@@ -1,12 +1,10 @@
 #include "daemon/worker/mapped_code.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/owned_fd.h"
+#include "base/proc_maps.h"
 
 static size_t read_file(pid_t pid, const char *path, uint64_t inode, uint64_t offset, void *buffer,
                         size_t size)
@@ -22,19 +20,12 @@ static size_t read_file(pid_t pid, const char *path, uint64_t inode, uint64_t of
 
 size_t mapped_code_read(pid_t pid, uint64_t address, void *buffer, size_t size)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *maps = NULL;
-    if (!g_file_get_contents(maps_path, &maps, NULL, NULL))
-        return 0;
-    char *rest = maps;
-    for (const char *line; (line = strsep(&rest, "\n"));) {
-        uint64_t start, end, offset, inode;
-        const char *path = strchr(line, '/');
-        if (path &&
-            sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64, &start, &end,
-                   &offset, &inode) == 4 &&
-            address >= start && address < end)
-            return read_file(pid, path, inode, offset + (address - start), buffer, size);
+    g_autofree char *maps = proc_maps_read(pid);
+    MapsEntry entry;
+    for (char *cursor = maps; proc_maps_next(&cursor, &entry);) {
+        if (entry.path[0] == '/' && address >= entry.start && address < entry.end)
+            return read_file(pid, entry.path, entry.inode, entry.offset + (address - entry.start),
+                             buffer, size);
     }
     return 0;
 }

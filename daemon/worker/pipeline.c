@@ -6,6 +6,7 @@
 #include "collector/sampler/sample_decoder.h"
 #include "daemon/worker/process_set.h"
 #include "proto/message.h"
+#include "proto/samplers.h"
 
 #define PLACE_AT_ONCE 4096
 #define DROP_SAMPLES_ABOVE_BYTES ((size_t)4 << 20) /* that wait for the client */
@@ -146,7 +147,7 @@ static void take_catalog(Pipeline *pipeline, const FeedEntry *entry, const void 
 {
     Np__Catalog *catalog = np__catalog__unpack(NULL, entry->size, payload);
     if (catalog->sampling)
-        pipeline->is_timer = catalog->sampling->sampler == NP__SAMPLING__SAMPLER__TIMER;
+        pipeline->is_timer = !sampling_is_hardware(catalog->sampling);
     sequencer_add_catalog(pipeline->sequencer, catalog);
     np__catalog__free_unpacked(catalog, NULL);
 }

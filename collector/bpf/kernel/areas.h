@@ -4,6 +4,7 @@
  * hole. This walk takes no lock, so it checks what it finds. */
 #pragma once
 
+#include "base/page.h"
 #include "collector/bpf/kernel/types.h"
 #include "collector/bpf/probe_records.h"
 
@@ -21,7 +22,7 @@ typedef struct TreeSlot {
 
 static __always_inline __u64 page_align(__u64 bytes)
 {
-    return (bytes + PROBE_PAGE_BYTES - 1) & ~(PROBE_PAGE_BYTES - 1);
+    return (bytes + BASE_PAGE_BYTES - 1) & ~(BASE_PAGE_BYTES - 1);
 }
 
 /* Moves to the child that covers the address, and returns the type of the node that it left. */

@@ -7,6 +7,7 @@
 #include <asm/unistd_64.h>
 #include <linux/mman.h>
 
+#include "base/page.h"
 #include "collector/bpf/kernel/pinning.h"
 
 #define USER_ADDRESS_LIMIT (1ULL << 56)
@@ -15,7 +16,7 @@
 
 __noinline int emit_unmapping(__u32 pid, __u64 address, __u64 length)
 {
-    if (address % PROBE_PAGE_BYTES || length == 0 || address >= USER_ADDRESS_LIMIT ||
+    if (address % BASE_PAGE_BYTES || length == 0 || address >= USER_ADDRESS_LIMIT ||
         length > USER_ADDRESS_LIMIT - address)
         return 0;
     RangeRecord record = {.address = address, .bytes = page_align(length)};
@@ -42,7 +43,7 @@ static __always_inline void enter_mmap(__u32 pid, const struct pt_regs *call)
     __u64 flags = call->r10;
     bool has_source = (flags & MAP_ANONYMOUS) || (int)call->r8 >= 0;
     if ((flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE) && (flags & MAP_TYPE) && has_source &&
-        call->r9 % PROBE_PAGE_BYTES == 0)
+        call->r9 % BASE_PAGE_BYTES == 0)
         emit_unmapping(pid, call->rdi, call->rsi);
 }
 

@@ -2,6 +2,7 @@
  * puts each page that it gives out at the head of a list. */
 #pragma once
 
+#include "base/page.h"
 #include "collector/bpf/kernel/areas.h"
 #include "collector/bpf/kernel/watched.h"
 
@@ -71,7 +72,7 @@ __noinline __u64 find_new_huge_page(__u64 address, __u64 *order)
     search.head = search.link = (__u64)&pool->hugepage_activelist;
     search.mapping = flags & VM_SHARED ? (__u64)BPF_CORE_READ(file, f_mapping)
                                        : (__u64)BPF_CORE_READ(area, anon_vma) | MAPPING_ANON;
-    __u64 index = ((address - BPF_CORE_READ(area, vm_start)) >> PROBE_PAGE_SHIFT) +
+    __u64 index = ((address - BPF_CORE_READ(area, vm_start)) >> BASE_PAGE_SHIFT) +
                   BPF_CORE_READ(area, vm_pgoff);
     search.index = index >> search.order << search.order;
     /* Other CPUs may have taken pages while this one was being cleared. */

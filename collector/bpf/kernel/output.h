@@ -1,11 +1,12 @@
 /* The ring through which records leave the kernel, and the count of those that did not fit. */
 #pragma once
 
+#include "base/page.h"
 #include "collector/bpf/kernel/tasks.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, PROBE_PAGE_BYTES); /* the loader sets the size */
+    __uint(max_entries, BASE_PAGE_BYTES); /* the loader sets the size */
 } ring SEC(".maps");
 
 __u64 lost_records;

@@ -1,6 +1,7 @@
 /* Who a task is, in the daemon's pid namespace, and what it was doing in user space. */
 #pragma once
 
+#include "base/page.h"
 #include "collector/bpf/kernel/types.h"
 #include "collector/bpf/probe_records.h"
 
@@ -158,7 +159,7 @@ static __always_inline void save_stack(StackRecord *record)
     record->stack_bytes = PROBE_STACK_BYTES;
     if (bpf_probe_read_user(record->stack, PROBE_STACK_BYTES, (void *)r.rsp) == 0)
         return;
-    __u64 to_page_end = (~r.rsp & (PROBE_PAGE_BYTES - 1)) + 1;
+    __u64 to_page_end = (~r.rsp & (BASE_PAGE_BYTES - 1)) + 1;
     record->stack_bytes =
         bpf_probe_read_user(record->stack, to_page_end, (void *)r.rsp) == 0 ? to_page_end : 0;
 }

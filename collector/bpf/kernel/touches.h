@@ -5,6 +5,7 @@
 #include <asm/unistd_64.h>
 #include <linux/bpf_perf_event.h>
 
+#include "base/page.h"
 #include "collector/bpf/kernel/hugetlb.h"
 #include "collector/bpf/kernel/runs.h"
 
@@ -108,7 +109,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
                             (void *)user_registers()->rsp);
     header_fill(&touch.header, PROBE_TOUCHES, pid);
     touch.node = node_of(read_word((void *)page));
-    touch.page_shift = PROBE_PAGE_SHIFT + (order & 31);
+    touch.page_shift = BASE_PAGE_SHIFT + (order & 31);
     touch.address &= ~0ULL << touch.page_shift;
     runs_add_touch(&touch);
     return 0;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define CODE_PAGE_BYTES 4096
+#include "base/page.h"
+
 #define FAR_PAGES 3 /* on each side of the instruction pointer's own */
 
 bool code_window_read(CodeWindow *window, CodeReader reader, uint32_t pid, uint64_t ip)
@@ -12,7 +13,7 @@ bool code_window_read(CodeWindow *window, CodeReader reader, uint32_t pid, uint6
     window->reader = reader;
     window->pid = pid;
     window->address = ip - WINDOW_BYTES_BEFORE;
-    size_t split = MIN(WINDOW_BYTES, CODE_PAGE_BYTES - window->address % CODE_PAGE_BYTES);
+    size_t split = MIN(WINDOW_BYTES, BASE_PAGE_BYTES - window->address % BASE_PAGE_BYTES);
     size_t first = reader.read(reader.context, pid, window->address, window->bytes, split);
     window->begin = 0;
     window->end = first;
@@ -168,12 +169,12 @@ static bool is_in_entries(const CodeWindow *window, uint64_t address)
 /* This needs no boundaries: 32 bits that lead exactly to the IP do not occur by chance. */
 int code_window_far_jumps(const CodeWindow *window, Instruction *found, int limit)
 {
-    uint8_t code[(2 * FAR_PAGES + 1) * CODE_PAGE_BYTES] = {0};
+    uint8_t code[(2 * FAR_PAGES + 1) * BASE_PAGE_BYTES] = {0};
     uint64_t ip = window->address + WINDOW_BYTES_BEFORE;
-    uint64_t start = (MAX(ip / CODE_PAGE_BYTES, FAR_PAGES) - FAR_PAGES) * CODE_PAGE_BYTES;
-    for (size_t at = 0; at < sizeof code; at += CODE_PAGE_BYTES)
+    uint64_t start = (MAX(ip / BASE_PAGE_BYTES, FAR_PAGES) - FAR_PAGES) * BASE_PAGE_BYTES;
+    for (size_t at = 0; at < sizeof code; at += BASE_PAGE_BYTES)
         window->reader.read(window->reader.context, window->pid, start + at, code + at,
-                            CODE_PAGE_BYTES);
+                            BASE_PAGE_BYTES);
     static const struct {
         uint8_t opcode, length;
     } forms[] = {{0xe9, 5}, {0x0f, 6}}; /* jmp and jcc */

@@ -1,5 +1,7 @@
 #include "collector/sampler/timer/x86/replay.h"
 
+#include "base/page.h"
+
 #define MAX_EFFORT 200          /* look-ups of a register, since their tree can grow without end */
 #define FRAME_BYTES (64 * 1024) /* around the stack pointer, where values do not last */
 
@@ -20,7 +22,8 @@ static bool load(const Replay *replay, uint64_t address, unsigned bits, uint64_t
 {
     *value = 0;
     size_t size = bits / 8;
-    return replay->memory && size <= sizeof *value && address % 4096 + size <= 4096 &&
+    return replay->memory && size <= sizeof *value &&
+           address % BASE_PAGE_BYTES + size <= BASE_PAGE_BYTES &&
            replay->memory->read(replay->memory->context, replay->pid, address, value, size) == size;
 }
 

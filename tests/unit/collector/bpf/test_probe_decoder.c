@@ -2,12 +2,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "collector/bpf/probe_decoder.h"
 #include "collector/bpf/probe_records.h"
 #include "tests/support/record_log.h"
 #include "tests/support/unit.h"
 
-#define PAGE PROBE_PAGE_BYTES
+#define PAGE BASE_PAGE_BYTES
 
 typedef struct {
     const void *bytes;
@@ -37,7 +38,7 @@ TEST(a_descending_run_starts_at_its_lowest_page)
                      .state = 5 * RUN_SERIAL_UNIT | RUN_DESCENDING | 3,
                      .address = 10 * PAGE,
                      .node = PROBE_NODE_UNKNOWN,
-                     .page_shift = PROBE_PAGE_SHIFT};
+                     .page_shift = BASE_PAGE_SHIFT};
     g_autoptr(RecordLog) log = decode(&(Input)INPUT(run), 1);
     require(log->records[RECORD_TOUCH]->len == 1);
     const Touch *touch = &g_array_index(log->records[RECORD_TOUCH], Touch, 0);

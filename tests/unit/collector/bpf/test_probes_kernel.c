@@ -9,12 +9,13 @@
 #include <linux/sched.h>
 
 #include "base/error.h"
+#include "base/page.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/probes.h"
 #include "tests/support/unit.h"
 
 #define FLOOD_MAPPINGS 4000 /* their stacks are twice the ring */
-#define FLOOD_BYTES (13 * PROBE_PAGE_BYTES)
+#define FLOOD_BYTES (13 * BASE_PAGE_BYTES)
 
 typedef struct {
     size_t count[PROBE_KIND_COUNT];
@@ -144,7 +145,7 @@ static void fill_twins(void)
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     void (*volatile store)(char *) = (void (*)(char *))memcpy(page, code, sizeof code);
     store(twins);
-    store(twins + PROBE_PAGE_BYTES);
+    store(twins + BASE_PAGE_BYTES);
     _exit(0);
 }
 
@@ -152,16 +153,16 @@ static void note_caller(void *context, const RawRecord *record)
 {
     const RunRecord *run = record->bytes;
     uint64_t *callers = context;
-    if (run->header.kind == PROBE_TOUCHES && run->address - (uintptr_t)twins < 2 * PROBE_PAGE_BYTES)
-        callers[(run->address - (uintptr_t)twins) / PROBE_PAGE_BYTES] = run->stack_top;
+    if (run->header.kind == PROBE_TOUCHES && run->address - (uintptr_t)twins < 2 * BASE_PAGE_BYTES)
+        callers[(run->address - (uintptr_t)twins) / BASE_PAGE_BYTES] = run->stack_top;
 }
 
 TEST(touches_from_two_callers_stay_apart)
 {
     if (!*state)
         skip();
-    twins = mmap(NULL, 2 * PROBE_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                 -1, 0);
+    twins =
+        mmap(NULL, 2 * BASE_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     pid_t child = start_stopped(fill_twins);
     assert_true(probes_watch(*state, child, NULL));
     run_to_end(child);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "collector/placement/proc_files.h"
 #include "proto/message.h"
 #include "tests/support/unit.h"
@@ -74,11 +75,11 @@ void own_process_free(OwnProcess *process)
 char *own_process_map(size_t pages)
 {
     char *guarded =
-        mmap(NULL, (pages + 2) * PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, (pages + 2) * BASE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(guarded != MAP_FAILED);
-    char *area = guarded + PAGE_BYTES;
-    require(mprotect(area, pages * PAGE_BYTES, PROT_READ | PROT_WRITE) == 0);
-    madvise(area, pages * PAGE_BYTES, MADV_NOHUGEPAGE);
+    char *area = guarded + BASE_PAGE_BYTES;
+    require(mprotect(area, pages * BASE_PAGE_BYTES, PROT_READ | PROT_WRITE) == 0);
+    madvise(area, pages * BASE_PAGE_BYTES, MADV_NOHUGEPAGE);
     return area;
 }
 

@@ -1,25 +1,6 @@
 #include "tests/support/unit.h"
 
-#include <sys/sysmacros.h>
-
 #include "collector/placement/memory_areas.h"
-
-TEST(parses_a_mapping)
-{
-    char line[] = "7f00-9f00 r-xs 00002000 fd:1a 4242       /a b/lib.so (deleted)";
-    Np__Mapping mapping;
-    assert_true(area_parse_mapping(line, &mapping));
-    assert_int_equal(mapping.address, 0x7f00);
-    assert_int_equal(mapping.bytes, 0x2000);
-    assert_int_equal(mapping.offset, 0x2000);
-    assert_int_equal(mapping.device, makedev(0xfd, 0x1a));
-    assert_int_equal(mapping.inode, 4242);
-    assert_true(mapping.executable && mapping.shared && !mapping.writable);
-    assert_string_equal(mapping.path, "/a b/lib.so (deleted)");
-
-    char cut[] = "7f00-9f00 r-";
-    assert_false(area_parse_mapping(cut, &mapping));
-}
 
 TEST(counts_pages_by_node)
 {
@@ -69,7 +50,6 @@ TEST(parses_every_policy)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(parses_a_mapping),
         cmocka_unit_test(counts_pages_by_node),
         cmocka_unit_test(parses_every_policy),
     };

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "collector/placement/proc_files.h"
 #include "tests/unit/collector/placement/fake_tree.h"
 #include "tests/unit/collector/placement/own_process.h"
@@ -31,8 +32,8 @@ static char *map_in_thirds(size_t count)
 {
     char *pages = own_process_map(count);
     for (size_t i = 0; i < count; i += 3) {
-        pages[i * PAGE_BYTES] = 1;
-        (void)*(volatile char *)&pages[(i + 1) * PAGE_BYTES];
+        pages[i * BASE_PAGE_BYTES] = 1;
+        (void)*(volatile char *)&pages[(i + 1) * BASE_PAGE_BYTES];
     }
     return pages;
 }
@@ -44,11 +45,11 @@ TEST(places_only_pages_that_have_memory)
     char *pages = map_in_thirds(PAGES);
     g_autofree Sample *samples = g_new(Sample, SAMPLES);
     for (size_t i = 0; i < SAMPLES; i++)
-        samples[i] = load_of(pages + i / 2 * 7 % PAGES * PAGE_BYTES + i % 100);
+        samples[i] = load_of(pages + i / 2 * 7 % PAGES * BASE_PAGE_BYTES + i % 100);
     page_locator_resolve(process->locator, samples, SAMPLES);
     for (size_t i = 0; i < SAMPLES; i++) {
         const char *address = (char *)samples[i].address;
-        bool written = (address - pages) / PAGE_BYTES % 3 == 0;
+        bool written = (address - pages) / BASE_PAGE_BYTES % 3 == 0;
         assert_int_equal(samples[i].node, written ? own_process_node_of(address) : NODE_UNKNOWN);
     }
     Sample array_only = load_of(pages);
@@ -65,7 +66,7 @@ TEST(forgets_answers_and_never_keeps_an_absence)
     assert_int_equal(resolve(process->locator, load_of(page)), NODE_UNKNOWN);
     *page = 1;
     assert_int_equal(resolve(process->locator, load_of(page)), own_process_node_of(page));
-    madvise(page, PAGE_BYTES, MADV_DONTNEED);
+    madvise(page, BASE_PAGE_BYTES, MADV_DONTNEED);
     g_usleep(20000);
     assert_int_equal(resolve(process->locator, load_of(page)), NODE_UNKNOWN);
 }
@@ -79,9 +80,9 @@ TEST(prefers_the_physical_address)
     g_autoptr(PageLocator) locator =
         page_locator_new(getpid(), process->pidfd, frames, process->out);
     Sample sample = load_of(process);
-    sample.physical_address = 20 * PAGE_BYTES;
+    sample.physical_address = 20 * BASE_PAGE_BYTES;
     assert_int_equal(resolve(locator, sample), 77);
-    sample.physical_address = 40 * PAGE_BYTES;
+    sample.physical_address = 40 * BASE_PAGE_BYTES;
     assert_int_equal(resolve(locator, sample), own_process_node_of(process));
 }
 
@@ -89,14 +90,15 @@ TEST(drops_touches_of_the_zero_page)
 {
     g_autoptr(OwnProcess) process = own_process_new();
     char *pages = map_in_thirds(3);
-    Touch touch = {.time_ns = 1, .address = (uintptr_t)pages, .bytes = 3 * PAGE_BYTES, .tid = 5};
+    Touch touch = {
+        .time_ns = 1, .address = (uintptr_t)pages, .bytes = 3 * BASE_PAGE_BYTES, .tid = 5};
     page_locator_place_touches(process->locator, &touch, 1);
     own_process_collect(process);
     require(process->touches->len == 2);
     const Touch *placed = (Touch *)process->touches->data;
-    assert_int_equal(placed[0].bytes, PAGE_BYTES);
+    assert_int_equal(placed[0].bytes, BASE_PAGE_BYTES);
     assert_int_equal(placed[0].node, own_process_node_of(pages));
-    assert_int_equal(placed[1].address, touch.address + 2 * PAGE_BYTES);
+    assert_int_equal(placed[1].address, touch.address + 2 * BASE_PAGE_BYTES);
     assert_int_equal(placed[1].node, NODE_UNKNOWN);
     assert_int_equal(placed[1].tid, 5);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/page.h"
 #include "collector/placement/proc_files.h"
 #include "collector/placement/process_watch.h"
 #include "tests/unit/collector/placement/own_process.h"
@@ -63,7 +64,7 @@ static void *run_pinned(void *argument)
 
 static void start_pinned(Pinned *pinned)
 {
-    pinned->stack_bytes = 256 * PAGE_BYTES;
+    pinned->stack_bytes = 256 * BASE_PAGE_BYTES;
     pinned->stack = own_process_map(256);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -102,7 +103,7 @@ static char *map_bound(size_t pages)
 {
     char *area = own_process_map(pages);
     unsigned long nodes = 1UL << own_process_node_of(&area);
-    require(mbind(area, pages * PAGE_BYTES, MPOL_BIND, &nodes, 64, 0) == 0);
+    require(mbind(area, pages * BASE_PAGE_BYTES, MPOL_BIND, &nodes, 64, 0) == 0);
     return area;
 }
 
@@ -139,7 +140,7 @@ TEST(snapshots_mappings_policies_and_pages)
     g_autoptr(ProcessWatch) watch = watch_of(process, false);
     enum { PAGES = 5000, FIRST = 1000, TOUCHED = 2500 };
     char *area = map_bound(PAGES), *plain = own_process_map(1);
-    memset(area + FIRST * PAGE_BYTES, 1, TOUCHED * PAGE_BYTES);
+    memset(area + FIRST * BASE_PAGE_BYTES, 1, TOUCHED * BASE_PAGE_BYTES);
     (void)*(volatile char *)area;
     require(process_watch_snapshot(watch, 1, true, NULL));
     while (process_watch_tick(watch, 2))
@@ -148,24 +149,24 @@ TEST(snapshots_mappings_policies_and_pages)
 
     const Np__Mapping *mapping =
         need_event(process, NP__EVENT__WHAT_MAPPING, getpid(), area)->mapping;
-    assert_int_equal(mapping->bytes, PAGES * PAGE_BYTES);
+    assert_int_equal(mapping->bytes, PAGES * BASE_PAGE_BYTES);
     assert_true(mapping->existed && mapping->writable && !mapping->shared);
     const Np__Policy *policy = need_event(process, NP__EVENT__WHAT_POLICY, getpid(), area)->policy;
     assert_int_equal(policy->mode, NP__POLICY__MODE__BIND);
-    assert_int_equal(policy->bytes, PAGES * PAGE_BYTES);
+    assert_int_equal(policy->bytes, PAGES * BASE_PAGE_BYTES);
     assert_null(find_event(process, NP__EVENT__WHAT_POLICY, getpid(), plain));
     require(find_event(process, NP__EVENT__WHAT_NODE_USAGE, getpid(), NULL));
 
-    uint64_t next = (uintptr_t)area + FIRST * PAGE_BYTES;
+    uint64_t next = (uintptr_t)area + FIRST * BASE_PAGE_BYTES;
     for (unsigned i = 0; i < process->page_runs->len; i++) {
         const PageRun *run = &g_array_index(process->page_runs, PageRun, i);
-        if (run->address - (uintptr_t)area >= PAGES * PAGE_BYTES)
+        if (run->address - (uintptr_t)area >= PAGES * BASE_PAGE_BYTES)
             continue;
         assert_int_equal(run->address, next);
         assert_int_equal(run->node, policy->nodes[0]);
         next += run->bytes;
     }
-    assert_int_equal(next, (uintptr_t)area + (FIRST + TOUCHED) * PAGE_BYTES);
+    assert_int_equal(next, (uintptr_t)area + (FIRST + TOUCHED) * BASE_PAGE_BYTES);
 }
 
 static uint64_t resident_bytes(const OwnProcess *process)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/sampler/cpu_list.h"
+#include "base/id_list.h"
 #include "tests/unit/collector/sampler/fake_machine.h"
 
 static bool lists_number(const FakeMachine *machine, const char *key, uint64_t number)
@@ -18,9 +18,9 @@ static bool lists_number(const FakeMachine *machine, const char *key, uint64_t n
 
 static bool lacks_cpu(const FakeMachine *machine, const char *key, int cpu)
 {
-    CpuList cpus;
+    IdSet cpus;
     const char *text = fake_machine_text(machine, key);
-    return *text && cpu_list_parse(text, &cpus) && !cpu_list_has(&cpus, cpu);
+    return *text && id_set_parse(text, &cpus) && !id_set_has(&cpus, cpu);
 }
 
 static bool is_unit(const FakeMachine *machine, const char *key, const FakeEvent *event)

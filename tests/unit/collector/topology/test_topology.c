@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "collector/topology/caches.h"
 #include "collector/topology/layout.h"
 #include "collector/topology/topology.h"
 #include "proto/message.h"
@@ -31,7 +32,7 @@ static Np__Machine *load_reference(const char *name)
     bool found = g_file_get_contents(path, &xml, &size, NULL);
     g_free(path);
     if (!found) {
-        print_message("../shared/data/topologies lacks %s.xml\n", name);
+        print_message("# ../shared/data/topologies lacks %s.xml\n", name);
         skip();
     }
     Np__Machine *machine = topology_from_xml(xml, size, NULL);
@@ -77,6 +78,38 @@ TEST(reads_epyc_with_several_nodes_a_socket)
     assert_int_equal(machine->topology->nodes[0]->latency_ns, 110);
     assert_non_null(strstr(machine->cpu_model, "9555"));
     message_free(machine);
+}
+
+/* Each row as its level, count, KiB, line size and the CPUs that share one. */
+static void assert_caches(const Np__Machine *machine, const char *expected)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < machine->n_caches; i++) {
+        const Np__Cache *cache = machine->caches[i];
+        g_string_append_printf(text, "%sL%u:%ux%uK/%u,%u", i ? " " : "", cache->level, cache->count,
+                               (unsigned)(cache->bytes >> 10), cache->line_bytes, cache->cpus);
+    }
+    assert_string_equal(text->str, expected);
+}
+
+TEST(lists_the_data_caches_of_each_level)
+{
+    /* Two EPYC 7401: 24 cores each, in groups of three around 8 MiB. */
+    Np__Machine *machine = load_reference("epyc7401-2s-8n");
+    assert_caches(machine, "L1:48x32K/64,2 L2:48x512K/64,2 L3:16x8192K/64,6");
+    message_free(machine);
+}
+
+TEST(keeps_unlike_caches_of_one_level_apart)
+{
+    g_autoptr(GPtrArray) list = cache_list_new();
+    cache_list_add(list, 3, 30 << 20, 64, 24);
+    cache_list_add(list, 2, 2 << 20, 64, 2);
+    cache_list_add(list, 2, 4 << 20, 64, 4);
+    cache_list_add(list, 2, 2 << 20, 64, 2);
+    cache_list_add(list, 1, 0, 64, 1);
+    assert_caches(&(Np__Machine){.n_caches = list->len, .caches = (Np__Cache **)list->pdata},
+                  "L2:2x2048K/64,2 L2:1x4096K/64,4 L3:1x30720K/64,24");
 }
 
 TEST(keeps_sparse_numbers_and_gpu_memory)
@@ -224,6 +257,8 @@ int main(void)
         cmocka_unit_test(reads_knights_landing),
         cmocka_unit_test(pairs_mcdram_by_its_cpus_and_not_by_its_number),
         cmocka_unit_test(reads_epyc_with_several_nodes_a_socket),
+        cmocka_unit_test(lists_the_data_caches_of_each_level),
+        cmocka_unit_test(keeps_unlike_caches_of_one_level_apart),
         cmocka_unit_test(keeps_sparse_numbers_and_gpu_memory),
         cmocka_unit_test(tells_hbm_from_persistent_memory),
         cmocka_unit_test(reads_24_sockets),
