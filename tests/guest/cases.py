@@ -9,15 +9,12 @@
 
 A script runs as root under `bash -eu`, in its own folder, with the product on the PATH and its
 prefix in $PREFIX. It starts with the NUMA balancer off, THP `always`, no hugetlb pages and
-perf_event_paranoid 2, and whatever it leaves running is killed. Between `exact on` and
-`exact off`, timer samples land as they do on silicon, and all runs 15 times slower.
+perf_event_paranoid 2, and whatever it leaves running is killed.
 """
 import functools
-import re
 import shlex
 import shutil
 import threading
-import warnings
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -31,7 +28,6 @@ from support.harness import BUILD, PREFIX
 
 BOOTS_AT_ONCE = 2
 BOOT_SECONDS = 240
-BOOT_ATTEMPTS = 6
 PREPARING = threading.Lock()  # two boots may want the same program built
 
 RUNNER = r"""
@@ -44,7 +40,6 @@ run_case() { # name, seconds
   mkdir "$group"
   (cd "$1" && echo 0 >"$group/cgroup.procs" && timeout -k 5 "$2" bash -eu script >log 2>&1)
   echo $? >"$1/status"
-  ! grep -q 'exact on' "$1/script" || exact off
   echo 1 >"$group/cgroup.kill"
   echo "$1: $((SECONDS - start)) s"
 }
@@ -60,6 +55,7 @@ class GuestCase:
     layout: str = "hbm"  # see machine.LAYOUTS; each other one costs a boot
     systemd: bool = False  # with systemd as process 1, which costs a boot too
     before_boot: str = ""  # with systemd: a script that runs before it, to install units
+    instruction_clock: bool = False  # for samples in ordinary loops, at the cost of a boot
     seconds: int = 300
 
     @property
@@ -68,7 +64,8 @@ class GuestCase:
                                        ids=self.kernels, indirect=True)
 
     def boot_folder(self, kernel):
-        return BUILD / "guest" / f"{kernel}-{self.layout}{'-systemd' if self.systemd else ''}"
+        kinds = ["systemd"] * self.systemd + ["instructions"] * self.instruction_clock
+        return BUILD / "guest" / "-".join([kernel, self.layout, *kinds])
 
 
 @dataclass(frozen=True)
@@ -97,7 +94,6 @@ def script_of(case):
 def prepare_boot(folder, kernel, cases):
     common = exports({"PREFIX": PREFIX}) + 'export PATH="$PREFIX/bin:$PREFIX/sbin:$PATH"\n'
     for case in cases:
-        shutil.rmtree(folder / case.name, ignore_errors=True)
         (folder / case.name).mkdir(parents=True)
         with PREPARING:
             (folder / case.name / "script").write_text(common + script_of(case))
@@ -105,25 +101,17 @@ def prepare_boot(folder, kernel, cases):
         script=RUNNER + "".join(f"run_case {case.name} {case.seconds}\n" for case in cases),
         folder=folder, kernel=kernel, layout=cases[0].layout, systemd=cases[0].systemd,
         before_boot=common + "\n".join(dict.fromkeys(case.before_boot for case in cases)),
+        instruction_clock=cases[0].instruction_clock,
         seconds=BOOT_SECONDS + sum(case.seconds for case in cases))
 
 
 def run_boot(folder, kernel, cases):
-    """Returns the guest's output. When a kernel patches its own code, as it does for each
-    tracepoint, QEMU 7.2 now and then goes on running the int3 that stood there for a moment, and
-    the kernel dies or locks up. The cases that were left then get another boot."""
+    """Returns the guest's output."""
     shutil.rmtree(folder, ignore_errors=True)
-    for _ in range(BOOT_ATTEMPTS):
-        job = prepare_boot(folder, kernel, cases)
-        with open(folder / "output", "ab") as file:
-            start = file.tell()
-            machine.boot(job, file)
-        output = (folder / "output").read_bytes()[start:].decode(errors="replace")
-        cases = [case for case in cases if not (folder / case.name / "status").exists()]
-        if not cases or not re.search("soft lockup|int3|The guest hung", output):
-            break
-        warnings.warn(f"the guest's kernel locked up in {cases[0].name}; see {folder}/output")
-    return output
+    job = prepare_boot(folder, kernel, cases)
+    with open(folder / "output", "wb") as file:
+        machine.boot(job, file)
+    return (folder / "output").read_text(errors="replace")
 
 
 def run_all(wanted):

@@ -3,7 +3,6 @@
 The guest sees this machine's files, and only its writes below the job's folder last. It has no
 network. Placement, eBPF and the NUMA balancer are real there; timing is not.
 """
-import os
 import shlex
 import subprocess
 import tempfile
@@ -44,16 +43,19 @@ LAYOUTS = {
              *(word for number in range(4) for word in node(number, f"cpus={number}"))],
 }
 
-# QEMU takes interrupts only between blocks of instructions, so timer samples pile up on loop
-# heads. `exact on` asks the host for blocks of one instruction. The host may take the request
-# away before 9p has finished creating it, which looks like a failure.
-EXACT = """#!/bin/sh
-touch "/.job/exact-$1" 2>/dev/null
-while [ -e "/.job/exact-$1" ]; do sleep 0.02; done
-"""
+# With a host thread for each CPU, QEMU now and then runs a stale breakpoint while the kernel
+# patches its own code, and the kernel panics.
+ONE_HOST_THREAD = ["-accel", "tcg,thread=single"]
+
+# Time advances by 2 ns an instruction, and skips ahead while all CPUs are idle. A timer can then
+# interrupt any instruction. On the host's clock, it interrupts only at branches.
+INSTRUCTION_CLOCK = ["-icount", "shift=1,sleep=off"]
+
+# On that clock, Linux 6.1 waits in vain for its second CPU while it boots. So it boots with one.
+START_CPUS = "for cpu in /sys/devices/system/cpu/cpu*/online; do echo 1 >$cpu; done\n"
 
 # Without a fork, which tests that watch the whole guest would see.
-PULSE = "(exec 9<> <(:); while :; do echo >>/.job/pulse; read -r -t 5 -u 9; done) &\n"
+PULSE = "(exec 9<> <(:); while :; do echo >>/.job/pulse; read -r -t 2 -u 9; done) &\n"
 
 # The masked units would spend seconds on devices and files that the guest has no use for.
 START_SYSTEMD = """bash -eu /.job/before-boot >/dev/ttyS1 2>&1
@@ -86,24 +88,20 @@ class Job:
     systemd: bool = False
     before_boot: str = ""
     seconds: float = 300
+    instruction_clock: bool = False
 
 
 def write_job(job: Job, exchange: Path) -> None:
     (exchange / "folder").write_text(str(job.folder))
     (exchange / "script").write_text(job.script)
     (exchange / "before-boot").write_text(job.before_boot)
-    (exchange / "start").write_text("export PATH=/usr/sbin:/usr/bin:/sbin:/bin\n"
+    (exchange / "start").write_text("export PATH=/usr/sbin:/usr/bin:/sbin:/bin\n" + START_CPUS
                                     + (START_SYSTEMD if job.systemd else "bash /.job/run\n"))
     (exchange / "run").write_text(
-        "export PATH=/.job/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root\n"
+        "export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root\n"
         f"{PULSE}cd {shlex.quote(str(job.folder))}\n"
         "bash /.job/script </dev/null >/dev/ttyS1 2>&1\n"
         "echo $? >/.job/status\nsync\n/run/busybox poweroff -f\n")
-    (exchange / "bin").mkdir()
-    (exchange / "bin" / "exact").write_text(EXACT)
-    (exchange / "bin" / "exact").chmod(0o755)
-    os.mkfifo(exchange / "monitor.in")
-    (exchange / "monitor.out").touch()
     (exchange / "pulse").touch()
     exchange.chmod(0o755)
 
@@ -115,23 +113,15 @@ def qemu_command(job: Job, exchange: Path) -> list[str]:
                 f"local,path={place},mount_tag={tag},security_model=none,multidevs=remap{more}"]
 
     kernel, initramfs = kernel_files(job.kernel)
-    return ["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max,vendor=GenuineIntel",
+    clock, first_cpus = (INSTRUCTION_CLOCK, " maxcpus=1") if job.instruction_clock else ([], "")
+    return ["qemu-system-x86_64", *ONE_HOST_THREAD, *clock, "-cpu", "max,vendor=GenuineIntel",
             *LAYOUTS[job.layout], "-nodefaults", "-display", "none", "-no-reboot",
             "-kernel", str(kernel), "-initrd", str(initramfs), "-append",
             "console=ttyS0 quiet panic=-1 oops=panic softlockup_panic=1 mitigations=off "
-            "cryptomgr.notests no_timer_check",
+            "cryptomgr.notests no_timer_check" + first_cpus,
             "-serial", f"file:{exchange}/console", "-serial", "stdio",
-            "-monitor", f"pipe:{exchange}/monitor", *share("host", Path("/"), ",readonly=on"),
+            *share("host", Path("/"), ",readonly=on"),
             *share("job", exchange), *share("folder", job.folder)]
-
-
-def serve_exact(exchange: Path) -> None:
-    for state in ("on", "off"):
-        request = exchange / f"exact-{state}"
-        if request.exists():
-            # The monitor's command has a new name since QEMU 8.1.
-            (exchange / "monitor.in").write_text(f"singlestep {state}\none-insn-per-tb {state}\n")
-            request.unlink()
 
 
 def boot(job: Job, output: BinaryIO) -> int:
@@ -148,8 +138,7 @@ def boot(job: Job, output: BinaryIO) -> int:
                         output.write(b"\nThe guest hung.\n")
                         output.flush()
                         break
-                    serve_exact(exchange)
-                    time.sleep(0.02)
+                    time.sleep(0.1)
             finally:
                 qemu.kill()
         if (exchange / "status").exists():
