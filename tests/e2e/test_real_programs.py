@@ -14,4 +14,4 @@ def test_runs_unchanged_and_is_named(tmp_path, name):
     assert alone and recorded == alone
     sites = report(path, "--by-alloc-site")
     assert any(row["kind"] == "heap" and row["samples"] for row in sites["rows"])
-    assert named_share(sites) >= (0.7 if name == "Redis" else 0.8)
+    assert named_share(sites) >= (0.8 if name == "Redis" else 0.95)

@@ -16,6 +16,6 @@ def test_systemd_finds_no_fault_in_them():
     assert "numaprofd" not in result.stderr
 
 
-def test_the_sandbox_is_rated_3_5_or_lower():
+def test_the_sandbox_is_rated_2_5_or_lower():
     rating = run("systemd-analyze", "security", "--offline=true", SERVICE).stdout
-    assert float(re.search(r"exposure level for \S+ ([\d.]+)", rating)[1]) <= 3.5
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", rating)[1]) <= 2.5

@@ -7,8 +7,8 @@ MEBIBYTES = 256  # beyond the caches
 
 
 @pytest.mark.parametrize("kernel, array, least", [
-    ("gather", "gather-table", 0.9),
-    ("chase", "chase-links", 0.8),
+    ("gather", "gather-table", 0.95),
+    ("chase", "chase-links", 0.95),
     ("lookup", "lookup-table", 0.8),
     ("mixed", "mixed-cold", 0.8),
 ])

@@ -25,6 +25,7 @@ test_sources = [
   'base/test_proc_maps.c',
   'base/test_safe_text.c',
   'base/test_table.c',
+  'base/test_work_queue.c',
   'cli/diff/test_change.c',
   'cli/diff/test_site_match.c',
   'cli/doctor/test_doctor.c',
