@@ -191,6 +191,7 @@ static SourceFrame line_at(Unit *unit, uint64_t address)
     if (line && dwarf_lineno(line, &number) == 0) {
         frame.file = die_unit_path(&unit->lines, dwarf_linesrc(line, NULL, NULL));
         frame.line = (uint32_t)number;
+        frame.column = dwarf_linecol(line, &number) == 0 ? (uint32_t)number : 0;
     }
     return frame;
 }
@@ -222,13 +223,16 @@ void dwarf_index_frames(DwarfIndex *index, uint64_t address, const char *symbol,
         Dwarf_Die *call = &chain[depth - 1];
         frame.name = die_qualified_name(call);
         frame.function_line = die_number(call, DW_AT_decl_line);
+        frame.scope = *call;
         g_array_append_val(frames, frame);
         frame = (SourceFrame){.file = die_file(call, DW_AT_call_file),
-                              .line = die_number(call, DW_AT_call_line)};
+                              .line = die_number(call, DW_AT_call_line),
+                              .column = die_number(call, DW_AT_call_column)};
     }
     if (depth == 1) {
         frame.name = die_qualified_name(&chain[0]);
         frame.function_line = die_number(&chain[0], DW_AT_decl_line);
+        frame.scope = chain[0];
     }
     if (!frame.name && symbol)
         frame.name = demangle(symbol);

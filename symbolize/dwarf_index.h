@@ -1,6 +1,8 @@
 /* Source positions from DWARF. Each compilation unit is indexed when it is first needed. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "symbolize/binary.h"
 
 typedef struct {
@@ -8,6 +10,8 @@ typedef struct {
     char *file;
     uint32_t line;
     uint32_t function_line;
+    uint32_t column;
+    Dwarf_Die scope; /* the function or the inlined call; its `addr` is NULL for unknown */
 } SourceFrame;
 
 /* An array of SourceFrame that owns their strings. */

@@ -232,13 +232,15 @@ typedef struct {
     const ModelModule *module; /* or NULL */
     const char *variable;      /* as the source spells it, such as "m_x" or "mesh%u" */
     const char *label;         /* for people: "m_x (lulesh.h:166)", or else the name; not NULL */
-    Language language;         /* of `frame` */
-    const char *allocator;     /* of its costliest stack: "malloc", "operator new[]", "mmap"... */
-    const char *container;     /* the library class that called the allocator: "std::vector"... */
-    bool is_shared;            /* between processes */
-    bool is_pool;              /* an allocator's arena, or other memory of many unnamed owners */
-    bool is_per_thread;        /* TLS */
-    bool is_remembered;        /* allocated before the recording, and named by the service */
+    const char *statement;     /* the text of the statement at `frame`, on one line */
+    uint32_t statement_last_line;
+    Language language;     /* of `frame` */
+    const char *allocator; /* of its costliest stack: "malloc", "mmap"... */
+    const char *container; /* what called the allocator: "std::vector", "operator new"... */
+    bool is_shared;        /* between processes */
+    bool is_pool;          /* an allocator's arena, or other memory of many unnamed owners */
+    bool is_per_thread;    /* TLS */
+    bool is_remembered;    /* allocated before the recording, and named by the service */
     bool has_small_blocks;
     double allocations;
     double bytes;      /* of all its allocations */

@@ -11,6 +11,7 @@ typedef enum {
     TEXT_KEPT,
     TEXT_PATH,  /* loses its folder */
     TEXT_PROSE, /* may quote a path, with spaces in it, and is dropped if it has a slash */
+    TEXT_CODE,  /* names like those of symbols, and dropped if it has a string in it */
 } Treatment;
 
 /* A text or bytes field that is not listed is dropped. */
@@ -34,6 +35,8 @@ static const struct {
     {"Frame", "function", TEXT_KEPT},
     {"Frame", "file", TEXT_PATH},
     {"Stack", "allocator", TEXT_KEPT},
+    {"TrailStep", "variable", TEXT_CODE},
+    {"TrailStep", "member", TEXT_CODE},
     {"Name", "text", TEXT_KEPT},
     {"Variable", "name", TEXT_KEPT},
     {"Variable", "file", TEXT_PATH},
@@ -104,7 +107,8 @@ static void scrub_text(Anonymizer *anonymizer, Treatment treatment, char **text)
         char *name = without_folder(anonymizer, *text);
         free(*text);
         *text = name;
-    } else if (treatment == TEXT_DROPPED || (treatment == TEXT_PROSE && strchr(*text, '/'))) {
+    } else if (treatment == TEXT_DROPPED || (treatment == TEXT_PROSE && strchr(*text, '/')) ||
+               (treatment == TEXT_CODE && strpbrk(*text, "\"'"))) {
         **text = '\0';
     }
 }
