@@ -31,10 +31,10 @@ shared_module('numaprof-agent',
   install: true,
   install_dir: agent_dir)
 
-install_headers('api/numaprof.h', 'api/numaprof.f90')
+install_headers('api/numaprof.h', 'api/numaprof.f90', 'api/numaprof.py', 'api/numaprof.rs')
 
 import('pkgconfig').generate(
   name: 'numaprof',
-  description: 'Name objects and mark regions for the numaprof profiler',
+  description: 'Name objects and mark regions for the numaprof profiler, and place memory',
   libraries: '-ldl',
   variables: ['fortran_source=${includedir}/numaprof.f90'])
