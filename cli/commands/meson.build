@@ -8,6 +8,7 @@ sources = [
   'dump.c',
   'export.c',
   'import.c',
+  'job.c',
   'load.c',
   'record.c',
   'report.c',

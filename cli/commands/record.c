@@ -4,55 +4,21 @@
 
 #include "cli/commands/capture.h"
 #include "cli/commands/command.h"
-#include "cli/recording/launch.h"
+#include "cli/commands/job.h"
 #include "cli/recording/run_facts.h"
 
-enum { EXIT_BY_SIGNAL = 128 };
-
-/* All that a user or a batch system sends to a job. Each is meant for the command. */
-static const int caught_signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                     SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, 0};
-
-typedef struct {
-    Capture *capture;
-    Launch *launch;
-    struct pollfd signals;
-    bool ended;
-    int wait_status;
-} Job;
-
-static void take_signals(Job *job)
+static bool follow_command(Capture *capture, Job *job, GError **error)
 {
-    for (int signal; (signal = own_process_next_signal(job->signals.fd));) {
-        if (signal == SIGTSTP) {
-            status_line_hide(&job->capture->status);
-            own_process_suffer(signal);
-        } else if (signal != SIGCHLD) {
-            launch_forward(job->launch, signal);
-        }
-    }
-    job->ended = launch_has_ended(job->launch, &job->wait_status);
-}
-
-static bool follow_command(Job *job, GError **error)
-{
-    Capture *capture = job->capture;
-    take_signals(job);
+    job_take_signals(job);
     while (!recording_finished(capture->recording)) {
         if (job->ended)
             recording_stop(capture->recording);
         if (!capture_step(capture, &job->signals, 1, error))
             break;
         if (job->signals.revents)
-            take_signals(job);
+            job_take_signals(job);
     }
     return capture_drain(capture, error);
-}
-
-static void wait_for_command(Job *job)
-{
-    for (take_signals(job); !job->ended; take_signals(job))
-        poll(&job->signals, 1, -1);
 }
 
 static Np__End end_of(const Job *job, bool outlived_recording)
@@ -73,26 +39,25 @@ static bool runs_on(Job *job)
 {
     enum { GRACE_MS = 1000 };
     if (!job->ended && poll(&job->signals, 1, GRACE_MS) > 0)
-        take_signals(job);
+        job_take_signals(job);
     return !job->ended;
 }
 
 /* From here on our own failures are only told: the exit status is the command's. */
-static void see_through(Job *job)
+static void see_through(Capture *capture, Job *job)
 {
-    Capture *capture = job->capture;
     g_autoptr(GError) error = NULL;
-    if (!profile_output_commit(capture->output, &error) || !follow_command(job, &error)) {
+    if (!profile_output_commit(capture->output, &error) || !follow_command(capture, job, &error)) {
         command_say("%s%s", error->message, job->ended ? "" : "\n  The command runs on.");
         g_clear_pointer(&capture->recording, recording_free);
-        wait_for_command(job);
+        job_wait(job);
         return;
     }
     bool outlived = runs_on(job);
     if (outlived && !capture->quiet)
         command_say("the recording has ended before the command: %s",
                     recording_finished(capture->recording)->reason);
-    wait_for_command(job);
+    job_wait(job);
     Np__End end = end_of(job, outlived);
     if (end.signal && !capture->quiet)
         command_say("%s was killed by signal %u (%s).", capture->run->command[0], end.signal,
@@ -111,32 +76,21 @@ static int record(Capture *capture, Np__Start *start, char **command, GError **e
     g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ(), &warning);
     if (warning)
         command_say("%s", warning);
-    Job job = {capture, .signals = {own_process_catch(caught_signals, error), POLLIN}};
-    if (job.signals.fd < 0)
-        return 1;
-    g_autoptr(Launch) launch = job.launch = launch_new(command, environment, &inheritance, error);
-    if (!launch)
+    g_auto(Job) job = {.status = &capture->status};
+    if (!job_prepare(&job, command, environment, &inheritance, error))
         return 1;
     start->target = NP__START__TARGET__COMMAND;
-    start->pid = (uint32_t)launch_pid(launch);
+    start->pid = (uint32_t)launch_pid(job.launch);
     capture->run = run_of_command(command, environment, start->pid);
     if (!capture_start(capture, start, -1, error))
         return 1;
 
     int status;
-    g_autoptr(GError) cause = NULL;
-    if (!launch_release(launch, &status, &cause)) {
-        command_say("%s", cause->message);
+    if (!job_release(&job, &status))
         return status;
-    }
-    see_through(&job);
-    if (WIFEXITED(job.wait_status))
-        return WEXITSTATUS(job.wait_status);
-    g_clear_pointer(&launch, launch_free);
+    see_through(capture, &job);
     capture_clear(capture);
-    own_process_suffer(WTERMSIG(job.wait_status));
-    /* The first process of a container survives that. */
-    return EXIT_BY_SIGNAL + WTERMSIG(job.wait_status);
+    return job_end_likewise(&job);
 }
 
 int command_record(int argc, char **argv, GError **error)
