@@ -1,41 +1,9 @@
-/* Turns the records of one recording into a model, without any I/O. */
+/* Turns the records of one recording into a model, without any I/O. It joins a Replay, which
+ * judges each record, to a Tally, which sums the results. */
 #pragma once
 
-#include "analysis/model/model.h"
-#include "analysis/replay/access.h"
+#include "analysis/model/merger.h"
 #include "proto/batch.h"
-
-/* Start from {0}. What it points to must outlive the analysis. */
-typedef struct {
-    unsigned details; /* ModelDetail bits */
-
-    GRegex *skip_frames; /* functions that are not the allocation site, beside the built-in ones */
-    bool split_stacks;   /* one site for each call path */
-
-    /* Filters, on samples and first touches. */
-    uint64_t from_ns;
-    uint64_t until_ns; /* 0 for the end */
-    const uint32_t *tids;
-    size_t tid_count;
-    GRegex *thread_name; /* a thread passes by its id or by its name */
-    GRegex *module;
-    GRegex *function;
-    const char *filter_text;
-
-    bool overrides_hbm; /* of the nodes without CPUs, just these are HBM */
-    const uint32_t *hbm_nodes;
-    size_t hbm_node_count;
-
-    const Np__Topology *emulated; /* predict the placement on this machine */
-
-    /* The stage that the loader reads through, which gives older profiles the roles of their code
-     * and the kinds of their mappings. NULL for none. */
-    RecordSink (*classify)(const RecordSink *next);
-
-    AnalysisObserver observer;
-    uint32_t profile;    /* what the observer is told; the loader counts it up */
-    size_t memory_limit; /* in bytes; 0 for 8 GiB */
-} AnalysisOptions;
 
 typedef struct Analysis Analysis;
 
@@ -51,6 +19,10 @@ RecordSink analysis_sink(Analysis *analysis);
 
 /* The model of the records so far. More may follow. */
 Model *analysis_model(Analysis *analysis);
+
+/* Adds the records so far to a model of several profiles; see merger_add(). */
+bool analysis_merge(Analysis *analysis, Merger *merger, const char *path, const char *damage,
+                    GError **error);
 
 /* Sets counters back to zero and keeps what is known of memory and threads, for a live view. */
 void analysis_reset_counters(Analysis *analysis);

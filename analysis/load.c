@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "analysis/model/merger.h"
 #include "base/error.h"
 #include "proto/read_ahead.h"
 
@@ -44,7 +43,7 @@ static bool add_file(Merger *merger, const AnalysisOptions *options, const char 
         !read_into(reading, options->classify ? options->classify(&sink) : sink, error))
         return false;
     analysis_forget_memory(analysis);
-    return merger_add(merger, analysis, path, profile_reader_damage(reader), error);
+    return analysis_merge(analysis, merger, path, profile_reader_damage(reader), error);
 }
 
 static size_t memory_limit(void)

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <json.h>
 
-#include "analysis/replay/access.h"
+#include "analysis/tally/counters.h"
 
 #define CELL_KEYS 3
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 #include "analysis/model/order.h"
 
 /* Any LIST_OF. */

@@ -1,34 +1,34 @@
 /* Adds one analysis's cross tables to the merger's, under the merger's ids. */
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 
 enum { LEAST_SHARED_HUGE_PAGE_SAMPLES = 8 };
 
-static Key policy_key(Intake *intake, uint32_t site, uint32_t id)
+static Key policy_key(MergeSource *source, uint32_t site, uint32_t id)
 {
-    ModelPolicy policy = model_policy(intake->merger->model, *policy_at(intake->analysis, id));
+    ModelPolicy policy = model_policy(source->merger->model, *policy_at(source->run, id));
     g_autofree char *key =
         g_strdup_printf("%s %s %d", policy.mode_name, policy.nodes, policy.is_range);
     bool is_new = false;
-    Registry *policies = &intake->merger->policies;
-    uint32_t index = registry_get(policies, model_text(intake->merger->model, key), &is_new);
+    Registry *policies = &source->merger->policies;
+    uint32_t index = registry_get(policies, model_text(source->merger->model, key), &is_new);
     *ITEM(*policies, ModelPolicy, index) = policy;
     return (Key){site, index};
 }
 
-static Key translate(Intake *intake, CellKind which, Key key)
+static Key translate(MergeSource *source, CellKind which, Key key)
 {
-    key.a = which == CELLS_THREAD_MATRIX ? key.a + intake->first_thread : intake->sites[key.a];
+    key.a = which == CELLS_THREAD_MATRIX ? key.a + source->first_thread : source->sites[key.a];
     if (key.a == NO_SITE)
         return key;
     if (which == CELLS_USERS || which == CELLS_TOUCHERS)
-        key.b = intake_location(intake, key.b);
+        key.b = merge_location(source, key.b);
     if (which == CELLS_THREADS || which == CELLS_THREAD_PARTS)
-        key.b += intake->first_thread;
+        key.b += source->first_thread;
     if (which == CELLS_TOUCHERS)
-        key.c += intake->first_thread;
+        key.c += source->first_thread;
     if (which == CELLS_BINS)
-        key.b /= intake->merger->timeline.bin_ns / intake->analysis->timeline.bin_ns;
-    return which == CELLS_POLICIES ? policy_key(intake, key.a, key.b) : key;
+        key.b /= source->merger->timeline.bin_ns / source->tally->timeline.bin_ns;
+    return which == CELLS_POLICIES ? policy_key(source, key.a, key.b) : key;
 }
 
 /* Every cell is a row of doubles, or for the parts a row of floats. */
@@ -41,33 +41,33 @@ static void add_cell(CellKind which, void *sum, const void *part, size_t bytes)
         ((double *)sum)[k] += ((const double *)part)[k];
 }
 
-static void take_cells(Intake *intake, CellKind which)
+static void take_cells(MergeSource *source, CellKind which)
 {
-    const Table *given = &intake->analysis->cells[which];
+    const Table *given = &source->tally->cells[which];
     for (size_t next = 0; next < given->count;) {
         Key keys[TABLE_MAX_LANES];
         const void *parts[TABLE_MAX_LANES];
         void *sums[TABLE_MAX_LANES];
         size_t used = 0;
         for (; next < given->count && used < TABLE_MAX_LANES; next++) {
-            keys[used] = translate(intake, which, *table_key(given, next));
+            keys[used] = translate(source, which, *table_key(given, next));
             parts[used] = table_value(given, next);
             used += keys[used].a != NO_SITE;
         }
-        table_get_many(&intake->merger->cells[which], keys, used, sums);
+        table_get_many(&source->merger->cells[which], keys, used, sums);
         for (size_t i = 0; i < used; i++)
             add_cell(which, sums[i], parts[i], given->stride - sizeof(Key));
     }
 }
 
-static void take_huge_pages(Intake *intake)
+static void take_huge_pages(MergeSource *source)
 {
     typedef struct {
         Weight weight;
         double main_user_samples;
     } HugePage;
-    const Table *uses = &intake->analysis->cells[CELLS_HUGE_PAGES];
-    Table pages = table_make(sizeof(HugePage), &intake->merger->usage);
+    const Table *uses = &source->tally->cells[CELLS_HUGE_PAGES];
+    Table pages = table_make(sizeof(HugePage), &source->merger->usage);
     for (size_t i = 0; i < uses->count; i++) {
         const Key *key = table_key(uses, i);
         const Weight *weight = table_value(uses, i);
@@ -78,7 +78,7 @@ static void take_huge_pages(Intake *intake)
     for (size_t i = 0; i < pages.count; i++) {
         const HugePage *page = table_value(&pages, i);
         ModelSite *site =
-            ITEM(intake->merger->sites, ModelSite, intake->sites[table_key(&pages, i)->a]);
+            ITEM(source->merger->sites, ModelSite, source->sites[table_key(&pages, i)->a]);
         site->huge_pages++;
         weight_add(&site->on_huge_pages, &page->weight);
         if (page->weight.samples >= LEAST_SHARED_HUGE_PAGE_SAMPLES &&
@@ -90,11 +90,11 @@ static void take_huge_pages(Intake *intake)
     table_clear(&pages);
 }
 
-void intake_cells(Intake *intake)
+void merge_cells(MergeSource *source)
 {
     for (CellKind which = 0; which < CELLS_COUNT; which++) {
         if (which != CELLS_HUGE_PAGES)
-            take_cells(intake, which);
+            take_cells(source, which);
     }
-    take_huge_pages(intake);
+    take_huge_pages(source);
 }

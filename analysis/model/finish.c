@@ -1,9 +1,9 @@
-/* Turns the draft into the model: sorts it, and replaces indexes by pointers. */
+/* Finishes the model: sorts it, and replaces indexes by pointers. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 #include "analysis/model/order.h"
 
 static int by_counters(const Counters *a, const Counters *b)
@@ -52,10 +52,10 @@ static void finish_code(Merger *merger)
     model->locations.count = merger->locations.items->len;
     model->locations.at = model_allocate(model, model->locations.count, sizeof(ModelLocation));
     for (size_t i = 0; i < model->locations.count; i++) {
-        const DraftLocation *draft = ITEM(merger->locations, DraftLocation, i);
-        model->locations.at[i] = draft->location;
-        model->locations.at[i].line = sorted[draft->line];
-        model->locations.at[i].counters = draft->counters ? draft->counters : &nothing;
+        const MergedLocation *merged = ITEM(merger->locations, MergedLocation, i);
+        model->locations.at[i] = merged->location;
+        model->locations.at[i].line = sorted[merged->line];
+        model->locations.at[i].counters = merged->counters ? merged->counters : &nothing;
     }
 }
 
@@ -87,23 +87,23 @@ static void finish_threads(Merger *merger)
 static void finish_stacks(Merger *merger)
 {
     Model *model = merger->model;
-    const GArray *drafts = merger->stacks.items;
-    for (guint i = 0; i < drafts->len; i++)
-        model->sites.at[g_array_index(drafts, DraftStack, i).site].stacks.count++;
-    SiteStack *next = model_allocate(model, drafts->len, sizeof(SiteStack));
+    const GArray *merged_stacks = merger->stacks.items;
+    for (guint i = 0; i < merged_stacks->len; i++)
+        model->sites.at[g_array_index(merged_stacks, MergedStack, i).site].stacks.count++;
+    SiteStack *next = model_allocate(model, merged_stacks->len, sizeof(SiteStack));
     for (size_t i = 0; i < model->sites.count; i++) {
         model->sites.at[i].stacks.at = next;
         next += model->sites.at[i].stacks.count;
         model->sites.at[i].stacks.count = 0;
     }
-    for (guint i = 0; i < drafts->len; i++) {
-        const DraftStack *draft = &g_array_index(drafts, DraftStack, i);
-        ModelSite *site = &model->sites.at[draft->site];
+    for (guint i = 0; i < merged_stacks->len; i++) {
+        const MergedStack *merged = &g_array_index(merged_stacks, MergedStack, i);
+        ModelSite *site = &model->sites.at[merged->site];
         SiteStack *stack = &site->stacks.at[site->stacks.count++];
-        *stack = draft->stack;
+        *stack = merged->stack;
         stack->locations.at = model_allocate(model, stack->locations.count, sizeof(void *));
         for (size_t k = 0; k < stack->locations.count; k++)
-            stack->locations.at[k] = &model->locations.at[draft->locations[k]];
+            stack->locations.at[k] = &model->locations.at[merged->locations[k]];
     }
     for (size_t i = 0; i < model->sites.count; i++) {
         ModelSite *site = &model->sites.at[i];
@@ -137,13 +137,13 @@ static void finish_cache_lines(Merger *merger, const ModelSite *const *sorted_si
     model->cache_lines.count = merger->cache_lines->len;
     model->cache_lines.at = model_allocate(model, model->cache_lines.count, sizeof(ModelCacheLine));
     for (size_t i = 0; i < model->cache_lines.count; i++) {
-        const DraftCacheLine *draft = &g_array_index(merger->cache_lines, DraftCacheLine, i);
+        const MergedCacheLine *merged = &g_array_index(merger->cache_lines, MergedCacheLine, i);
         ModelCacheLine *line = &model->cache_lines.at[i];
-        *line = draft->line;
-        line->site = sorted_sites[draft->site];
+        *line = merged->line;
+        line->site = sorted_sites[merged->site];
         line->users.at = model_allocate(model, line->users.count, sizeof(CacheLineUser));
         for (size_t k = 0; k < line->users.count; k++) {
-            const LineUser *user = &draft->users[k];
+            const LineUser *user = &merged->users[k];
             line->users.at[k] = (CacheLineUser){
                 &model->threads.at[user->thread],
                 &model->locations.at[user->location],
@@ -169,7 +169,7 @@ static void finish_ids(Merger *merger, const ModelSite *const *sorted_sites)
             stacks[site->stacks.at[k].id + 1] = &site->stacks.at[k];
     }
     for (guint i = 0; i < merger->ids->len; i++) {
-        const DraftIds *ids = &g_array_index(merger->ids, DraftIds, i);
+        const MergedIds *ids = &g_array_index(merger->ids, MergedIds, i);
         ModelProfile *profile = &model->profiles.at[i];
         size_t owners = profile->owner_sites.count;
         profile->owner_sites.at = model_allocate(model, owners, sizeof(void *));
@@ -214,10 +214,11 @@ static void finish_regions(Merger *merger)
     model->regions.count = merger->regions.items->len;
     model->regions.at = model_allocate(model, model->regions.count, sizeof(ModelRegion));
     for (size_t i = 0; i < model->regions.count; i++) {
-        Region *given = ITEM(merger->regions, Region, i);
+        const MergedRegion *merged = ITEM(merger->regions, MergedRegion, i);
+        const RegionTimes *given = &merged->times;
         ModelRegion *region = &model->regions.at[i];
         *region = (ModelRegion){
-            .name = given->name,
+            .name = merged->name,
             .count = given->count,
             .unfinished = given->unfinished,
             .total_ns = round(given->mean_ns * given->count),
@@ -225,9 +226,10 @@ static void finish_regions(Merger *merger)
             .max_ns = given->max_ns,
             .deviation_ns =
                 given->count > 1 ? sqrt(given->squared_deviations / (given->count - 1)) : 0,
-            .counters = given->counters,
+            .counters = merged->counters,
         };
-        region->visits.at = take_items(model, given->visits, &region->visits.count);
+        if (given->visits)
+            region->visits.at = take_items(model, given->visits, &region->visits.count);
     }
     qsort(model->regions.at, model->regions.count, sizeof(ModelRegion), region_order);
 }
@@ -248,7 +250,7 @@ Model *merger_finish(Merger *merger)
         model->timeline.at =
             model_adopt(model, g_memdup2(merger->timeline.bins, sizeof merger->timeline.bins));
     }
-    merger_add_findings(merger);
+    merger_add_quality_notes(merger);
     model->notes.at = take_items(model, merger->notes.items, &model->notes.count);
     merger->model = NULL;
     merger_free(merger);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 #include "analysis/replay/frames.h"
 
 uint32_t registry_get(Registry *registry, const char *key, bool *is_new)
@@ -40,21 +40,21 @@ static const char *module_key(Model *model, const ModelModule *module)
     return model_format(model, "%s %s", id, or_empty(module->path));
 }
 
-static const ModelModule *intake_module(Intake *intake, uint32_t id)
+static const ModelModule *merge_module(MergeSource *source, uint32_t id)
 {
-    Model *model = intake->merger->model;
-    const CatalogModule *given = catalog_get(intake->analysis->catalog.modules, id);
-    if (!given || intake->modules[id])
-        return given ? intake->modules[id] : NULL;
+    Model *model = source->merger->model;
+    const CatalogModule *given = catalog_get(source->run->catalog.modules, id);
+    if (!given || source->modules[id])
+        return given ? source->modules[id] : NULL;
     const char *key = module_key(model, &given->facts);
-    ModelModule *module = g_hash_table_lookup(intake->merger->modules, key);
+    ModelModule *module = g_hash_table_lookup(source->merger->modules, key);
     if (!module) {
         module = model_adopt(model, g_memdup2(&given->facts, sizeof *module));
         module->path = model_text(model, module->path);
         module->build_id = model_adopt(model, g_memdup2(module->build_id, module->build_id_bytes));
-        g_hash_table_insert(intake->merger->modules, (void *)key, module);
+        g_hash_table_insert(source->merger->modules, (void *)key, module);
     }
-    return intake->modules[id] = module;
+    return source->modules[id] = module;
 }
 
 static ModelFrame keep_frame(Model *model, ModelFrame frame)
@@ -97,17 +97,17 @@ static uint32_t line_of(Merger *merger, const CatalogLocation *location, const M
     return index;
 }
 
-uint32_t intake_location(Intake *intake, uint32_t id)
+uint32_t merge_location(MergeSource *source, uint32_t id)
 {
-    Merger *merger = intake->merger;
+    Merger *merger = source->merger;
     Model *model = merger->model;
-    const CatalogLocation *given = catalog_get(intake->analysis->catalog.locations, id);
+    const CatalogLocation *given = catalog_get(source->run->catalog.locations, id);
     id = given ? id : 0;
-    if (intake->locations[id] != 0)
-        return intake->locations[id] - 1;
+    if (source->locations[id] != 0)
+        return source->locations[id] - 1;
     ModelLocation location = {.key = ""};
     if (given) {
-        location.module = intake_module(intake, given->module);
+        location.module = merge_module(source, given->module);
         location.address = given->address;
         location.key = model_format(model, "%" PRIx64 " %s", given->address,
                                     module_key(model, location.module));
@@ -119,24 +119,25 @@ uint32_t intake_location(Intake *intake, uint32_t id)
         location.frames.at = model_allocate(model, location.frames.count, sizeof(ModelFrame));
         for (size_t i = 0; given && i < given->frames.count; i++)
             location.frames.at[i] = keep_frame(model, given->frames.at[i]);
-        *ITEM(merger->locations, DraftLocation, location.index) =
-            (DraftLocation){location, line_of(merger, given, location.module)};
+        *ITEM(merger->locations, MergedLocation, location.index) =
+            (MergedLocation){location, line_of(merger, given, location.module)};
     }
-    intake->locations[id] = location.index + 1;
+    source->locations[id] = location.index + 1;
     return location.index;
 }
 
-static const DraftLocation *location_of(Intake *intake, uint32_t id)
+static const MergedLocation *location_of(MergeSource *source, uint32_t id)
 {
-    uint32_t index = intake_location(intake, id);
-    return ITEM(intake->merger->locations, DraftLocation, index);
+    uint32_t index = merge_location(source, id);
+    return ITEM(source->merger->locations, MergedLocation, index);
 }
 
 /* The lines from the caller outwards, so that copies of one call path are one. */
-static void append_call_path(Intake *intake, const CatalogStack *stack, size_t from, GString *key)
+static void append_call_path(MergeSource *source, const CatalogStack *stack, size_t from,
+                             GString *key)
 {
     for (size_t depth = from; depth < stack->depth; depth++) {
-        const ModelLocation *location = &location_of(intake, stack->locations[depth])->location;
+        const ModelLocation *location = &location_of(source, stack->locations[depth])->location;
         if (location->frames.count == 0 || location->frames.at[0].line == 0)
             g_string_append_printf(key, " <%s", location->key);
         for (size_t i = 0; i < location->frames.count; i++) {
@@ -146,11 +147,11 @@ static void append_call_path(Intake *intake, const CatalogStack *stack, size_t f
     }
 }
 
-static void name_by_stack(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+static void name_by_stack(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
 {
-    Model *model = intake->merger->model;
-    const AnalysisOptions *options = &intake->merger->options;
-    const Catalog *catalog = &intake->analysis->catalog;
+    Model *model = source->merger->model;
+    const AnalysisOptions *options = &source->merger->options;
+    const Catalog *catalog = &source->run->catalog;
     const CatalogStack *stack = catalog_get(catalog->stacks, owner->stack);
     Caller caller = frames_allocation_site(catalog, stack, options->skip_frames);
     site->name = model_text(model, owner->text);
@@ -162,7 +163,7 @@ static void name_by_stack(Intake *intake, const Owner *owner, ModelSite *site, G
         return;
     }
     site->frame = keep_frame(model, caller.frame);
-    site->module = intake_module(intake, caller.location->module);
+    site->module = merge_module(source, caller.location->module);
     const char *place = site->frame.line > 0
                             ? line_name(model, &site->frame)
                             : address_name(model, site->module, caller.location->address);
@@ -171,42 +172,42 @@ static void name_by_stack(Intake *intake, const Owner *owner, ModelSite *site, G
     if (!site->name)
         site->name = place;
     if (options->split_stacks)
-        append_call_path(intake, stack, caller.depth, key);
+        append_call_path(source, stack, caller.depth, key);
 }
 
-static void name_variable(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+static void name_variable(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
 {
-    Model *model = intake->merger->model;
+    Model *model = source->merger->model;
     const CatalogVariable *variable =
-        &g_array_index(intake->analysis->catalog.variables, CatalogVariable, owner->label);
+        &g_array_index(source->run->catalog.variables, CatalogVariable, owner->label);
     site->name = model_text(model, variable->name);
     site->frame = keep_frame(model, variable->frame);
-    site->module = intake_module(intake, variable->module);
+    site->module = merge_module(source, variable->module);
     g_string_append_printf(key, "%s in %s at %s:%u", site->name, module_name(site->module),
                            or_empty(site->frame.file), site->frame.line);
 }
 
-static void name_site(Intake *intake, const Owner *owner, ModelSite *site, GString *key)
+static void name_site(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
 {
-    Model *model = intake->merger->model;
+    Model *model = source->merger->model;
     if (owner->kind == OWNER_VARIABLE) {
-        name_variable(intake, owner, site, key);
+        name_variable(source, owner, site, key);
     } else if (owner->kind == OWNER_STACK) {
-        const Thread *thread = intake->analysis->threads->pdata[owner->label];
+        const Thread *thread = source->run->threads->pdata[owner->label];
         site->name = model_format(model, "stack of thread %u", thread->tid);
         g_string_append_printf(key, "%u", thread->index);
     } else if (owner->kind == OWNER_MODULE_DATA || owner->kind == OWNER_TLS) {
-        site->module = intake_module(intake, owner->label);
+        site->module = merge_module(source, owner->label);
         const char *what = owner->kind == OWNER_TLS ? "thread-local data" : "unnamed data";
         site->name =
             site->module ? model_format(model, "%s of %s", what, module_name(site->module)) : what;
         g_string_append(key, site->name);
     } else {
-        name_by_stack(intake, owner, site, key);
+        name_by_stack(source, owner, site, key);
     }
 }
 
-uint32_t intake_site(Intake *intake, const Owner *owner)
+uint32_t merge_site(MergeSource *source, const Owner *owner)
 {
     static const SiteKind kinds[] = {
         [OWNER_HEAP] = SITE_HEAP,          [OWNER_MAPPING] = SITE_MAPPING,
@@ -215,11 +216,11 @@ uint32_t intake_site(Intake *intake, const Owner *owner)
         [OWNER_MODULE_DATA] = SITE_GLOBAL, [OWNER_TLS] = SITE_GLOBAL,
         [OWNER_OLD] = SITE_BEFORE_ATTACH,  [OWNER_UNNAMED] = SITE_UNKNOWN,
     };
-    Merger *merger = intake->merger;
+    Merger *merger = source->merger;
     ModelSite site = {.kind = kinds[owner->kind]};
     g_autoptr(GString) key = g_string_new(site_kind_name(site.kind));
     g_string_append_c(key, ' ');
-    name_site(intake, owner, &site, key);
+    name_site(source, owner, &site, key);
     site.key = model_text(merger->model, key->str);
     site.label = site.name;
     bool is_new = false;
@@ -229,28 +230,28 @@ uint32_t intake_site(Intake *intake, const Owner *owner)
     return index;
 }
 
-DraftStack *intake_stack(Intake *intake, uint32_t site, uint32_t id)
+MergedStack *merge_stack(MergeSource *source, uint32_t site, uint32_t id)
 {
-    Merger *merger = intake->merger;
-    const CatalogStack *given = catalog_get(intake->analysis->catalog.stacks, id);
+    Merger *merger = source->merger;
+    const CatalogStack *given = catalog_get(source->run->catalog.stacks, id);
     if (!given)
         return NULL;
     g_autofree uint32_t *locations = g_new(uint32_t, given->depth + 1);
     g_autoptr(GString) key = g_string_new(NULL);
     g_string_printf(key, "%x %s", site, or_empty(given->allocator));
     for (size_t i = 0; i < given->depth; i++) {
-        locations[i] = intake_location(intake, given->locations[i]);
+        locations[i] = merge_location(source, given->locations[i]);
         g_string_append_printf(key, " %x", locations[i]);
     }
     bool is_new = false;
     uint32_t index = registry_get(&merger->stacks, model_text(merger->model, key->str), &is_new);
-    DraftStack *draft = ITEM(merger->stacks, DraftStack, index);
+    MergedStack *merged = ITEM(merger->stacks, MergedStack, index);
     if (is_new) {
-        draft->site = site;
-        draft->stack.id = index;
-        draft->stack.allocator = model_text(merger->model, given->allocator);
-        draft->stack.locations.count = given->depth;
-        draft->locations = model_adopt(merger->model, g_steal_pointer(&locations));
+        merged->site = site;
+        merged->stack.id = index;
+        merged->stack.allocator = model_text(merger->model, given->allocator);
+        merged->stack.locations.count = given->depth;
+        merged->locations = model_adopt(merger->model, g_steal_pointer(&locations));
     }
-    return draft;
+    return merged;
 }

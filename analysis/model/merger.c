@@ -1,8 +1,9 @@
-/* Adds one analysis after another to a draft of the model. */
+/* Adds one profile after another to the model in the making. */
 #include <string.h>
 
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 #include "base/error.h"
+#include "proto/samplers.h"
 
 static Registry registry_make(size_t item_bytes)
 {
@@ -18,16 +19,16 @@ Merger *merger_new(const AnalysisOptions *options)
     merger->model = model_new();
     merger->modules = g_hash_table_new(g_str_hash, g_str_equal);
     merger->lines = registry_make(sizeof(ModelLine));
-    merger->locations = registry_make(sizeof(DraftLocation));
+    merger->locations = registry_make(sizeof(MergedLocation));
     merger->sites = registry_make(sizeof(ModelSite));
-    merger->stacks = registry_make(sizeof(DraftStack));
-    merger->regions = registry_make(sizeof(Region));
+    merger->stacks = registry_make(sizeof(MergedStack));
+    merger->regions = registry_make(sizeof(MergedRegion));
     merger->policies = registry_make(sizeof(ModelPolicy));
     merger->notes = registry_make(sizeof(ModelNote));
     merger->threads = g_array_new(FALSE, TRUE, sizeof(ModelThread));
     merger->profiles = g_array_new(FALSE, TRUE, sizeof(ModelProfile));
-    merger->ids = g_array_new(FALSE, TRUE, sizeof(DraftIds));
-    merger->cache_lines = g_array_new(FALSE, TRUE, sizeof(DraftCacheLine));
+    merger->ids = g_array_new(FALSE, TRUE, sizeof(MergedIds));
+    merger->cache_lines = g_array_new(FALSE, TRUE, sizeof(MergedCacheLine));
     for (CellKind which = 0; which < CELLS_COUNT; which++)
         merger->cells[which] = cells_make(which, &merger->usage);
     merger->site_profiles = table_make(sizeof(Weight), &merger->usage);
@@ -41,7 +42,7 @@ void merger_free(Merger *merger)
     if (!merger)
         return;
     for (guint i = 0; i < merger->regions.items->len; i++)
-        g_array_unref(ITEM(merger->regions, Region, i)->visits);
+        region_times_clear(&ITEM(merger->regions, MergedRegion, i)->times);
     Registry *registries[] = {&merger->lines,   &merger->locations, &merger->sites, &merger->stacks,
                               &merger->regions, &merger->policies,  &merger->notes};
     for (size_t i = 0; i < G_N_ELEMENTS(registries); i++) {
@@ -61,34 +62,29 @@ void merger_free(Merger *merger)
     g_free(merger);
 }
 
-static const char *sampler_name(const Np__Sampling *sampling)
-{
-    static const char *const names[] = {"unknown", "timer", "pebs", "ibs"};
-    return names[sampling && (unsigned)sampling->sampler < 4 ? sampling->sampler : 0];
-}
-
-static void take_first_facts(Model *model, const Analysis *analysis)
-{
-    static const Np__Machine no_machine = NP__MACHINE__INIT;
-    static const Np__Sampling no_sampling = NP__SAMPLING__INIT;
-    const Catalog *catalog = &analysis->catalog;
-    model->machine = catalog->machine ? model_message(model, catalog->machine) : &no_machine;
-    model->sampling = catalog->sampling ? model_message(model, catalog->sampling) : &no_sampling;
-    model->topology = model_message(model, analysis->nodes->topology);
-    model->coverage = catalog->coverage;
-    model->sampler = sampler_name(catalog->sampling);
-    model->cost_unit = analysis->cost_unit;
-    model->is_hardware = analysis->is_hardware;
-    model->complete = true;
-    model->details = analysis->options.details;
-    model->filter = model_text(model, analysis->options.filter_text);
-}
-
-static void take_facts(Merger *merger, const Analysis *analysis)
+static void take_first_facts(Merger *merger, const RunHistory *run)
 {
     Model *model = merger->model;
-    const Np__Coverage *coverage = &analysis->catalog.coverage;
-    const Np__Topology *topology = analysis->nodes->topology;
+    static const Np__Machine no_machine = NP__MACHINE__INIT;
+    static const Np__Sampling no_sampling = NP__SAMPLING__INIT;
+    const Catalog *catalog = &run->catalog;
+    model->machine = catalog->machine ? model_message(model, catalog->machine) : &no_machine;
+    model->sampling = catalog->sampling ? model_message(model, catalog->sampling) : &no_sampling;
+    model->topology = model_message(model, run->nodes->topology);
+    model->coverage = catalog->coverage;
+    model->sampler = sampling_name(catalog->sampling);
+    model->cost_unit = run->cost_unit;
+    model->is_hardware = run->is_hardware;
+    model->complete = true;
+    model->details = merger->options.details;
+    model->filter = model_text(model, merger->options.filter_text);
+}
+
+static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally)
+{
+    Model *model = merger->model;
+    const Np__Coverage *coverage = &run->catalog.coverage;
+    const Np__Topology *topology = run->nodes->topology;
     merger->machines_differ |= topology->n_nodes != model->topology->n_nodes ||
                                topology->n_cpus != model->topology->n_cpus;
     model->coverage.first_touches = MIN(model->coverage.first_touches, coverage->first_touches);
@@ -97,27 +93,24 @@ static void take_facts(Merger *merger, const Analysis *analysis)
     model->coverage.migrations = MIN(model->coverage.migrations, coverage->migrations);
     model->coverage.placement = MIN(model->coverage.placement, coverage->placement);
 
-    const Tallies *tallies = &analysis->tallies;
-    model->lost_samples += tallies->lost[NP__LOSS__WHAT__SAMPLES];
-    model->lost_kernel_events += tallies->lost[NP__LOSS__WHAT__KERNEL_EVENTS];
-    model->lost_agent_events += tallies->lost[NP__LOSS__WHAT__AGENT_EVENTS];
-    model->throttles += tallies->lost[NP__LOSS__WHAT__THROTTLES];
-    merger->agent_samples += tallies->agent_samples;
-    model->migrated_pages += tallies->migrated_pages;
-    model->balancer_migrated_pages += tallies->balancer_migrated_pages;
-    for (guint i = 0; i < analysis->catalog.notes->len; i++) {
-        const ModelNote *note = &g_array_index(analysis->catalog.notes, ModelNote, i);
+    model->lost_samples += tally->lost[NP__LOSS__WHAT__SAMPLES];
+    model->lost_kernel_events += tally->lost[NP__LOSS__WHAT__KERNEL_EVENTS];
+    model->lost_agent_events += tally->lost[NP__LOSS__WHAT__AGENT_EVENTS];
+    model->throttles += tally->lost[NP__LOSS__WHAT__THROTTLES];
+    merger->agent_samples += tally->agent_samples;
+    model->migrated_pages += tally->migrated_pages;
+    model->balancer_migrated_pages += tally->balancer_migrated_pages;
+    for (guint i = 0; i < run->catalog.notes->len; i++) {
+        const ModelNote *note = &g_array_index(run->catalog.notes, ModelNote, i);
         merger_add_note(merger, note->code, note->text);
     }
-    for (size_t i = 0; i < analysis->node_pages.count; i++) {
-        const NodePages *given = table_value(&analysis->node_pages, i);
-        NodePages *sum = table_get(&merger->node_pages, *table_key(&analysis->node_pages, i));
+    for (size_t i = 0; i < run->node_pages.count; i++) {
+        const NodePages *given = table_value(&run->node_pages, i);
+        NodePages *sum = table_get(&merger->node_pages, *table_key(&run->node_pages, i));
         sum->last_bytes += given->last_bytes;
         sum->peak_bytes += given->peak_bytes;
     }
-    if (analysis->emulation)
-        merger->emulated_workers =
-            MAX(merger->emulated_workers, emulation_workers(analysis->emulation));
+    merger->emulated_workers = MAX(merger->emulated_workers, run->emulated_workers);
 }
 
 static void take_histories(Model *model, const Thread *given, ModelThread *thread)
@@ -137,18 +130,34 @@ static void take_histories(Model *model, const Thread *given, ModelThread *threa
         thread->policies.at[i] =
             (PolicyChange){change->time_ns, model_policy(model, change->policy)};
     }
-    thread->stays.count = given->stays->len + (given->taken > 0);
-    thread->stays.at = model_allocate(model, given->stays->len + 1, sizeof(NodeStay));
-    for (guint i = 0; i < given->stays->len; i++)
-        thread->stays.at[i] = g_array_index(given->stays, NodeStay, i);
-    thread->stays.at[given->stays->len] = given->stay;
 }
 
-static void take_threads(Intake *intake, ModelProfile *profile)
+static void take_thread_sums(Model *model, const ThreadSums *sums, ModelThread *thread)
 {
-    Merger *merger = intake->merger;
-    for (guint i = 0; i < intake->analysis->threads->len; i++) {
-        const Thread *given = intake->analysis->threads->pdata[i];
+    const Stays *stays = &sums->stays;
+    thread->taken = sums->taken;
+    thread->counters = sums->counters;
+    for (Binding binding = 0; binding <= BINDING_FREE; binding++) {
+        if (sums->taken_by_binding[binding] > sums->taken_by_binding[thread->binding])
+            thread->binding = binding;
+    }
+    if (!stays->has_begun)
+        return;
+    size_t earlier = stays->earlier ? stays->earlier->len : 0;
+    thread->main_node = stays->present.node;
+    thread->node_changes = stays->node_changes;
+    thread->stays.count = earlier + 1;
+    thread->stays.at = model_allocate(model, earlier + 1, sizeof(NodeStay));
+    for (size_t i = 0; i < earlier; i++)
+        thread->stays.at[i] = g_array_index(stays->earlier, NodeStay, i);
+    thread->stays.at[earlier] = stays->present;
+}
+
+static void take_threads(MergeSource *source, ModelProfile *profile)
+{
+    Merger *merger = source->merger;
+    for (guint i = 0; i < source->run->threads->len; i++) {
+        const Thread *given = source->run->threads->pdata[i];
         ModelThread thread = {
             .index = merger->threads->len,
             .profile = merger->profiles->len,
@@ -157,57 +166,55 @@ static void take_threads(Intake *intake, ModelProfile *profile)
             .name = model_text(merger->model, given->name ? given->name : ""),
             .begin_ns = given->begin_ns,
             .end_ns = given->has_ended ? given->end_ns : profile->duration_ns,
-            .taken = given->taken,
-            .counters = given->counters,
             .binding = given->affinity.binding,
-            .main_node = given->taken > 0 ? given->stay.node : NODE_UNKNOWN,
-            .node_changes = given->node_changes,
+            .main_node = NODE_UNKNOWN,
             .is_selected = given->is_selected,
         };
-        for (Binding binding = 0; binding <= BINDING_FREE; binding++) {
-            if (given->taken_by_binding[binding] > given->taken_by_binding[thread.binding])
-                thread.binding = binding;
-        }
+        const ThreadSums *sums = sums_find(&source->tally->threads, i);
+        if (sums)
+            take_thread_sums(merger->model, sums, &thread);
         take_histories(merger->model, given, &thread);
         g_array_append_val(merger->threads, thread);
-        profile->taken += given->taken;
-        counters_add(&profile->counters, &given->counters);
+        profile->taken += thread.taken;
+        counters_add(&profile->counters, &thread.counters);
     }
 }
 
 static bool has_counts(const Counters *counters)
 {
-    return counters && (counters->value[COUNTER_SAMPLES] > 0 ||
-                        counters->value[COUNTER_FIRST_TOUCH_BYTES] != 0);
+    return counters->value[COUNTER_SAMPLES] > 0 || counters->value[COUNTER_FIRST_TOUCH_BYTES] != 0;
 }
 
-static void take_locations(Intake *intake)
+static void take_locations(MergeSource *source)
 {
-    Merger *merger = intake->merger;
-    for (guint id = 0; id < intake->analysis->locations->len; id++) {
-        const LocationTally *tally = intake->analysis->locations->pdata[id];
-        if (!tally || (tally->unaddressed == 0 && !has_counts(&tally->counters) &&
-                       !has_counts(tally->placed)))
+    static const LocationSums nothing;
+    Merger *merger = source->merger;
+    const Tally *tally = source->tally;
+    for (guint id = 0; id < MAX(tally->locations.items->len, tally->placed.items->len); id++) {
+        const LocationSums *sums = sums_find(&tally->locations, id);
+        const Counters *placed = sums_find(&tally->placed, id);
+        if (!sums && !placed)
             continue;
-        uint32_t index = intake_location(intake, id);
-        DraftLocation *draft = ITEM(merger->locations, DraftLocation, index);
-        if (!draft->counters)
-            draft->counters = model_allocate(merger->model, 1, sizeof(Counters));
-        draft->location.unaddressed += tally->unaddressed;
-        counters_add(draft->counters, &tally->counters);
-        ModelLine *line = ITEM(merger->lines, ModelLine, draft->line);
-        counters_add(&line->counters, &tally->counters);
-        if (tally->placed && !line->placed)
+        sums = sums ? sums : &nothing;
+        uint32_t index = merge_location(source, id);
+        MergedLocation *merged = ITEM(merger->locations, MergedLocation, index);
+        if (!merged->counters)
+            merged->counters = model_allocate(merger->model, 1, sizeof(Counters));
+        merged->location.unaddressed += sums->unaddressed;
+        counters_add(merged->counters, &sums->counters);
+        ModelLine *line = ITEM(merger->lines, ModelLine, merged->line);
+        counters_add(&line->counters, &sums->counters);
+        if (placed && !line->placed)
             line->placed = model_allocate(merger->model, 1, sizeof(Counters));
-        if (tally->placed)
-            counters_add(line->placed, tally->placed);
+        if (placed)
+            counters_add(line->placed, placed);
     }
 }
 
-static void take_owner(Intake *intake, uint32_t id, uint32_t index)
+static void take_owner(MergeSource *source, uint32_t id, uint32_t index)
 {
-    const Owner *owner = owner_at(intake->analysis, id);
-    Merger *merger = intake->merger;
+    const Owner *owner = owner_at(source->run, id);
+    Merger *merger = source->merger;
     ModelSite *site = ITEM(merger->sites, ModelSite, index);
     site->is_shared |= owner->is_shared;
     site->is_pool |= owner->is_pool;
@@ -217,35 +224,37 @@ static void take_owner(Intake *intake, uint32_t id, uint32_t index)
     site->allocations += owner->allocations;
     site->bytes += owner->bytes;
     site->peak_bytes += owner->peak_bytes;
-    site->page_revisits += owner->page_revisits;
-    site->shared_page_revisits += owner->shared_page_revisits;
     Weight weight = {0};
-    if (owner->counters) {
-        counters_add(&site->counters, owner->counters);
-        weight = counters_weight(owner->counters);
+    const OwnerSums *sums = sums_find(&source->tally->owners, id);
+    if (sums) {
+        site->page_revisits += sums->page_revisits;
+        site->shared_page_revisits += sums->shared_page_revisits;
+        counters_add(&site->counters, &sums->counters);
+        weight = counters_weight(&sums->counters);
     }
     if (weight.samples > 0)
         weight_add(table_get(&merger->site_profiles, (Key){index, merger->profiles->len}), &weight);
-    DraftStack *draft = intake_stack(intake, index, owner->stack);
-    if (draft) {
-        intake->stacks[id] = draft->stack.id + 1;
-        draft->stack.allocations += owner->allocations;
-        draft->stack.bytes += owner->bytes;
-        weight_add(&draft->stack.weight, &weight);
+    MergedStack *merged = merge_stack(source, index, owner->stack);
+    if (merged) {
+        source->stacks[id] = merged->stack.id + 1;
+        merged->stack.allocations += owner->allocations;
+        merged->stack.bytes += owner->bytes;
+        weight_add(&merged->stack.weight, &weight);
     }
 }
 
-static void take_owners(Intake *intake)
+static void take_owners(MergeSource *source)
 {
-    for (guint id = 0; id < intake->analysis->owners->len; id++) {
-        const Owner *owner = owner_at(intake->analysis, id);
+    for (guint id = 0; id < source->run->owners->len; id++) {
+        const Owner *owner = owner_at(source->run, id);
         bool is_allocated =
             owner->allocations > 0 &&
             (owner->stack != 0 || owner->kind == OWNER_HEAP || owner->kind == OWNER_NAMED);
-        intake->sites[id] = NO_SITE;
-        if (is_allocated || has_counts(owner->counters)) {
-            intake->sites[id] = intake_site(intake, owner);
-            take_owner(intake, id, intake->sites[id]);
+        source->sites[id] = NO_SITE;
+        const OwnerSums *sums = sums_find(&source->tally->owners, id);
+        if (is_allocated || (sums && has_counts(&sums->counters))) {
+            source->sites[id] = merge_site(source, owner);
+            take_owner(source, id, source->sites[id]);
         }
     }
 }
@@ -259,90 +268,112 @@ static void take_timeline(Merger *merger, const Timeline *given, uint64_t durati
         timeline_bin_add(&merger->timeline.bins[i / factor], &given->bins[i]);
 }
 
-static void take_region(Intake *intake, const Region *given)
+static MergedRegion *region_of(MergeSource *source, uint32_t id)
 {
-    Merger *merger = intake->merger;
-    const char *name = model_text(merger->model, given->name);
+    Merger *merger = source->merger;
+    const char *name = model_text(merger->model, source->run->region_names->pdata[id]);
     bool is_new = false;
     uint32_t index = registry_get(&merger->regions, name, &is_new);
-    Region *sum = ITEM(merger->regions, Region, index);
-    if (is_new)
-        *sum = (Region){.name = name, .visits = g_array_new(FALSE, FALSE, sizeof(RegionVisit))};
-    region_add(sum, given, intake->first_thread);
+    MergedRegion *region = ITEM(merger->regions, MergedRegion, index);
+    region->name = name;
+    return region;
 }
 
-static void take_cache_line(Intake *intake, const SharedLine *given)
+static void take_regions(MergeSource *source)
 {
-    const Thread *thread = intake->analysis->threads->pdata[given->thread];
-    DraftCacheLine draft = {
-        .line = cache_line_summary(given),
-        .site = intake->sites[given->owner],
-        .users = model_allocate(intake->merger->model, given->user_count, sizeof(LineUser)),
-    };
-    draft.line.pid = thread->pid;
-    for (size_t i = 0; i < given->user_count; i++) {
-        draft.users[i] = given->users[i];
-        draft.users[i].thread += intake->first_thread;
-        draft.users[i].location = intake_location(intake, given->users[i].location);
+    const RunHistory *run = source->run;
+    for (guint id = 0; id < run->region_names->len; id++) {
+        MergedRegion *region = region_of(source, id);
+        const RegionTimes *times = sums_find(&source->tally->regions, id);
+        if (times)
+            region_times_add(&region->times, times, source->first_thread, &source->merger->usage);
     }
-    g_array_append_val(intake->merger->cache_lines, draft);
+    for (guint id = 1; id < run->region_sets->len; id++) {
+        const Counters *counters = sums_find(&source->tally->region_sets, id);
+        for (uint32_t set = id; counters && set != 0; set = region_set_at(run, set)->outer)
+            counters_add(&region_of(source, region_set_at(run, set)->region)->counters, counters);
+    }
 }
 
-static ModelProfile describe_profile(Model *model, const Analysis *analysis, const char *path,
+static void take_cache_line(MergeSource *source, const SharedLine *given)
+{
+    const Thread *thread = source->run->threads->pdata[given->thread];
+    MergedCacheLine merged = {
+        .line = {.pid = thread->pid,
+                 .address = given->address,
+                 .offset = given->offset,
+                 .weight = given->weight,
+                 .hitm = given->hitm,
+                 .handovers = given->handovers,
+                 .writer_nodes = shared_line_writer_nodes(given),
+                 .writer_threads = shared_line_writer_threads(given),
+                 .is_false_sharing = !given->shares_an_offset,
+                 .users.count = given->user_count},
+        .site = source->sites[given->owner],
+        .users = model_allocate(source->merger->model, given->user_count, sizeof(LineUser)),
+    };
+    for (size_t i = 0; i < given->user_count; i++) {
+        merged.users[i] = given->users[i];
+        merged.users[i].thread += source->first_thread;
+        merged.users[i].location = merge_location(source, given->users[i].location);
+    }
+    g_array_append_val(source->merger->cache_lines, merged);
+}
+
+static ModelProfile describe_profile(Model *model, const RunHistory *run, const char *path,
                                      const char *damage)
 {
     static const Np__Run no_run = NP__RUN__INIT;
-    const Catalog *catalog = &analysis->catalog;
-    uint64_t end_ns = catalog->end ? analysis_time(analysis, catalog->end->time_ns) : 0;
+    const Catalog *catalog = &run->catalog;
+    uint64_t end_ns = catalog->end ? run_time(run, catalog->end->time_ns) : 0;
     return (ModelProfile){
         .path = model_text(model, path),
         .run = catalog->run ? model_message(model, catalog->run) : &no_run,
         .end = model_message(model, catalog->end),
         .damage = model_text(model, damage),
-        .duration_ns = MAX(analysis->now_ns, end_ns),
+        .duration_ns = MAX(run->now_ns, end_ns),
     };
 }
 
-bool merger_add(Merger *merger, Analysis *analysis, const char *path, const char *damage,
-                GError **error)
+bool merger_add(Merger *merger, const RunHistory *run, const Tally *tally, const char *path,
+                const char *damage, GError **error)
 {
     Model *model = merger->model;
-    adder_settle(analysis->adder);
     if (merger->profiles->len == 0)
-        take_first_facts(model, analysis);
-    if (analysis->cost_unit != model->cost_unit)
+        take_first_facts(merger, run);
+    if (run->cost_unit != model->cost_unit)
         return error_set(error, ERROR_UNSUPPORTED,
                          "cannot merge %s: its costs are in %s, and those of %s in %s.\n"
                          "  Record all of them with the same --sampler",
-                         path, cost_unit_name(analysis->cost_unit),
+                         path, cost_unit_name(run->cost_unit),
                          g_array_index(merger->profiles, ModelProfile, 0).path,
                          cost_unit_name(model->cost_unit));
 
-    g_autofree uint32_t *sites = g_new(uint32_t, analysis->owners->len);
-    g_autofree uint32_t *stacks = g_new0(uint32_t, analysis->owners->len);
-    g_autofree uint32_t *locations = g_new0(uint32_t, analysis->catalog.locations->len + 1);
+    g_autofree uint32_t *sites = g_new(uint32_t, run->owners->len);
+    g_autofree uint32_t *stacks = g_new0(uint32_t, run->owners->len);
+    g_autofree uint32_t *locations = g_new0(uint32_t, run->catalog.locations->len + 1);
     g_autofree const ModelModule **modules =
-        g_new0(const ModelModule *, analysis->catalog.modules->len + 1);
-    Intake intake = {merger, analysis, merger->threads->len, sites, stacks, locations, modules};
-    ModelProfile profile = describe_profile(model, analysis, path, damage);
-    take_facts(merger, analysis);
-    take_threads(&intake, &profile);
-    take_locations(&intake);
-    take_owners(&intake);
-    take_timeline(merger, &analysis->timeline, profile.duration_ns);
-    intake_cells(&intake);
-    for (guint i = 0; i < analysis->regions->len; i++)
-        take_region(&intake, analysis->regions->pdata[i]);
-    for (size_t i = 0; analysis->cache_lines && i < cache_lines_count(analysis->cache_lines); i++)
-        take_cache_line(&intake, cache_lines_at(analysis->cache_lines, i));
+        g_new0(const ModelModule *, run->catalog.modules->len + 1);
+    MergeSource source = {merger, run,    tally,     merger->threads->len,
+                          sites,  stacks, locations, modules};
+    ModelProfile profile = describe_profile(model, run, path, damage);
+    take_facts(merger, run, tally);
+    take_threads(&source, &profile);
+    take_locations(&source);
+    take_owners(&source);
+    take_timeline(merger, &tally->timeline, profile.duration_ns);
+    merge_cells(&source);
+    take_regions(&source);
+    for (size_t i = 0; tally->cache_lines && i < cache_lines_count(tally->cache_lines); i++)
+        take_cache_line(&source, cache_lines_at(tally->cache_lines, i));
 
-    profile.first_thread = intake.first_thread;
+    profile.first_thread = source.first_thread;
     if (model->details & DETAIL_TIMELINE) {
-        profile.owner_sites.count = profile.owner_stacks.count = analysis->owners->len;
-        profile.locations.count = analysis->catalog.locations->len + 1;
-        DraftIds ids = {model_adopt(model, g_steal_pointer(&sites)),
-                        model_adopt(model, g_steal_pointer(&stacks)),
-                        model_adopt(model, g_steal_pointer(&locations))};
+        profile.owner_sites.count = profile.owner_stacks.count = run->owners->len;
+        profile.locations.count = run->catalog.locations->len + 1;
+        MergedIds ids = {model_adopt(model, g_steal_pointer(&sites)),
+                         model_adopt(model, g_steal_pointer(&stacks)),
+                         model_adopt(model, g_steal_pointer(&locations))};
         g_array_append_val(merger->ids, ids);
     }
     model->complete &= !damage;

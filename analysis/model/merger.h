@@ -1,16 +1,17 @@
 /* Joins the analyses of any number of profiles into one model, by source site. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/model/model.h"
 
 typedef struct Merger Merger;
+struct Tally;
 
 Merger *merger_new(const AnalysisOptions *options);
 
-/* The analysis is not changed, and may be freed afterwards. `damage` is NULL for a complete
+/* The history and the tally may be freed afterwards. `damage` is NULL for a complete
  * profile. Refuses one whose costs are in another unit than the first's. */
-bool merger_add(Merger *merger, Analysis *analysis, const char *path, const char *damage,
-                GError **error);
+bool merger_add(Merger *merger, const RunHistory *run, const struct Tally *tally, const char *path,
+                const char *damage, GError **error);
 
 /* Frees the merger, which must have been given a profile. */
 Model *merger_finish(Merger *merger);

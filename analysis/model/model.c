@@ -1,6 +1,6 @@
 #include "analysis/model/model.h"
 
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 #include "proto/message.h"
 
 Model *model_new(void)

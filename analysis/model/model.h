@@ -7,47 +7,15 @@
 
 #include <glib.h>
 
+#include "analysis/replay/history.h"
+#include "analysis/replay/options.h"
 #include "analysis/tally/counters.h"
+#include "analysis/tally/region_times.h"
+#include "analysis/tally/stays.h"
+#include "analysis/tally/timeline.h"
 #include "proto/profile.pb-c.h"
 
-/* The parts that cost time or memory. Their lists are empty unless asked for. */
-typedef enum {
-    DETAIL_TIMELINE = 1 << 0,
-    DETAIL_PARTS = 1 << 1,
-    DETAIL_CACHE_LINES = 1 << 2,
-    DETAIL_HUGE_PAGES = 1 << 3,
-    DETAIL_PLACED = 1 << 4,
-    DETAIL_ALL = (1 << 5) - 1,
-} ModelDetail;
-
-#define SITE_PARTS 32
-#define TIMELINE_MAX_BINS 128
-
-#define LIST_OF(Type) \
-    struct {          \
-        Type *at;     \
-        size_t count; \
-    }
-
 /* ---- Code ---- */
-
-typedef struct {
-    const char *path;
-    const uint8_t *build_id;
-    size_t build_id_bytes;
-    uint64_t modified_unix_ns;
-    bool is_program;
-    bool is_system;
-    bool waits; /* a threading runtime, MPI or one of its transports */
-} ModelModule;
-
-typedef struct {
-    const char *function;
-    const char *file;
-    uint32_t line; /* 0 for unknown */
-    uint32_t function_line;
-    Np__Role role;
-} ModelFrame;
 
 /* An access site: all instructions of one source line, or of one function that has no lines. */
 typedef struct {
@@ -82,41 +50,6 @@ typedef struct {
 
 /* The cells that have samples, by rising CPU node and page node. */
 typedef LIST_OF(MatrixCell) Matrix;
-
-typedef enum {
-    BINDING_UNKNOWN,
-    BINDING_PINNED, /* within one node */
-    BINDING_SOCKET, /* unpinned, but within one socket */
-    BINDING_FREE,
-} Binding;
-
-typedef struct {
-    uint64_t time_ns;
-    const char *cpus;  /* such as "0-3,8" */
-    const char *nodes; /* of those CPUs */
-    Binding binding;
-    const char *cause; /* inherited, call, other-thread, outside, snapshot or poll */
-} AffinityChange;
-
-typedef struct {
-    Np__Policy__Mode mode;
-    const char *mode_name; /* such as "interleave" */
-    const char *nodes;     /* such as "0-1" */
-    bool is_range;         /* from mbind, not set_mempolicy */
-} ModelPolicy;
-
-typedef struct {
-    uint64_t time_ns;
-    ModelPolicy policy;
-} PolicyChange;
-
-/* Where a thread was seen running. Short stays merge once there are hundreds. */
-typedef struct {
-    uint64_t begin_ns;
-    uint64_t end_ns;
-    uint16_t node;
-    bool mixed; /* merged from stays on several nodes, of which `node` was the longest */
-} NodeStay;
 
 typedef struct {
     uint32_t index;   /* in Model.threads */
@@ -296,20 +229,6 @@ typedef struct {
     LIST_OF(CacheLineUser) users; /* at most 16 */
 } ModelCacheLine;
 
-typedef struct {
-    Weight weight;
-    double taken;
-    double places[PLACE_COUNT];
-    double first_touch_bytes;
-    double migrated_pages;
-} TimelineBin;
-
-typedef struct {
-    uint32_t thread; /* in Model.threads */
-    uint64_t begin_ns;
-    uint64_t end_ns;
-} RegionVisit;
-
 /* Counters include those of regions nested inside, and of threads that mark no region of their
  * own while their process's first thread is in this one. Times are of one thread's visit. */
 typedef struct {
@@ -323,13 +242,6 @@ typedef struct {
     Counters counters;
     LIST_OF(RegionVisit) visits; /* DETAIL_TIMELINE: the first 10,000 */
 } ModelRegion;
-
-typedef struct {
-    uint16_t node;
-    double last_bytes; /* resident, summed over processes */
-    double peak_bytes;
-    double touched_bytes;
-} NodePages;
 
 /* One file of the model: for MPI, one rank. */
 typedef struct {
@@ -346,17 +258,6 @@ typedef struct {
     LIST_OF(const ModelLocation *) locations;
     uint32_t first_thread; /* Access.thread counts from this index of Model.threads */
 } ModelProfile;
-
-typedef struct {
-    const char *code;
-    const char *text;
-} ModelNote;
-
-typedef enum {
-    COST_NS,     /* timer */
-    COST_CYCLES, /* latency times period */
-    COST_EVENTS, /* period, where the hardware gives no latency */
-} CostUnit;
 
 typedef struct {
     /* Of the first profile, and never NULL. The topology is the one that places were judged by:
@@ -405,8 +306,6 @@ typedef struct {
 const char *site_kind_name(SiteKind kind);
 const char *binding_name(Binding binding);
 const char *cost_unit_name(CostUnit unit);
-
-void timeline_bin_add(TimelineBin *sum, const TimelineBin *part);
 
 /* NULL for a node that the topology lacks. */
 const Np__Node *model_node(const Model *model, uint32_t node);

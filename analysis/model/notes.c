@@ -1,5 +1,5 @@
 /* What a reader must know before trusting a model: all that is missing, lost or approximate. */
-#include "analysis/model/draft.h"
+#include "analysis/model/merger_state.h"
 
 enum { MAX_NOTES = 200, MAX_NOTES_OF_A_CODE = 5, MANY_SAMPLES = 1000 };
 
@@ -155,7 +155,7 @@ static void describe_prediction(Merger *merger)
              "many as it would have there, for example with OMP_NUM_THREADS.");
 }
 
-void merger_add_findings(Merger *merger)
+void merger_add_quality_notes(Merger *merger)
 {
     if (merger->options.emulated)
         describe_prediction(merger);

@@ -1,9 +1,40 @@
-/* One sample or first touch after the analysis has judged it. */
+/* A sample after the replay has judged it: whose memory it is, where it lives and what it cost. */
 #pragma once
 
-#include "analysis/tally/counters.h"
+#include <stdbool.h>
+#include <stdint.h>
 
+#include "proto/records.h"
+
+/* A block is divided into this many equal parts, to show who uses which stretch of it. */
+#define SITE_PARTS 32
 #define NO_PART UINT8_MAX
+
+/* Where the page lives, seen from the CPU that took the sample. */
+typedef enum {
+    PLACE_LOCAL,
+    PLACE_REMOTE,
+    PLACE_HBM_LOCAL,
+    PLACE_HBM_REMOTE,
+    PLACE_EXPANDER,
+    PLACE_UNPLACED,
+    PLACE_COUNT
+} Place;
+
+typedef enum {
+    COST_NS,     /* timer */
+    COST_CYCLES, /* latency times period */
+    COST_EVENTS, /* period, where the hardware gives no latency */
+} CostUnit;
+
+/* What one sample weighs, or a sum of samples. A cell of a cross table keeps only this. */
+typedef struct {
+    double samples;
+    double stores;
+    double remote_samples; /* on remote, hbm_remote and expander pages */
+    double cost;
+    double remote_cost;
+} Weight;
 
 typedef enum {
     ACCESS_SAME_SOCKET = 1 << 0,
@@ -15,7 +46,27 @@ typedef enum {
     ACCESS_OFF_NODE = 1 << 6, /* its cost is remote cost */
     ACCESS_HITM = 1 << 7,
     ACCESS_TLB_MISS = 1 << 8,
+    ACCESS_BASE_ONLY = 1 << 9, /* the array is known, and the element is not */
+    ACCESS_IN_AGENT = 1 << 10, /* the thread ran numaprof's own code */
 } AccessFlag;
+
+/* Where the data lies. */
+typedef struct {
+    uint64_t address;      /* as the thread saw it */
+    uint64_t store_offset; /* the address, or the offset in a shared object */
+    uint64_t block_offset; /* 0 where it is no part of one object */
+    uint32_t store;        /* the serial number of the address space or the shared object */
+    uint32_t page_shift;   /* 0 for unknown */
+} DataAddress;
+
+/* The first touch that explains where a page lives. */
+typedef struct {
+    uint32_t location;
+    uint32_t thread;
+    uint16_t node;
+    bool is_known;
+    bool is_inherited; /* the page's bytes count for another owner than the sample's */
+} Placer;
 
 /* The ids count within one profile. ModelProfile translates them. */
 typedef struct {
@@ -32,29 +83,24 @@ typedef struct {
     uint16_t flags;
     uint8_t place;
     uint8_t level;
-    uint8_t part; /* which of the SITE_PARTS of its block, or NO_PART */
+    uint8_t part;     /* which of the SITE_PARTS of its block, or NO_PART */
+    uint8_t binding;  /* the thread's, at that time */
+    uint32_t policy;  /* that placed the page; 0 for the default */
+    uint32_t regions; /* the RegionSet that the thread was in; 0 for none */
+    Placer placer;
+    DataAddress data;
 } Access;
 
-/* When a block begins over pages that its allocator has touched, they change owner: one record
- * takes the bytes from the old owner, with a negative count, and one gives them to the new. */
-typedef struct {
-    uint64_t time_ns;
-    uint32_t profile;
-    uint32_t owner;
-    uint32_t location;
-    uint32_t thread;
-    double bytes;
-    uint16_t page_node;
-    bool unpinned;
-} FirstTouch;
+static inline bool access_has_address(const Access *access)
+{
+    return access->owner != 0;
+}
 
-/* Sees all that passes the filters, for cross tables that the model lacks. */
-typedef struct {
-    void (*on_sample)(void *context, const Access *access);
-    void (*on_touch)(void *context, const FirstTouch *touch);
-    void *context;
-} AnalysisObserver;
-
-/* For a sample with a data address. */
-void counters_add_access(Counters *counters, const Access *access);
-void counters_add_touch(Counters *counters, const FirstTouch *touch);
+static inline void weight_add(Weight *sum, const Weight *part)
+{
+    sum->samples += part->samples;
+    sum->stores += part->stores;
+    sum->remote_samples += part->remote_samples;
+    sum->cost += part->cost;
+    sum->remote_cost += part->remote_cost;
+}

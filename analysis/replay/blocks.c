@@ -1,9 +1,11 @@
-/* The beginnings and ends of blocks. */
-#include "analysis/replay/state.h"
+#include "analysis/replay/blocks.h"
 
-static void count_allocation(Analysis *analysis, Process *process, uint32_t id, uint64_t bytes)
+#include "analysis/replay/pages.h"
+#include "analysis/replay/tasks.h"
+
+static void count_allocation(Replay *replay, Process *process, uint32_t id, uint64_t bytes)
 {
-    Owner *owner = owner_at(analysis, id);
+    Owner *owner = owner_at(&replay->run, id);
     owner->allocations++;
     owner->bytes += (double)bytes;
     owner->live_bytes += (double)bytes;
@@ -12,44 +14,44 @@ static void count_allocation(Analysis *analysis, Process *process, uint32_t id, 
 }
 
 /* A forked child frees blocks that only its parent has counted. */
-static void count_release(Analysis *analysis, Process *process, const Range *piece)
+static void count_release(Replay *replay, Process *process, const Range *piece)
 {
     double *live = table_find(&process->live_bytes, (Key){piece->value.extent.id});
     if (!live)
         return;
     double bytes = MIN(*live, (double)(piece->end - piece->start));
     *live -= bytes;
-    owner_at(analysis, piece->value.extent.id)->live_bytes -= bytes;
+    owner_at(&replay->run, piece->value.extent.id)->live_bytes -= bytes;
 }
 
-void blocks_end_all(Analysis *analysis, Process *process)
+void blocks_end_all(Replay *replay, Process *process)
 {
     for (size_t i = 0; i < process->live_bytes.count; i++)
-        owner_at(analysis, table_key(&process->live_bytes, i)->a)->live_bytes -=
+        owner_at(&replay->run, table_key(&process->live_bytes, i)->a)->live_bytes -=
             *(double *)table_value(&process->live_bytes, i);
     table_clear(&process->live_bytes);
 }
 
-static void erase_layer(Analysis *analysis, Process *process, BlockKind kind, uint64_t start,
+static void erase_layer(Replay *replay, Process *process, BlockKind kind, uint64_t start,
                         uint64_t end)
 {
     RangeMap *layer = &process->layers[kind];
     Range piece;
     bool found = false;
     for (uint64_t at = start; range_map_step(layer, &at, end, &piece); found = true)
-        count_release(analysis, process, &piece);
+        count_release(replay, process, &piece);
     if (found)
         range_map_erase(layer, start, end);
 }
 
-void blocks_erase(Analysis *analysis, Process *process, uint64_t start, uint64_t end)
+void blocks_erase(Replay *replay, Process *process, uint64_t start, uint64_t end)
 {
     for (BlockKind kind = 0; kind < BLOCK_KIND_COUNT; kind++)
-        erase_layer(analysis, process, kind, start, end);
+        erase_layer(replay, process, kind, start, end);
 }
 
 /* Removes every piece of the block that `first` is a piece of, and the objects named in it. */
-static void end_block(Analysis *analysis, Process *process, BlockKind kind, Range first)
+static void end_block(Replay *replay, Process *process, BlockKind kind, Range first)
 {
     const Extent *extent = &first.value.extent;
     uint64_t end = MAX(range_end(extent->origin, extent->bytes), first.end);
@@ -57,33 +59,32 @@ static void end_block(Analysis *analysis, Process *process, BlockKind kind, Rang
     for (uint64_t at = first.start; range_map_step(&process->layers[kind], &at, end, &piece);) {
         if (piece.value.extent.origin != extent->origin)
             continue;
-        count_release(analysis, process, &piece);
+        count_release(replay, process, &piece);
         range_map_erase(&process->layers[kind], piece.start, piece.end);
         if (kind == BLOCK_HEAP || kind == BLOCK_MAPPING)
-            erase_layer(analysis, process, BLOCK_NAMED, piece.start, piece.end);
+            erase_layer(replay, process, BLOCK_NAMED, piece.start, piece.end);
     }
 }
 
-static uint32_t owner_of_mapping(Analysis *analysis, Process *process, uint64_t address,
-                                 uint32_t stack)
+static uint32_t owner_of_mapping(Replay *replay, Process *process, uint64_t address, uint32_t stack)
 {
     const Range *range = range_map_find(&process->layers[LAYER_BACKING], address);
-    const Owner *backing = owner_at(analysis, range ? range->value.extent.id : 0);
+    const Owner *backing = owner_at(&replay->run, range ? range->value.extent.id : 0);
     Owner owner = {OWNER_MAPPING, .stack = stack, .is_shared = backing->is_shared};
     if (backing->kind == OWNER_FILE) {
         owner.kind = OWNER_FILE;
         owner.text = backing->text;
     }
-    return owner_intern(analysis, owner);
+    return owner_intern(replay, owner);
 }
 
-static uint32_t owner_of_block(Analysis *analysis, Process *process, const Block *block)
+static uint32_t owner_of_block(Replay *replay, Process *process, const Block *block)
 {
-    const Catalog *catalog = &analysis->catalog;
+    const Catalog *catalog = &replay->run.catalog;
     Owner owner = {OWNER_HEAP, .stack = catalog_checked(catalog->stacks, block->stack)};
     switch (block->kind) {
     case BLOCK_MAPPING:
-        return owner_of_mapping(analysis, process, block->address, owner.stack);
+        return owner_of_mapping(replay, process, block->address, owner.stack);
     case BLOCK_ARENA:
         owner = (Owner){block->flags & BLOCK_REMEMBERED ? OWNER_OLD : OWNER_UNNAMED,
                         .text = "allocator arenas", .is_pool = true};
@@ -93,8 +94,8 @@ static uint32_t owner_of_block(Analysis *analysis, Process *process, const Block
         owner.text = catalog_get(catalog->names, block->label);
         break;
     case BLOCK_STACK:
-        owner = (Owner){OWNER_STACK, .label = thread_get(analysis, block->pid, block->tid,
-                                                         analysis_time(analysis, block->time_ns))
+        owner = (Owner){OWNER_STACK, .label = thread_get(replay, block->pid, block->tid,
+                                                         run_time(&replay->run, block->time_ns))
                                                   ->index};
         break;
     case BLOCK_TLS:
@@ -104,16 +105,16 @@ static uint32_t owner_of_block(Analysis *analysis, Process *process, const Block
     default:
         break;
     }
-    return owner_intern(analysis, owner);
+    return owner_intern(replay, owner);
 }
 
 /* Shared memory belongs to whoever mapped it first. Returns whether that was somebody else. */
-static bool join_shared(Analysis *analysis, Process *process, Range *range)
+static bool join_shared(Replay *replay, Process *process, Range *range)
 {
     const Range *shared = range_map_find(&process->layers[LAYER_SHARED], range->start);
     if (!shared)
         return false;
-    SharedObject *object = analysis->objects->pdata[shared->value.extent.id];
+    SharedObject *object = replay->spaces.objects->pdata[shared->value.extent.id];
     uint64_t offset = range->start - shared->value.extent.origin;
     const Range *first = range_map_find(&object->owners, offset);
     if (first) {
@@ -123,61 +124,62 @@ static bool join_shared(Analysis *analysis, Process *process, Range *range)
     Range owned = {offset, range_end(offset, range->end - range->start), range->value};
     owned.value.extent.origin = offset;
     range_map_set(&object->owners, owned);
-    owner_at(analysis, range->value.extent.id)->is_shared = true;
+    owner_at(&replay->run, range->value.extent.id)->is_shared = true;
     return false;
 }
 
-static void begin_block(Analysis *analysis, Process *process, BlockKind kind, Range range)
+static void begin_block(Replay *replay, Process *process, BlockKind kind, Range range)
 {
     RangeMap *layer = &process->layers[kind];
     /* Heap blocks never overlap, so the end of one that is in the way was lost. */
     const Range *stale = NULL;
     while (kind == BLOCK_HEAP && (stale = range_map_next(layer, range.start)) &&
            stale->start < range.end)
-        end_block(analysis, process, kind, *stale);
+        end_block(replay, process, kind, *stale);
     if (kind != BLOCK_HEAP)
-        erase_layer(analysis, process, kind, range.start, range.end);
-    if (kind != BLOCK_MAPPING || !join_shared(analysis, process, &range))
-        count_allocation(analysis, process, range.value.extent.id, range.end - range.start);
+        erase_layer(replay, process, kind, range.start, range.end);
+    if (kind != BLOCK_MAPPING || !join_shared(replay, process, &range))
+        count_allocation(replay, process, range.value.extent.id, range.end - range.start);
     range_map_set(layer, range);
 
-    Holder holder = {range.value.extent.id, range.start, range.value.extent.bytes};
+    OwnedBlock owned = {range.value.extent.id, range.start, range.value.extent.bytes};
     if (kind == BLOCK_HEAP) {
-        range.start &= ~(PAGE_BYTES - 1);
-        range.end = range_end((range.end - 1) & ~(PAGE_BYTES - 1), PAGE_BYTES);
+        range.start = page_start(replay, range.start);
+        range.end = page_end(replay, range.end - 1);
     }
-    pages_claim(analysis, process, range.start, range.end, &holder);
+    pages_claim(replay, process, range.start, range.end, &owned);
 }
 
-void blocks_add(Analysis *analysis, const Block *block)
+void blocks_add(Replay *replay, const Block *block)
 {
     if (block->kind >= BLOCK_KIND_COUNT)
         return;
-    Process *process = process_get(analysis, block->pid);
+    Process *process = process_get(replay, block->pid);
     if (block->flags & BLOCK_END) {
         const Range *first = range_map_next(&process->layers[block->kind], block->address);
         if (first && first->value.extent.origin == block->address)
-            end_block(analysis, process, block->kind, *first);
+            end_block(replay, process, block->kind, *first);
         return;
     }
     uint64_t end = range_end(block->address, block->bytes);
     if (end == block->address)
         return;
-    const CatalogStack *stack = catalog_get(analysis->catalog.stacks, block->stack);
+    const CatalogStack *stack = catalog_get(replay->run.catalog.stacks, block->stack);
     bool is_ours =
         block->kind == BLOCK_ARENA && stack && g_strcmp0(stack->allocator, "numaprof") == 0;
-    uint32_t owner = is_ours ? analysis->own_memory : owner_of_block(analysis, process, block);
+    uint32_t owner = is_ours ? replay->owners.own_memory : owner_of_block(replay, process, block);
     if (block->flags & BLOCK_REMEMBERED)
-        owner_at(analysis, owner)->is_remembered = true;
+        owner_at(&replay->run, owner)->is_remembered = true;
     Extent extent = {block->address, end - block->address, owner};
-    begin_block(analysis, process, is_ours ? BLOCK_NAMED : block->kind,
+    begin_block(replay, process, is_ours ? BLOCK_NAMED : block->kind,
                 (Range){block->address, end, {extent}});
 }
 
-void blocks_add_small(Analysis *analysis, const Np__SmallBlocks *small)
+void blocks_add_small(Replay *replay, const Np__SmallBlocks *small)
 {
-    uint32_t stack = catalog_checked(analysis->catalog.stacks, small->stack);
-    Owner *owner = owner_at(analysis, owner_intern(analysis, (Owner){OWNER_HEAP, .stack = stack}));
+    uint32_t stack = catalog_checked(replay->run.catalog.stacks, small->stack);
+    Owner *owner =
+        owner_at(&replay->run, owner_intern(replay, (Owner){OWNER_HEAP, .stack = stack}));
     owner->has_small_blocks = true;
     owner->allocations += (double)small->allocations;
     owner->bytes += (double)small->bytes;
@@ -185,7 +187,7 @@ void blocks_add_small(Analysis *analysis, const Np__SmallBlocks *small)
 
 /* Some runtimes carve stacks out of their heap, so the area counts as a stack only when the
  * pointer is near its top. */
-static void place_stack(Analysis *analysis, const Thread *thread)
+static void place_stack(Replay *replay, const Thread *thread)
 {
     const uint64_t largest_bytes = UINT64_C(1) << 30;
     const RangeMap *layers = thread->process->layers;
@@ -199,15 +201,15 @@ static void place_stack(Analysis *analysis, const Thread *thread)
     uint64_t bytes = area->end - area->start;
     if (bytes > largest_bytes || area->end - pointer > bytes / 8)
         return;
-    uint32_t owner = owner_intern(analysis, (Owner){OWNER_STACK, .label = thread->index});
-    if (owner_at(analysis, owner)->allocations == 0)
-        begin_block(analysis, thread->process, BLOCK_STACK,
+    uint32_t owner = owner_intern(replay, (Owner){OWNER_STACK, .label = thread->index});
+    if (owner_at(&replay->run, owner)->allocations == 0)
+        begin_block(replay, thread->process, BLOCK_STACK,
                     (Range){area->start, area->end, {{area->start, bytes, owner}}});
 }
 
-void blocks_place_stacks(Analysis *analysis)
+void blocks_place_stacks(Replay *replay)
 {
-    for (guint i = 0; i < analysis->unplaced_stacks->len; i++)
-        place_stack(analysis, analysis->unplaced_stacks->pdata[i]);
-    g_ptr_array_set_size(analysis->unplaced_stacks, 0);
+    for (guint i = 0; i < replay->tasks.unplaced_stacks->len; i++)
+        place_stack(replay, replay->tasks.unplaced_stacks->pdata[i]);
+    g_ptr_array_set_size(replay->tasks.unplaced_stacks, 0);
 }

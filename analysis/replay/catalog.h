@@ -1,7 +1,9 @@
 /* The timeless facts of one recording, by id. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include <glib.h>
+
+#include "analysis/replay/code.h"
 #include "analysis/replay/range_map.h"
 
 typedef struct {
@@ -29,6 +31,11 @@ typedef struct {
     ModelFrame frame;
     uint64_t bytes;
 } CatalogVariable;
+
+typedef struct {
+    const char *code;
+    const char *text;
+} ModelNote;
 
 typedef struct {
     size_t *usage;

@@ -1,9 +1,9 @@
-/* Decides where each thread would run on a larger machine.
- *
- * The threads that do the work get seats in the order of their creation, and the seats are spread
+/* The threads that do the work get seats in the order of their creation, and the seats are spread
  * over the nodes in blocks, as OMP_PROC_BIND=spread does. A new team takes the seats that the last
  * one left. Helpers, and a first thread that only waits, run on the first node. */
-#include "analysis/replay/state.h"
+#include "analysis/replay/emulation.h"
+
+#include "base/table.h"
 
 #define NO_SEAT UINT32_MAX
 

@@ -1,7 +1,8 @@
 /* A topology made safe to use, and quick to ask about places and bindings. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/replay/options.h"
+#include "analysis/replay/thread.h"
 
 /* The kernel's own limits. Nodes and CPUs with higher numbers are left out. */
 #define MAX_NODES 1024

@@ -1,10 +1,36 @@
-/* Judges samples: whose memory it is, where the page lives, and what the access cost. */
-#include "analysis/replay/lanes.h"
+#include "analysis/replay/samples.h"
 
-static uint32_t cpu_of(const Analysis *analysis, const Thread *thread, const Sample *sample)
+#include "analysis/replay/locations.h"
+#include "analysis/replay/owners.h"
+#include "analysis/replay/regions.h"
+#include "analysis/replay/space.h"
+#include "analysis/replay/tasks.h"
+
+G_STATIC_ASSERT(ACCESS_BATCH <= RANGE_MAP_MAX_LANES);
+
+/* A sample with a data address, while it is being judged. */
+typedef struct {
+    const Sample *sample;
+    Thread *thread;
+    uint32_t cpu;
+    PageStore store;
+    const PageHistory *history;
+    Access *access;
+} Pending;
+
+/* Samples go through each step a batch at a time, so that their cache misses overlap. */
+typedef struct {
+    Access blank; /* copying this is much quicker than filling an Access in */
+    size_t count;
+    Access accesses[ACCESS_BATCH];
+    size_t pending_count;
+    Pending pending[ACCESS_BATCH];
+} SampleBatch;
+
+static uint32_t cpu_of(const Replay *replay, const Thread *thread, const Sample *sample)
 {
-    const NodeMap *nodes = analysis->nodes;
-    if (analysis->emulation)
+    const NodeMap *nodes = replay->run.nodes;
+    if (replay->emulation)
         return thread->home_cpu;
     if (node_map_node_of(nodes, sample->cpu) != NODE_UNKNOWN)
         return sample->cpu;
@@ -13,56 +39,39 @@ static uint32_t cpu_of(const Analysis *analysis, const Thread *thread, const Sam
     return thread->affinity.binding == BINDING_PINNED ? thread->home_cpu : CPU_UNKNOWN;
 }
 
-static void count_taken(Analysis *analysis, Thread *thread, const Access *access)
+/* Adds a sample to the batch if it passes the filters. */
+static void admit(Replay *replay, const Sample *sample, SampleBatch *batch)
 {
-    if (access->cpu_node != thread->stay.node || thread->taken == 0)
-        pinning_note_move(analysis, thread, access->cpu_node, access->time_ns);
-    thread->stay.end_ns = MAX(thread->stay.end_ns, access->time_ns);
-    thread->taken++;
-    thread->taken_by_binding[thread->affinity.binding]++;
-    if (analysis->options.details & DETAIL_TIMELINE)
-        analysis->timeline.bins[timeline_bin(analysis, access->time_ns)].taken++;
-}
+    uint64_t time_ns = run_time(&replay->run, sample->time_ns);
+    replay->run.now_ns = MAX(replay->run.now_ns, time_ns);
+    Thread *thread = thread_get(replay, sample->pid, sample->tid, time_ns);
+    if (!thread->is_selected || !time_is_selected(replay, time_ns))
+        return;
+    uint32_t location = catalog_checked(replay->run.catalog.locations, sample->location);
+    unsigned traits = location_traits(replay, location);
+    if (!(traits & LOCATION_SELECTED))
+        return;
 
-/* Returns whether the sample has more to it than being counted as taken. */
-static bool admit(Analysis *analysis, const Sample *sample, Lane *lane)
-{
-    uint64_t time_ns = analysis_time(analysis, sample->time_ns);
-    analysis->now_ns = MAX(analysis->now_ns, time_ns);
-    Thread *thread = thread_get(analysis, sample->pid, sample->tid, time_ns);
-    if (!thread->is_selected || !time_is_selected(analysis, time_ns))
-        return false;
-    uint32_t location = sample->location;
-    lane->location = catalog_get(analysis->locations, location);
-    if (!lane->location) {
-        location = catalog_checked(analysis->catalog.locations, location);
-        lane->location = location_tally(analysis, location);
-    }
-    if ((analysis->options.module || analysis->options.function) && !lane->location->is_selected)
-        return false;
-
-    lane->sample = sample;
-    lane->thread = thread;
-    lane->cpu = cpu_of(analysis, thread, sample);
-    lane->access = analysis->unjudged;
-    lane->access.time_ns = time_ns;
-    lane->access.location = location;
-    lane->access.thread = thread->index;
-    lane->access.cpu_node = node_map_node_of(analysis->nodes, lane->cpu);
-    count_taken(analysis, thread, &lane->access);
+    uint32_t cpu = cpu_of(replay, thread, sample);
+    Access *access = &batch->accesses[batch->count++];
+    *access = batch->blank;
+    access->time_ns = time_ns;
+    access->location = location;
+    access->thread = thread->index;
+    access->cpu_node = node_map_node_of(replay->run.nodes, cpu);
+    access->binding = (uint8_t)thread->affinity.binding;
+    if (replay->run.region_names->len > 0)
+        access->regions = regions_around(thread);
     /* The agent's accesses, to its shadow and the stack that it unwinds, are not the program's. */
-    if (lane->location->is_in_agent)
-        analysis->tallies.agent_samples++;
+    if (traits & LOCATION_IN_AGENT)
+        access->flags = ACCESS_IN_AGENT;
     else if (sample->operation == OPERATION_LOAD || sample->operation == OPERATION_STORE)
-        return true;
-    lane->location->unaddressed++;
-    observe_access(analysis, &lane->access);
-    return false;
+        batch->pending[batch->pending_count++] = (Pending){sample, thread, cpu, .access = access};
 }
 
-static uint16_t predicted_node(const Analysis *analysis, const PageHistory *history, uint64_t key)
+static uint16_t predicted_node(const Replay *replay, const PageHistory *history, uint64_t key)
 {
-    const NodeMap *nodes = analysis->nodes;
+    const NodeMap *nodes = replay->run.nodes;
     if (!history)
         return NODE_UNKNOWN;
     if (!(history->flags & PAGE_INTERLEAVED))
@@ -70,66 +79,66 @@ static uint16_t predicted_node(const Analysis *analysis, const PageHistory *hist
     return nodes->cpu_nodes[(key >> CLAMP(history->page_shift, 12, 30)) % nodes->cpu_node_count];
 }
 
-static void find_page(const Analysis *analysis, Lane *lane)
+static void find_page(const Replay *replay, Pending *pending)
 {
-    const Pages *pages = lane->store.pages;
-    const PageHistory *history = lane->history;
-    Access *access = &lane->access;
-    uint64_t key = lane->sample->address - lane->store.origin;
-    uint16_t node = node_map_checked(analysis->nodes, lane->sample->node);
-    bool wants_size = analysis->options.details & DETAIL_HUGE_PAGES;
+    const Pages *pages = pending->store.pages;
+    const PageHistory *history = pending->history;
+    Access *access = pending->access;
+    uint64_t key = access->data.store_offset;
+    uint16_t node = node_map_checked(replay->run.nodes, pending->sample->node);
+    bool wants_size = replay->options.details & DETAIL_HUGE_PAGES;
     const PageHistory *latest = history;
-    if (node == NODE_UNKNOWN || (wants_size && lane->sample->page_shift == 0)) {
+    if (node == NODE_UNKNOWN || (wants_size && pending->sample->page_shift == 0)) {
         const Range *seen = range_map_find(&pages->seen, key);
         latest = seen ? &seen->value.page : history;
     }
-    lane->page_shift = lane->sample->page_shift;
-    if (lane->page_shift == 0 && latest)
-        lane->page_shift = latest->page_shift;
-    if (analysis->emulation) {
-        node = predicted_node(analysis, history, key);
+    access->data.page_shift = pending->sample->page_shift;
+    if (access->data.page_shift == 0 && latest)
+        access->data.page_shift = latest->page_shift;
+    if (replay->emulation) {
+        node = predicted_node(replay, history, key);
     } else if (node == NODE_UNKNOWN && latest) {
-        node = node_map_checked(analysis->nodes, latest->node);
+        node = node_map_checked(replay->run.nodes, latest->node);
         access->flags |= node != NODE_UNKNOWN ? ACCESS_PLACE_INFERRED : 0;
     }
     access->page_node = node;
 
     const Range *bound =
         history || pages->policies.leaf_count == 0 ? NULL : range_map_find(&pages->policies, key);
-    lane->policy = bound ? bound->value.extent.id : lane->thread->policy;
+    access->policy = bound ? bound->value.extent.id : pending->thread->policy;
     if (history)
-        lane->policy = history->policy;
+        access->policy = history->policy;
 }
 
-static void judge_intent(Lane *lane)
+static void judge_intent(Pending *pending)
 {
-    Binding binding = lane->thread->affinity.binding;
+    Binding binding = pending->thread->affinity.binding;
     unsigned flags = binding > BINDING_PINNED ? ACCESS_UNPINNED_THREAD : 0;
     if (binding == BINDING_SOCKET)
         flags |= ACCESS_SOCKET_BOUND;
-    if (!lane->history)
+    if (!pending->history)
         flags |= ACCESS_HISTORY_UNKNOWN;
-    else if (lane->history->flags & PAGE_UNPINNED)
+    else if (pending->history->flags & PAGE_UNPINNED)
         flags |= ACCESS_UNPINNED_PAGE;
-    lane->access.flags |= flags;
+    pending->access->flags |= flags;
 }
 
 /* Whether the data came from another node. A fill-buffer hit counts, since it waits for a line
  * that is on its way from wherever the page lives. */
-static bool went_off_node(const Analysis *analysis, const Lane *lane, bool page_is_remote)
+static bool went_off_node(const Replay *replay, const Pending *pending, bool page_is_remote)
 {
-    unsigned level = lane->access.level;
-    bool source_is_remote = (lane->sample->flags & SAMPLE_REMOTE_SOURCE) && !analysis->emulation;
+    unsigned level = pending->access->level;
+    bool source_is_remote = (pending->sample->flags & SAMPLE_REMOTE_SOURCE) && !replay->emulation;
     if (level == LEVEL_L1 || level == LEVEL_L2)
         return false;
     if (level == LEVEL_L3 || level == LEVEL_OTHER_CACHE)
         return source_is_remote;
-    return page_is_remote || (source_is_remote && lane->access.place == PLACE_UNPLACED);
+    return page_is_remote || (source_is_remote && pending->access->place == PLACE_UNPLACED);
 }
 
-static void judge_hardware_cost(const Analysis *analysis, const Sample *sample, Access *access)
+static void judge_hardware_cost(const Replay *replay, const Sample *sample, Access *access)
 {
-    const Np__Sampling *sampling = analysis->catalog.sampling;
+    const Np__Sampling *sampling = replay->run.catalog.sampling;
     const Np__SampledEvent *event =
         sample->event < sampling->n_events ? sampling->events[sample->event] : NULL;
     bool is_store = sample->operation == OPERATION_STORE;
@@ -137,8 +146,8 @@ static void judge_hardware_cost(const Analysis *analysis, const Sample *sample, 
     access->level = sample->level < LEVEL_COUNT ? sample->level : LEVEL_UNKNOWN;
     access->flags |= (sample->flags & SAMPLE_HITM ? ACCESS_HITM : 0) |
                      (sample->flags & SAMPLE_TLB_MISS ? ACCESS_TLB_MISS : 0);
-    if (analysis->cost_unit == COST_EVENTS) {
-        if (is_store && analysis->samples_loads)
+    if (replay->run.cost_unit == COST_EVENTS) {
+        if (is_store && replay->samples_loads)
             access->store_weight = period;
         else
             access->weight.cost = period;
@@ -152,99 +161,123 @@ static void judge_hardware_cost(const Analysis *analysis, const Sample *sample, 
     }
 }
 
-static void judge_place_and_cost(const Analysis *analysis, Lane *lane)
+static void judge_place_and_cost(const Replay *replay, Pending *pending)
 {
-    const NodeMap *nodes = analysis->nodes;
-    Access *access = &lane->access;
-    Place place = node_map_place(nodes, lane->cpu, access->page_node);
+    const NodeMap *nodes = replay->run.nodes;
+    Access *access = pending->access;
+    Place place = node_map_place(nodes, pending->cpu, access->page_node);
     bool page_is_remote =
         (1U << place) & (1U << PLACE_REMOTE | 1U << PLACE_HBM_REMOTE | 1U << PLACE_EXPANDER);
     access->place = (uint8_t)place;
-    if (place == PLACE_REMOTE && nodes->socket_of_cpu[lane->cpu] >= 0 &&
-        nodes->socket_of_cpu[lane->cpu] == nodes->nodes[access->page_node]->socket)
+    if (place == PLACE_REMOTE && nodes->socket_of_cpu[pending->cpu] >= 0 &&
+        nodes->socket_of_cpu[pending->cpu] == nodes->nodes[access->page_node]->socket)
         access->flags |= ACCESS_SAME_SOCKET;
 
     access->weight.samples = 1;
-    access->weight.stores = lane->sample->operation == OPERATION_STORE;
+    access->weight.stores = pending->sample->operation == OPERATION_STORE;
     access->weight.remote_samples = page_is_remote;
     bool is_off_node = page_is_remote;
-    if (analysis->is_hardware) {
-        judge_hardware_cost(analysis, lane->sample, access);
-        is_off_node = went_off_node(analysis, lane, page_is_remote);
+    if (replay->run.is_hardware) {
+        judge_hardware_cost(replay, pending->sample, access);
+        is_off_node = went_off_node(replay, pending, page_is_remote);
     } else {
-        access->weight.cost = (double)MAX(lane->sample->period, 1);
+        access->weight.cost = (double)MAX(pending->sample->period, 1);
     }
     access->flags |= is_off_node * ACCESS_OFF_NODE;
     access->weight.remote_cost = is_off_node * access->weight.cost;
 }
 
-static void judge(Analysis *analysis, Lane *lane, const Range *heap, const Range *touched)
+static void find_placer(const PageHistory *history, Access *access)
 {
-    Holder holder = holder_of_sample(analysis, lane->thread->process, lane->sample, heap);
-    lane->access.owner = holder.owner;
-    prefetch(&owner_at(analysis, holder.owner)->counters);
-    if (lane->sample->flags & SAMPLE_BASE_ONLY) {
-        /* The object is known and the element is not, so nothing is known of the page. */
-        lane->history = NULL;
-        lane->policy = lane->page_shift = 0;
-        judge_intent(lane);
-        judge_place_and_cost(analysis, lane);
+    if (!history || (history->flags & PAGE_MOVED))
         return;
-    }
-    lane->offset = holder.bytes > 0 ? lane->sample->address - holder.origin : 0;
-    if (lane->offset < holder.bytes && (analysis->options.details & DETAIL_PARTS)) {
-        double part = (double)lane->offset * SITE_PARTS / (double)holder.bytes;
-        lane->access.part = (uint8_t)MIN(part, SITE_PARTS - 1);
-    }
-    lane->history = touched ? &touched->value.page : NULL;
-    find_page(analysis, lane);
-    judge_intent(lane);
-    judge_place_and_cost(analysis, lane);
+    access->placer = (Placer){
+        .location = history->location,
+        .thread = history->thread,
+        .node = history->flags & PAGE_INTERLEAVED ? access->page_node : history->node,
+        .is_known = true,
+        .is_inherited = history->owner != access->owner,
+    };
 }
 
-static void judge_lanes(Analysis *analysis, Lane *lanes, size_t used)
+static void find_part(const Replay *replay, const OwnedBlock *owned, Access *access)
 {
-    const RangeMap *maps[LANES];
-    uint64_t keys[LANES];
-    const Range *heap[LANES];
-    const Range *touched[LANES];
-    RangeHint *hints[LANES];
+    uint64_t offset = owned->bytes > 0 ? access->data.address - owned->origin : 0;
+    access->data.block_offset = offset;
+    if (offset < owned->bytes && (replay->options.details & DETAIL_PARTS)) {
+        double part = (double)offset * SITE_PARTS / (double)owned->bytes;
+        access->part = (uint8_t)MIN(part, SITE_PARTS - 1);
+    }
+}
+
+static void judge(Replay *replay, Pending *pending, const Range *heap, const Range *touched)
+{
+    const Sample *sample = pending->sample;
+    Access *access = pending->access;
+    OwnedBlock owned = owner_of_sample(replay, pending->thread->process, sample, heap);
+    access->owner = owned.owner;
+    access->data.address = sample->address;
+    access->data.store_offset = sample->address - pending->store.origin;
+    access->data.store = pending->store.serial;
+    if (sample->flags & SAMPLE_BASE_ONLY) {
+        /* The object is known and the element is not, so nothing is known of the page. */
+        access->flags |= ACCESS_BASE_ONLY;
+    } else {
+        pending->history = touched ? &touched->value.page : NULL;
+        find_part(replay, &owned, access);
+        find_page(replay, pending);
+        find_placer(pending->history, access);
+    }
+    judge_intent(pending);
+    judge_place_and_cost(replay, pending);
+}
+
+static void judge_all(Replay *replay, Pending *pending, size_t count)
+{
+    const RangeMap *maps[ACCESS_BATCH];
+    uint64_t keys[ACCESS_BATCH];
+    const Range *heap[ACCESS_BATCH];
+    const Range *touched[ACCESS_BATCH];
+    RangeHint *hints[ACCESS_BATCH];
     RangeHint no_block = 0;
-    for (size_t i = 0; i < used; i++) {
-        maps[i] = &lanes[i].thread->process->layers[BLOCK_HEAP];
-        keys[i] = lanes[i].sample->address;
+    for (size_t i = 0; i < count; i++) {
+        maps[i] = &pending[i].thread->process->layers[BLOCK_HEAP];
+        keys[i] = pending[i].sample->address;
     }
-    range_map_find_many(maps, keys, used, heap);
-    for (size_t i = 0; i < used; i++) {
-        Process *process = lanes[i].thread->process;
-        if (process->layers[LAYER_SHARED].leaf_count == 0)
-            lanes[i].store = private_pages(process);
-        else
-            lanes[i].store = space_pages(analysis, process, keys[i], NULL);
+    range_map_find_many(maps, keys, count, heap);
+    for (size_t i = 0; i < count; i++) {
+        pending[i].store = space_pages(replay, pending[i].thread->process, keys[i], NULL);
+        /* A heap block remembers where its pages' history was last found. Forked processes share
+         * that hint, which is safe, since it is checked before each use. */
         hints[i] = heap[i] ? (RangeHint *)&heap[i]->value.extent.detail : &no_block;
-        maps[i] = &lanes[i].store.pages->touched;
-        keys[i] -= lanes[i].store.origin;
+        maps[i] = &pending[i].store.pages->touched;
+        keys[i] -= pending[i].store.origin;
     }
-    range_map_find_hinted(maps, keys, hints, used, touched);
-    for (size_t i = 0; i < used; i++)
-        judge(analysis, &lanes[i], heap[i], touched[i]);
+    range_map_find_hinted(maps, keys, hints, count, touched);
+    for (size_t i = 0; i < count; i++)
+        judge(replay, &pending[i], heap[i], touched[i]);
 }
 
-void samples_add(Analysis *analysis, const Sample *samples, size_t total)
+void samples_add(Replay *replay, const Sample *samples, size_t total)
 {
-    Lane lanes[LANES];
+    const GPtrArray *locations = replay->run.catalog.locations;
+    SampleBatch batch;
+    batch.blank = (Access){.profile = replay->options.profile,
+                           .page_node = NODE_UNKNOWN,
+                           .place = PLACE_UNPLACED,
+                           .part = NO_PART};
     for (size_t next = 0; next < total;) {
-        for (size_t i = next; i < MIN(next + LANES, total); i++) {
-            if (samples[i].location < analysis->locations->len)
-                prefetch(&analysis->locations->pdata[samples[i].location]);
-            prefetch(analysis->thread_cache[samples[i].tid % THREAD_CACHE_SLOTS]);
+        for (size_t i = next; i < MIN(next + ACCESS_BATCH, total); i++) {
+            if (samples[i].location < locations->len)
+                prefetch(&locations->pdata[samples[i].location]);
+            prefetch(replay->tasks.thread_cache[samples[i].tid % THREAD_CACHE_SLOTS]);
         }
-        size_t used = 0;
-        while (next < total && used < LANES)
-            used += admit(analysis, &samples[next++], &lanes[used]);
-        if (used == 0)
-            continue;
-        judge_lanes(analysis, lanes, used);
-        lanes_count(analysis, lanes, used);
+        batch.count = batch.pending_count = 0;
+        while (next < total && batch.count < ACCESS_BATCH)
+            admit(replay, &samples[next++], &batch);
+        if (batch.pending_count > 0)
+            judge_all(replay, batch.pending, batch.pending_count);
+        if (batch.count > 0)
+            replay->sink.accesses(replay->sink.context, batch.accesses, batch.count);
     }
 }

@@ -1,7 +1,10 @@
-/* Address spaces: what is mapped where, and what fork, munmap and mremap do to it. */
+#include "analysis/replay/space.h"
+
 #include <inttypes.h>
 
-#include "analysis/replay/state.h"
+#include "analysis/replay/blocks.h"
+#include "analysis/replay/owners.h"
+#include "analysis/replay/tasks.h"
 #include "proto/mapping.h"
 
 enum { PAGE_MAPS = 3, SPACE_MAPS = LAYER_COUNT + PAGE_MAPS };
@@ -17,11 +20,11 @@ static RangeMap *map_at(const Process *process, size_t index)
                                             : page_maps[index - LAYER_COUNT]);
 }
 
-void space_init(Analysis *analysis, Process *process)
+void space_init(Replay *replay, Process *process)
 {
-    process->serial = ++analysis->serials;
+    process->serial = ++replay->spaces.serials;
     for (size_t i = 0; i < SPACE_MAPS; i++)
-        map_at(process, i)->pool = &analysis->ranges;
+        map_at(process, i)->pool = &replay->spaces.ranges;
 }
 
 void space_inherit(Process *child, const Process *parent)
@@ -46,18 +49,18 @@ void shared_object_clear(SharedObject *object)
 
 /* The path is part of the identity: inode numbers get reused, and a System V segment's is its id,
  * on the same device as anonymous shared memory. */
-static uint32_t shared_object_for(Analysis *analysis, const Np__Mapping *mapping, const char *path)
+static uint32_t shared_object_for(Replay *replay, const Np__Mapping *mapping, const char *path)
 {
     Key key = {(uint32_t)mapping->inode, (uint32_t)(mapping->inode >> 32),
                (uint32_t)(mapping->device ^ mapping->device >> 32), g_str_hash(path)};
-    uint32_t *id = table_get(&analysis->object_ids, key);
+    uint32_t *id = table_get(&replay->spaces.object_ids, key);
     if (*id == 0) {
         SharedObject *object = g_new0(SharedObject, 1);
-        RangeMap empty = {.pool = &analysis->ranges};
-        *object = (SharedObject){++analysis->serials, {empty, empty, empty}, empty};
-        g_ptr_array_add(analysis->objects, object);
-        analysis->usage += sizeof *object;
-        *id = analysis->objects->len;
+        RangeMap empty = {.pool = &replay->spaces.ranges};
+        *object = (SharedObject){++replay->spaces.serials, {empty, empty, empty}, empty};
+        g_ptr_array_add(replay->spaces.objects, object);
+        replay->usage += sizeof *object;
+        *id = replay->spaces.objects->len;
     }
     return *id - 1;
 }
@@ -82,25 +85,25 @@ static char *describe_memory(const Np__Mapping *mapping, const char *path)
 }
 
 /* Who holds the mapping's memory where no block does. */
-static uint32_t backing_owner(Analysis *analysis, const Process *process,
-                              const Np__Mapping *mapping, const char *path)
+static uint32_t backing_owner(Replay *replay, const Process *process, const Np__Mapping *mapping,
+                              const char *path)
 {
     Owner owner = {.is_shared = mapping->shared};
     if (mapping->kind == NP__MAPPING__KIND__STACK && process->leader) {
         owner = (Owner){OWNER_STACK, .label = process->leader->index};
     } else if (mapping->kind == NP__MAPPING__KIND__FILE) {
         owner.kind = OWNER_FILE;
-        owner.text = catalog_intern(&analysis->catalog, path);
+        owner.text = catalog_intern(&replay->run.catalog, path);
     } else {
         g_autofree char *text = describe_memory(mapping, path);
         owner.kind = mapping->existed ? OWNER_OLD : OWNER_UNNAMED;
         if (!mapping->existed && (mapping->shared || is_memory_file(mapping)))
             owner.kind = OWNER_MAPPING;
-        owner.text = catalog_intern(&analysis->catalog, text);
+        owner.text = catalog_intern(&replay->run.catalog, text);
         owner.is_pool = owner.kind == OWNER_UNNAMED || mapping->kind == NP__MAPPING__KIND__HEAP;
     }
-    uint32_t id = owner_intern(analysis, owner);
-    Owner *kept = owner_at(analysis, id);
+    uint32_t id = owner_intern(replay, owner);
+    Owner *kept = owner_at(&replay->run, id);
     if (kept->kind != OWNER_UNNAMED && kept->kind != OWNER_STACK) {
         kept->allocations = 1;
         kept->bytes = kept->peak_bytes = MAX(kept->bytes, (double)mapping->bytes);
@@ -124,17 +127,17 @@ static void set_around_old_memory(RangeMap *backing, Range range)
     range_map_paint(backing, range);
 }
 
-void space_map(Analysis *analysis, Process *process, const Np__Mapping *mapping)
+void space_map(Replay *replay, Process *process, const Np__Mapping *mapping)
 {
     uint64_t start = mapping->address;
     uint64_t end = range_end(start, mapping->bytes);
     g_autofree char *path = mapping_path(mapping);
 
-    uint32_t owner = backing_owner(analysis, process, mapping, path);
+    uint32_t owner = backing_owner(replay, process, mapping, path);
     Range range = {start, end, {{start, end - start, owner}}};
     bool is_anonymous = !mapping->shared && (mapping->kind == NP__MAPPING__KIND__ANONYMOUS ||
                                              mapping->kind == NP__MAPPING__KIND__HEAP);
-    if (owner_at(analysis, owner)->kind == OWNER_UNNAMED)
+    if (owner_at(&replay->run, owner)->kind == OWNER_UNNAMED)
         range.value.extent = (Extent){.id = owner};
     if (is_anonymous && mapping->existed)
         range.value.extent.detail = BACKING_OLD_ANONYMOUS;
@@ -148,18 +151,18 @@ void space_map(Analysis *analysis, Process *process, const Np__Mapping *mapping)
         range_map_erase(&process->layers[LAYER_SHARED], start, end);
         return;
     }
-    uint32_t id = shared_object_for(analysis, mapping, path);
+    uint32_t id = shared_object_for(replay, mapping, path);
     Extent object = {.origin = start - mapping->offset, .id = id};
     range_map_set(&process->layers[LAYER_SHARED], (Range){start, end, {object}});
 }
 
-void space_unmap(Analysis *analysis, Process *process, uint64_t start, uint64_t end)
+void space_unmap(Replay *replay, Process *process, uint64_t start, uint64_t end)
 {
     Range piece;
     for (uint64_t at = start; range_map_step(&process->pages.touched, &at, end, &piece);)
-        tasks_add_resident(analysis, process, piece.value.page.node,
+        tasks_add_resident(replay, process, piece.value.page.node,
                            -(double)(piece.end - piece.start));
-    blocks_erase(analysis, process, start, end);
+    blocks_erase(replay, process, start, end);
     for (size_t i = BLOCK_KIND_COUNT; i < SPACE_MAPS; i++)
         range_map_erase(map_at(process, i), start, end);
 }
@@ -196,28 +199,28 @@ static void move_ranges(Process *process, size_t index, const Np__Remapping *mov
     }
 }
 
-void space_remap(Analysis *analysis, Process *process, const Np__Remapping *move)
+void space_remap(Replay *replay, Process *process, const Np__Remapping *move)
 {
     if (move->old_bytes > UINT64_MAX - move->old_address ||
         move->bytes > UINT64_MAX - move->address)
         return;
     uint64_t kept = MIN(move->old_bytes, move->bytes);
-    space_unmap(analysis, process, move->old_address + kept, move->old_address + move->old_bytes);
+    space_unmap(replay, process, move->old_address + kept, move->old_address + move->old_bytes);
     /* The new range is not cleared: the agent and the kernel may both report one call. */
     for (size_t i = 0; i < SPACE_MAPS; i++)
         move_ranges(process, i, move, kept);
 }
 
-void space_load_module(Analysis *analysis, Process *process, const Np__ModuleLoad *load)
+void space_load_module(Replay *replay, Process *process, const Np__ModuleLoad *load)
 {
-    if (!catalog_get(analysis->catalog.modules, load->module))
+    if (!catalog_get(replay->run.catalog.modules, load->module))
         return;
     Extent image = {.origin = load->bias, .id = load->module};
     range_map_set(&process->layers[LAYER_MODULES],
                   (Range){load->address, range_end(load->address, load->bytes), {image}});
 }
 
-PageStore space_pages(const Analysis *analysis, Process *process, uint64_t address, uint64_t *until)
+PageStore space_pages(const Replay *replay, Process *process, uint64_t address, uint64_t *until)
 {
     const RangeMap *layer = &process->layers[LAYER_SHARED];
     const Range *range = layer->leaf_count > 0 ? range_map_next(layer, address) : NULL;
@@ -226,6 +229,6 @@ PageStore space_pages(const Analysis *analysis, Process *process, uint64_t addre
         *until = MIN(*until, is_shared ? range->end : range->start);
     if (!is_shared)
         return private_pages(process);
-    SharedObject *object = analysis->objects->pdata[range->value.extent.id];
+    SharedObject *object = replay->spaces.objects->pdata[range->value.extent.id];
     return (PageStore){&object->pages, range->value.extent.origin, object->serial};
 }

@@ -49,7 +49,7 @@ const SharedLine *cache_lines_at(const CacheLines *lines, size_t index)
     return table_value(&lines->lines, index);
 }
 
-static uint32_t count_writers(const SharedLine *line)
+uint32_t shared_line_writer_threads(const SharedLine *line)
 {
     uint32_t writers[CACHE_LINE_BYTES + CACHE_LINE_USERS];
     uint32_t count = 0;
@@ -65,21 +65,12 @@ static uint32_t count_writers(const SharedLine *line)
     return count;
 }
 
-ModelCacheLine cache_line_summary(const SharedLine *line)
+uint32_t shared_line_writer_nodes(const SharedLine *line)
 {
-    ModelCacheLine summary = {
-        .address = line->address,
-        .offset = line->offset,
-        .weight = line->weight,
-        .hitm = line->hitm,
-        .handovers = line->handovers,
-        .writer_threads = count_writers(line),
-        .is_false_sharing = !line->shares_an_offset,
-        .users.count = line->user_count,
-    };
+    uint32_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(line->writer_nodes); i++)
-        summary.writer_nodes += (uint32_t)__builtin_popcountll(line->writer_nodes[i]);
-    return summary;
+        count += (uint32_t)__builtin_popcountll(line->writer_nodes[i]);
+    return count;
 }
 
 static LineUser *user_of(SharedLine *line, const Access *access, uint8_t offset)
@@ -137,17 +128,16 @@ static void drop_cold_half(Table *lines)
     *lines = kept;
 }
 
-static SharedLine *promote(CacheLines *lines, const RecentStore *earlier, const Access *access,
-                           const LineAddress *where)
+static SharedLine *promote(CacheLines *lines, const RecentStore *earlier, const Access *access)
 {
     if (lines->lines.count == MAX_LINES)
         drop_cold_half(&lines->lines);
-    uint64_t within = where->key % CACHE_LINE_BYTES;
+    uint64_t within = access->data.store_offset % CACHE_LINE_BYTES;
     SharedLine *line = table_add(&lines->lines, earlier->key);
     line->owner = access->owner;
     line->thread = access->thread;
-    line->address = where->address - within;
-    line->offset = (int64_t)(where->offset - within);
+    line->address = access->data.address - within;
+    line->offset = (int64_t)(access->data.block_offset - within);
     line->last_node = earlier->cpu_node;
     Access first = {
         .location = earlier->location,
@@ -159,21 +149,22 @@ static SharedLine *promote(CacheLines *lines, const RecentStore *earlier, const 
     return line;
 }
 
-void cache_lines_add(CacheLines *lines, const Access *access, const LineAddress *where)
+void cache_lines_add(CacheLines *lines, const Access *access)
 {
     if (access->cpu_node == NODE_UNKNOWN)
         return;
-    uint64_t number = where->key / CACHE_LINE_BYTES;
-    uint8_t offset = where->key % CACHE_LINE_BYTES;
-    Key key = {where->serial, (uint32_t)number, (uint32_t)(number >> 32)};
+    uint64_t number = access->data.store_offset / CACHE_LINE_BYTES;
+    uint8_t offset = access->data.store_offset % CACHE_LINE_BYTES;
+    Key key = {access->data.store, (uint32_t)number, (uint32_t)(number >> 32)};
     SharedLine *line = table_find(&lines->lines, key);
     if (!line && access->weight.stores > 0) {
-        uint64_t mixed = (number + ((uint64_t)where->serial << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+        uint64_t mixed =
+            (number + ((uint64_t)access->data.store << 40)) * UINT64_C(0x9e3779b97f4a7c15);
         RecentStore *recent = &lines->recent[mixed >> (64 - RECENT_BITS)];
         /* One thread that moves to another node contends with nobody. */
         if (recent->key.a == key.a && recent->key.b == key.b && recent->key.c == key.c &&
             recent->cpu_node != access->cpu_node && recent->thread != access->thread)
-            line = promote(lines, recent, access, where);
+            line = promote(lines, recent, access);
         else
             *recent = (RecentStore){
                 key,

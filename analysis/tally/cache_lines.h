@@ -3,20 +3,12 @@
 
 #include <stddef.h>
 
-#include "analysis/model/model.h"
 #include "analysis/replay/access.h"
 
 #define CACHE_LINE_BYTES 64
 #define CACHE_LINE_USERS 16
 
 typedef struct CacheLines CacheLines;
-
-typedef struct {
-    uint32_t serial;  /* of the address space or the shared object */
-    uint64_t key;     /* the address or offset in it */
-    uint64_t address; /* as the thread saw it */
-    uint64_t offset;  /* in its block */
-} LineAddress;
 
 typedef struct {
     uint32_t thread;
@@ -44,11 +36,11 @@ typedef struct {
 } SharedLine;
 
 CacheLines *cache_lines_new(size_t *usage);
-void cache_lines_add(CacheLines *lines, const Access *access, const LineAddress *where);
+void cache_lines_add(CacheLines *lines, const Access *access);
 size_t cache_lines_count(const CacheLines *lines);
 const SharedLine *cache_lines_at(const CacheLines *lines, size_t index);
 
-/* All but its site, its process and its users, which it only counts. */
-ModelCacheLine cache_line_summary(const SharedLine *line);
+uint32_t shared_line_writer_threads(const SharedLine *line);
+uint32_t shared_line_writer_nodes(const SharedLine *line);
 
 void cache_lines_free(CacheLines *lines);

@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <math.h>
 
-#include "analysis/replay/access.h"
-
 const CounterInfo counter_info[COUNTER_COUNT] = {
     [COUNTER_SAMPLES] = {"samples", "Samples", "Samples with a data address"},
     [COUNTER_LOADS] = {"loads", "Loads", "Samples that read"},

@@ -4,18 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/records.h"
-
-/* Where the page lives, seen from the CPU that took the sample. */
-typedef enum {
-    PLACE_LOCAL,
-    PLACE_REMOTE,
-    PLACE_HBM_LOCAL,
-    PLACE_HBM_REMOTE,
-    PLACE_EXPANDER,
-    PLACE_UNPLACED,
-    PLACE_COUNT
-} Place;
+#include "analysis/replay/sink.h"
 
 typedef enum {
     COUNTER_SAMPLES, /* with a data address */
@@ -85,15 +74,6 @@ typedef struct {
     uint32_t latencies[LATENCY_BUCKETS];
 } Counters;
 
-/* The few counters that a cell of a cross table keeps. */
-typedef struct {
-    double samples;
-    double stores;
-    double remote_samples; /* on remote, hbm_remote and expander pages */
-    double cost;
-    double remote_cost;
-} Weight;
-
 /* A share from 0 to 1, with its 95% interval. */
 typedef struct {
     double value;
@@ -106,6 +86,11 @@ typedef struct {
 #define ENOUGH_SAMPLES 30
 
 void counters_add(Counters *sum, const Counters *part);
+void counters_add_touch(Counters *counters, const FirstTouch *touch);
+
+/* For a sample with a data address. */
+void counters_add_access(Counters *counters, const Access *access);
+
 void counters_add_latency(Counters *counters, uint32_t cycles);
 Weight counters_weight(const Counters *counters);
 
@@ -121,12 +106,3 @@ Share counters_cost_share(const Counters *part, const Counters *whole);
 
 /* Wilson's interval. */
 Share share_of(double part, double whole, double samples);
-
-static inline void weight_add(Weight *sum, const Weight *part)
-{
-    sum->samples += part->samples;
-    sum->stores += part->stores;
-    sum->remote_samples += part->remote_samples;
-    sum->cost += part->cost;
-    sum->remote_cost += part->remote_cost;
-}

@@ -1,5 +1,5 @@
-/* Counts by time in a fixed number of bins, which widen as the recording grows. */
-#include "analysis/replay/state.h"
+#include "analysis/tally/timeline.h"
+
 #include "base/clock.h"
 
 void timeline_init(Timeline *timeline)
@@ -40,10 +40,9 @@ void timeline_widen(Timeline *timeline, Table *cells, uint64_t bin_ns)
     *cells = wider;
 }
 
-uint32_t timeline_bin(Analysis *analysis, uint64_t time_ns)
+uint32_t timeline_bin(Timeline *timeline, Table *cells, uint64_t time_ns)
 {
-    Timeline *timeline = &analysis->timeline;
     if (time_ns / TIMELINE_MAX_BINS >= timeline->bin_ns)
-        timeline_widen(timeline, &analysis->cells[CELLS_BINS], time_ns / TIMELINE_MAX_BINS + 1);
+        timeline_widen(timeline, cells, time_ns / TIMELINE_MAX_BINS + 1);
     return (uint32_t)(time_ns / timeline->bin_ns);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/model/merger.h"
+#include "analysis/analysis.h"
 #include "cli/views/view.h"
 #include "tests/support/scenario.h"
 
@@ -233,7 +233,7 @@ double wild_records_run(const uint8_t *bytes, size_t size)
     g_autoptr(Merger) merger = merger_new(&options);
     for (int rank = 0; rank < 2; rank++) {
         g_autoptr(Analysis) analysis = analyse(&options, source, choices & 4);
-        merger_add(merger, analysis, "wild.nprof", rank ? "cut" : NULL, NULL);
+        analysis_merge(analysis, merger, "wild.nprof", rank ? "cut" : NULL, NULL);
         source.left /= 2;
     }
     g_autoptr(Model) merged = merger_finish(g_steal_pointer(&merger));

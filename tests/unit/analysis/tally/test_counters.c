@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/replay/access.h"
+#include "analysis/tally/counters.h"
 #include "tests/support/unit.h"
 
 TEST(the_interval_is_wilsons)

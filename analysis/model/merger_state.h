@@ -1,9 +1,9 @@
-/* A model in the making, whose parts refer to each other by index until they are sorted. */
+/* The inside of a Merger: a model in the making, whose parts refer to each other by index until
+ * they are sorted. */
 #pragma once
 
 #include "analysis/model/merger.h"
-#include "analysis/replay/state.h"
-#include "analysis/tally/cache_lines.h"
+#include "analysis/tally/tally.h"
 
 #define NO_SITE UINT32_MAX
 
@@ -11,26 +11,32 @@ typedef struct {
     ModelLocation location;
     uint32_t line;
     Counters *counters; /* NULL for none */
-} DraftLocation;
+} MergedLocation;
 
 typedef struct {
     uint32_t site;
     SiteStack stack; /* without its locations */
     uint32_t *locations;
-} DraftStack;
+} MergedStack;
 
 typedef struct {
     ModelCacheLine line;
     uint32_t site;
     LineUser *users;
-} DraftCacheLine;
+} MergedCacheLine;
 
-/* What one profile's ids became, as in Intake. */
+typedef struct {
+    const char *name;
+    RegionTimes times;
+    Counters counters;
+} MergedRegion;
+
+/* What one profile's ids became, as in MergeSource. */
 typedef struct {
     uint32_t *sites;
     uint32_t *stacks;
     uint32_t *locations;
-} DraftIds;
+} MergedIds;
 
 /* Things with an identity: an array, and the index of each key. */
 typedef struct {
@@ -44,16 +50,16 @@ struct Merger {
     Model *model;
     GHashTable *modules; /* key -> ModelModule */
     Registry lines;      /* ModelLine */
-    Registry locations;  /* DraftLocation */
+    Registry locations;  /* MergedLocation */
     Registry sites;      /* ModelSite */
-    Registry stacks;     /* DraftStack */
-    Registry regions;    /* Region */
+    Registry stacks;     /* MergedStack */
+    Registry regions;    /* MergedRegion */
     Registry policies;   /* ModelPolicy */
     Registry notes;      /* ModelNote */
     GArray *threads;     /* ModelThread */
     GArray *profiles;    /* ModelProfile */
-    GArray *ids;         /* DraftIds, by profile; with DETAIL_TIMELINE only */
-    GArray *cache_lines; /* DraftCacheLine */
+    GArray *ids;         /* MergedIds, by profile; with DETAIL_TIMELINE only */
+    GArray *cache_lines; /* MergedCacheLine */
     Table cells[CELLS_COUNT];
     Table site_profiles; /* site, profile -> Weight */
     Table node_pages;    /* node -> NodePages */
@@ -63,16 +69,17 @@ struct Merger {
     bool machines_differ;
 };
 
-/* One analysis on its way into the merger. */
+/* One profile while it is being merged, and what its ids have become so far. */
 typedef struct {
     Merger *merger;
-    Analysis *analysis;
+    const RunHistory *run;
+    const Tally *tally;
     uint32_t first_thread;
     uint32_t *sites;             /* by owner */
     uint32_t *stacks;            /* by owner: the index plus one */
     uint32_t *locations;         /* by id: the index plus one, or 0 until it is needed */
     const ModelModule **modules; /* by id */
-} Intake;
+} MergeSource;
 
 #define ITEM(registry, Type, index) (&g_array_index((registry).items, Type, index))
 
@@ -90,14 +97,14 @@ const void *model_message(Model *model, const void *message);
 
 /* The index of the key's item, which is added as zeros if need be. The key must last. */
 uint32_t registry_get(Registry *registry, const char *key, bool *is_new);
-uint32_t intake_location(Intake *intake, uint32_t id);
-uint32_t intake_site(Intake *intake, const Owner *owner);
-DraftStack *intake_stack(Intake *intake, uint32_t site, uint32_t id);
+uint32_t merge_location(MergeSource *source, uint32_t id);
+uint32_t merge_site(MergeSource *source, const Owner *owner);
+MergedStack *merge_stack(MergeSource *source, uint32_t site, uint32_t id);
 
 /* ---- cell_merger.c ---- */
 
 /* After the owners have their sites, and the timeline its width. */
-void intake_cells(Intake *intake);
+void merge_cells(MergeSource *source);
 
 /* ---- cell_lists.c. Each needs the model's threads, or its sites, still unsorted. ---- */
 
@@ -109,4 +116,4 @@ void merger_list_site_cells(Merger *merger);
 void merger_add_note(Merger *merger, const char *code, const char *text);
 
 /* What the finished model says about its own quality. */
-void merger_add_findings(Merger *merger);
+void merger_add_quality_notes(Merger *merger);

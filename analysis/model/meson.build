@@ -1,0 +1,14 @@
+sources = [
+  'cell_lists.c',
+  'cell_merger.c',
+  'finish.c',
+  'identity.c',
+  'merger.c',
+  'model.c',
+  'notes.c',
+]
+uses = [tally]
+
+model = declare_dependency(
+  link_with: static_library('model', sources, dependencies: uses),
+  dependencies: uses)

@@ -1,0 +1,32 @@
+/* Modules and source positions, as both the catalog and the model hold them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/profile.pb-c.h"
+
+#define LIST_OF(Type) \
+    struct {          \
+        Type *at;     \
+        size_t count; \
+    }
+
+typedef struct {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint64_t modified_unix_ns;
+    bool is_program;
+    bool is_system;
+    bool waits; /* a threading runtime, MPI or one of its transports */
+} ModelModule;
+
+typedef struct {
+    const char *function;
+    const char *file;
+    uint32_t line; /* 0 for unknown */
+    uint32_t function_line;
+    Np__Role role;
+} ModelFrame;

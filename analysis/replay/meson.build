@@ -1,0 +1,22 @@
+sources = [
+  'blocks.c',
+  'catalog.c',
+  'emulation.c',
+  'frames.c',
+  'locations.c',
+  'node_map.c',
+  'owners.c',
+  'pages.c',
+  'pinning.c',
+  'range_map.c',
+  'regions.c',
+  'replay.c',
+  'samples.c',
+  'space.c',
+  'tasks.c',
+]
+uses = [proto]
+
+replay = declare_dependency(
+  link_with: static_library('replay', sources, dependencies: uses),
+  dependencies: uses)

@@ -1,0 +1,56 @@
+/* What to analyse, and in how much detail. */
+#pragma once
+
+#include <glib.h>
+
+#include "analysis/replay/sink.h"
+#include "proto/batch.h"
+
+/* The parts of a model that cost time or memory. Their lists are empty unless asked for. */
+typedef enum {
+    DETAIL_TIMELINE = 1 << 0,
+    DETAIL_PARTS = 1 << 1,
+    DETAIL_CACHE_LINES = 1 << 2,
+    DETAIL_HUGE_PAGES = 1 << 3,
+    DETAIL_PLACED = 1 << 4,
+    DETAIL_ALL = (1 << 5) - 1,
+} ModelDetail;
+
+/* Sees all that passes the filters, for cross tables that the model lacks. */
+typedef struct {
+    void (*on_sample)(void *context, const Access *access);
+    void (*on_touch)(void *context, const FirstTouch *touch);
+    void *context;
+} AnalysisObserver;
+
+/* Start from {0}. What it points to must outlive the analysis. */
+typedef struct {
+    unsigned details; /* ModelDetail bits */
+
+    GRegex *skip_frames; /* functions that are not the allocation site, beside the built-in ones */
+    bool split_stacks;   /* one site for each call path */
+
+    /* Filters, on samples and first touches. */
+    uint64_t from_ns;
+    uint64_t until_ns; /* 0 for the end */
+    const uint32_t *tids;
+    size_t tid_count;
+    GRegex *thread_name; /* a thread passes by its id or by its name */
+    GRegex *module;
+    GRegex *function;
+    const char *filter_text;
+
+    bool overrides_hbm; /* of the nodes without CPUs, just these are HBM */
+    const uint32_t *hbm_nodes;
+    size_t hbm_node_count;
+
+    const Np__Topology *emulated; /* predict the placement on this machine */
+
+    /* The stage that the loader reads through, which gives older profiles the roles of their code
+     * and the kinds of their mappings. NULL for none. */
+    RecordSink (*classify)(const RecordSink *next);
+
+    AnalysisObserver observer;
+    uint32_t profile;    /* what the observer is told; the loader counts it up */
+    size_t memory_limit; /* in bytes; 0 for 8 GiB */
+} AnalysisOptions;

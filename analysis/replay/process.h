@@ -1,0 +1,45 @@
+/* What a replay knows of a process's memory at the present time. */
+#pragma once
+
+#include "analysis/replay/range_map.h"
+#include "analysis/replay/thread.h"
+#include "base/table.h"
+#include "proto/records.h"
+
+typedef enum {
+    PAGE_UNPINNED = 1 << 0,
+    PAGE_INTERLEAVED = 1 << 1, /* in a prediction: the node follows from the address */
+    PAGE_MOVED = 1 << 2,       /* by mbind, so that its first touch no longer explains its place */
+} PageFlag;
+
+typedef struct {
+    RangeMap touched;  /* PageHistory */
+    RangeMap seen;     /* PageHistory with node and page_shift only, newer than `touched` */
+    RangeMap policies; /* Extent.id */
+} Pages;
+
+/* Shared memory, whose maps go by offset. */
+typedef struct {
+    uint32_t serial;
+    Pages pages;
+    RangeMap owners;
+} SharedObject;
+
+/* The first BLOCK_KIND_COUNT layers hold the blocks of each kind. Extent.id is the owner. */
+enum {
+    LAYER_MODULES = BLOCK_KIND_COUNT, /* Extent.id is the module, and origin its bias */
+    LAYER_BACKING,                    /* what the kernel says is mapped */
+    LAYER_SHARED, /* Extent.id is the object, and origin the address of its offset 0 */
+    LAYER_COUNT
+};
+
+struct Process {
+    uint32_t pid;
+    uint32_t serial;    /* of its address space; shared objects draw from the same series */
+    GPtrArray *threads; /* those that have not been seen to end */
+    Thread *leader;
+    RangeMap layers[LAYER_COUNT];
+    Pages pages;
+    Table live_bytes; /* owner -> double */
+    Table resident;   /* node -> double */
+};

@@ -1,0 +1,228 @@
+#include "analysis/replay/replay.h"
+
+#include "analysis/replay/blocks.h"
+#include "analysis/replay/pages.h"
+#include "analysis/replay/pinning.h"
+#include "analysis/replay/regions.h"
+#include "analysis/replay/samples.h"
+#include "analysis/replay/space.h"
+#include "analysis/replay/tasks.h"
+#include "base/page.h"
+#include "proto/samplers.h"
+
+Replay *replay_new(const AnalysisOptions *options, ReplaySink sink)
+{
+    Replay *replay = g_new0(Replay, 1);
+    RunHistory *run = &replay->run;
+    size_t *usage = &replay->usage;
+    replay->options = *options;
+    replay->sink = sink;
+    replay->page_bytes = BASE_PAGE_BYTES;
+    catalog_init(&run->catalog, usage);
+    run->nodes = node_map_new(options->emulated, options);
+    run->policies = g_array_new(FALSE, TRUE, sizeof(ModelPolicy));
+    g_array_append_vals(run->policies, &(ModelPolicy){.mode_name = "default", .nodes = ""}, 1);
+    run->region_names = g_ptr_array_new();
+    run->region_sets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(RegionSet)), 1);
+    replay->policy_ids = replay->region_ids = table_make(sizeof(uint32_t), usage);
+    replay->region_set_ids = replay->spaces.object_ids = table_make(sizeof(uint32_t), usage);
+    replay->spaces.ranges = range_pool_make(usage);
+    replay->spaces.objects = g_ptr_array_new_with_free_func(g_free);
+    replay->location_traits = g_byte_array_new();
+    tasks_init(replay);
+    owners_init(replay);
+    if (options->emulated)
+        replay->emulation = emulation_new(usage);
+    return replay;
+}
+
+void replay_preview(Replay *replay, const Batch *batch)
+{
+    if (replay->emulation)
+        emulation_preview(replay->emulation, batch);
+}
+
+static void choose_cost_unit(Replay *replay, const Np__Sampling *sampling)
+{
+    replay->run.is_hardware = sampling_is_hardware(sampling);
+    replay->run.cost_unit = replay->run.is_hardware ? COST_EVENTS : COST_NS;
+    replay->samples_loads = false;
+    for (size_t i = 0; replay->run.is_hardware && i < sampling->n_events; i++) {
+        const Np__SampledEvent *event = sampling->events[i];
+        replay->samples_loads |= event->loads != 0;
+        if (event->load_latency || event->store_latency)
+            replay->run.cost_unit = COST_CYCLES;
+    }
+}
+
+void replay_add_catalog(Replay *replay, const Np__Catalog *part)
+{
+    RunHistory *run = &replay->run;
+    catalog_add(&run->catalog, part);
+    if (part->run && part->run->start_ns > 0 && run->now_ns == 0) {
+        run->start_ns = part->run->start_ns;
+        replay->has_started = true;
+    }
+    if (part->sampling)
+        choose_cost_unit(replay, part->sampling);
+    if (part->machine && __builtin_popcountll(part->machine->page_bytes) == 1)
+        replay->page_bytes = part->machine->page_bytes;
+    if (part->machine && !replay->options.emulated) {
+        node_map_free(run->nodes);
+        run->nodes = node_map_new(part->machine->topology, &replay->options);
+    }
+}
+
+static void take_policy(Replay *replay, const Np__Event *event, uint64_t time_ns)
+{
+    if (event->policy->bytes > 0)
+        pages_bind(replay, process_get(replay, event->pid), event->policy);
+    else
+        pinning_set_policy(replay, thread_get(replay, event->pid, event->tid, time_ns),
+                           policy_intern(replay, event->policy), time_ns);
+}
+
+static void take_migration(Replay *replay, const Np__Migration *migration, uint64_t time_ns)
+{
+    if (!time_is_selected(replay, time_ns) || replay->emulation)
+        return;
+    MigratedPages migrated = {time_ns, (double)migration->pages, migration->by_balancer};
+    replay_emit(replay, (ReplayEvent){EVENT_MIGRATION, .migration = migrated});
+}
+
+static void take_event(Replay *replay, const Np__Event *event)
+{
+    uint64_t time_ns = run_time(&replay->run, event->time_ns);
+    switch (event->what_case) {
+    case NP__EVENT__WHAT_TASK_START:
+        tasks_start(replay, event);
+        break;
+    case NP__EVENT__WHAT_TASK_EXIT:
+        tasks_exit(replay, event);
+        break;
+    case NP__EVENT__WHAT_EXEC:
+        tasks_exec(replay, event);
+        break;
+    case NP__EVENT__WHAT_RENAME:
+        thread_rename(replay, thread_get(replay, event->pid, event->tid, time_ns),
+                      event->rename->name);
+        break;
+    case NP__EVENT__WHAT_AFFINITY:
+        pinning_set_affinity(replay, event);
+        break;
+    case NP__EVENT__WHAT_POLICY:
+        take_policy(replay, event, time_ns);
+        break;
+    case NP__EVENT__WHAT_MAPPING:
+        space_map(replay, process_get(replay, event->pid), event->mapping);
+        break;
+    case NP__EVENT__WHAT_UNMAPPING:
+        space_unmap(replay, process_get(replay, event->pid), event->unmapping->address,
+                    range_end(event->unmapping->address, event->unmapping->bytes));
+        break;
+    case NP__EVENT__WHAT_REMAPPING:
+        space_remap(replay, process_get(replay, event->pid), event->remapping);
+        break;
+    case NP__EVENT__WHAT_MODULE_LOAD:
+        space_load_module(replay, process_get(replay, event->pid), event->module_load);
+        break;
+    case NP__EVENT__WHAT_SMALL_BLOCKS:
+        blocks_add_small(replay, event->small_blocks);
+        break;
+    case NP__EVENT__WHAT_MIGRATION:
+        take_migration(replay, event->migration, time_ns);
+        break;
+    case NP__EVENT__WHAT_NODE_USAGE:
+        tasks_note_usage(replay, event);
+        break;
+    case NP__EVENT__WHAT_LOSS:
+        replay_emit(replay, (ReplayEvent){EVENT_LOSS,
+                                          .loss = {event->loss->what, (double)event->loss->count}});
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_record(Replay *replay, const Batch *batch, RecordKind kind, size_t index)
+{
+    uint64_t time_ns = run_time(&replay->run, batch_time_ns(batch, kind, index));
+    /* A worker that lags goes on looking at pages after the recording has ended. */
+    bool is_look =
+        kind == RECORD_PAGE_RUN ||
+        (kind == RECORD_EVENT && batch->events[index]->what_case == NP__EVENT__WHAT_NODE_USAGE);
+    if (!is_look)
+        replay->run.now_ns = MAX(replay->run.now_ns, time_ns);
+    if (kind == RECORD_EVENT)
+        take_event(replay, batch->events[index]);
+    else if (kind == RECORD_BLOCK)
+        blocks_add(replay, &batch->blocks[index]);
+    else if (kind == RECORD_PAGE_RUN)
+        pages_see(replay, &batch->page_runs[index]);
+    else if (kind == RECORD_TOUCH)
+        pages_touch(replay, &batch->touches[index]);
+    else
+        regions_mark(replay, &batch->marks[index]);
+}
+
+void replay_add_batch(Replay *replay, const Batch *batch, size_t memory_limit)
+{
+    for (BatchCursor run = {0}; batch_next_run(batch, &run);) {
+        if (!replay->has_started)
+            replay->run.start_ns = batch_time_ns(batch, run.kind, run.begin);
+        replay->has_started = true;
+        if (run.kind > RECORD_BLOCK && replay->tasks.unplaced_stacks->len > 0)
+            blocks_place_stacks(replay);
+        if (run.kind == RECORD_SAMPLE) {
+            samples_add(replay, batch->samples + run.begin, run.end - run.begin);
+            continue;
+        }
+        for (size_t i = run.begin; i < run.end; i++) {
+            take_record(replay, batch, run.kind, i);
+            if (replay->usage > memory_limit)
+                return;
+        }
+    }
+}
+
+const RunHistory *replay_history(const Replay *replay)
+{
+    return &replay->run;
+}
+
+size_t replay_usage(const Replay *replay)
+{
+    return replay->usage;
+}
+
+void replay_forget_memory(Replay *replay)
+{
+    for (guint i = 0; i < replay->tasks.processes->len; i++)
+        space_clear(replay->tasks.processes->pdata[i]);
+    for (guint i = 0; i < replay->spaces.objects->len; i++)
+        shared_object_clear(replay->spaces.objects->pdata[i]);
+    pool_clear(&replay->spaces.ranges);
+}
+
+void replay_free(Replay *replay)
+{
+    if (!replay)
+        return;
+    RunHistory *run = &replay->run;
+    replay_forget_memory(replay);
+    tasks_clear(replay);
+    g_ptr_array_unref(replay->spaces.objects);
+    g_byte_array_unref(replay->location_traits);
+    Table *tables[] = {&replay->owners.ids, &replay->spaces.object_ids, &replay->policy_ids,
+                       &replay->region_ids, &replay->region_set_ids};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        table_clear(tables[i]);
+    emulation_free(replay->emulation);
+    g_array_unref(run->owners);
+    g_array_unref(run->policies);
+    g_ptr_array_unref(run->region_names);
+    g_array_unref(run->region_sets);
+    node_map_free(run->nodes);
+    catalog_clear(&run->catalog);
+    g_free(replay);
+}

@@ -1,0 +1,182 @@
+/* Adds samples to a tally. Each step handles a whole batch, so that its cache misses overlap. */
+#include "analysis/tally/tally.h"
+#include "base/page.h"
+
+G_STATIC_ASSERT(ACCESS_BATCH <= TABLE_MAX_LANES);
+
+/* The samples of a batch that have a data address. */
+typedef struct {
+    size_t count;
+    const Access *at[ACCESS_BATCH];
+} Addressed;
+
+static void count_taken(Tally *tally, const Access *access)
+{
+    ThreadSums *thread = sums_get(&tally->threads, access->thread);
+    stays_add_sample(&thread->stays, access->cpu_node, access->time_ns, &tally->usage);
+    thread->taken++;
+    thread->taken_by_binding[access->binding]++;
+    if (tally->details & DETAIL_TIMELINE)
+        tally_bin(tally, access->time_ns)->taken++;
+    if (access_has_address(access))
+        return;
+    LocationSums *location = sums_get(&tally->locations, access->location);
+    location->unaddressed++;
+    tally->agent_samples += (access->flags & ACCESS_IN_AGENT) != 0;
+}
+
+static void add_weights(Tally *tally, CellKind which, const Key *keys, const Addressed *batch)
+{
+    void *cells[ACCESS_BATCH];
+    table_get_many(&tally->cells[which], keys, batch->count, cells);
+    for (size_t i = 0; i < batch->count; i++)
+        weight_add(cells[i], &batch->at[i]->weight);
+}
+
+static void count_in_cross_tables(Tally *tally, const Addressed *batch)
+{
+    Key users[ACCESS_BATCH], threads[ACCESS_BATCH];
+    Key matrix[ACCESS_BATCH], thread_matrix[ACCESS_BATCH];
+    for (size_t i = 0; i < batch->count; i++) {
+        const Access *access = batch->at[i];
+        users[i] = (Key){access->owner, access->location};
+        threads[i] = (Key){access->owner, access->thread};
+        matrix[i] = (Key){access->owner, access->cpu_node, access->page_node};
+        thread_matrix[i] = (Key){access->thread, access->cpu_node, access->page_node};
+    }
+    add_weights(tally, CELLS_USERS, users, batch);
+    add_weights(tally, CELLS_THREADS, threads, batch);
+    add_weights(tally, CELLS_MATRIX, matrix, batch);
+    add_weights(tally, CELLS_THREAD_MATRIX, thread_matrix, batch);
+}
+
+/* The bins are wide enough already, since count_taken() has seen these times. */
+static void count_in_bins(Tally *tally, const Addressed *batch)
+{
+    Key keys[ACCESS_BATCH];
+    for (size_t i = 0; i < batch->count; i++) {
+        const Access *access = batch->at[i];
+        keys[i] = (Key){access->owner, (uint32_t)(access->time_ns / tally->timeline.bin_ns)};
+        TimelineBin *bin = &tally->timeline.bins[keys[i].b];
+        weight_add(&bin->weight, &access->weight);
+        bin->places[access->place]++;
+    }
+    add_weights(tally, CELLS_BINS, keys, batch);
+}
+
+static void count_in_parts(Tally *tally, const Addressed *batch)
+{
+    Key by_thread[ACCESS_BATCH], by_node[ACCESS_BATCH];
+    uint8_t parts[ACCESS_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const Access *access = batch->at[i];
+        by_thread[count] = (Key){access->owner, access->thread};
+        by_node[count] = (Key){access->owner, access->page_node};
+        parts[count] = access->part;
+        count += access->part != NO_PART;
+    }
+    if (count == 0)
+        return;
+    void *threads[ACCESS_BATCH], *nodes[ACCESS_BATCH];
+    table_get_many(&tally->cells[CELLS_THREAD_PARTS], by_thread, count, threads);
+    table_get_many(&tally->cells[CELLS_NODE_PARTS], by_node, count, nodes);
+    for (size_t i = 0; i < count; i++) {
+        ((float *)threads[i])[parts[i]]++;
+        ((NodePartsCell *)nodes[i])->samples[parts[i]]++;
+    }
+}
+
+/* Tells data that all nodes use from data that is split among them at a fine grain. */
+static void count_revisit(Tally *tally, const Access *access)
+{
+    ThreadSums *thread = sums_get(&tally->threads, access->thread);
+    uint64_t page =
+        access->data.store_offset / BASE_PAGE_BYTES + ((uint64_t)access->data.store << 44);
+    uint64_t tag = page * UINT64_C(0x9e3779b97f4a7c15);
+    PageVisit *visit = &tally->page_visits[tag >> (64 - PAGE_VISIT_BITS)];
+    if (visit->tag == tag && thread->last_page != tag) {
+        OwnerSums *owner = sums_get(&tally->owners, access->owner);
+        owner->page_revisits++;
+        owner->shared_page_revisits +=
+            visit->thread != access->thread && visit->cpu_node != access->cpu_node;
+    }
+    *visit = (PageVisit){tag, access->thread, access->cpu_node};
+    thread->last_page = tag;
+}
+
+static void count_huge_page(Tally *tally, const Access *access)
+{
+    uint32_t shift = access->data.page_shift;
+    if (shift < HUGE_PAGE_SHIFT || shift >= 64)
+        return;
+    uint32_t page = (uint32_t)(access->data.store_offset >> shift << (shift - HUGE_PAGE_SHIFT));
+    Key key = {access->owner, access->data.store, page, access->cpu_node};
+    weight_add(table_get(&tally->cells[CELLS_HUGE_PAGES], key), &access->weight);
+}
+
+/* The sums that only some samples, or only some views, have a part in. */
+static void count_rest(Tally *tally, const Access *access)
+{
+    const Placer *placer = &access->placer;
+    if (access->policy != 0)
+        weight_add(table_get(&tally->cells[CELLS_POLICIES], (Key){access->owner, access->policy}),
+                   &access->weight);
+    if (placer->is_inherited) {
+        Key key = {access->owner, placer->location, placer->thread, placer->node};
+        ((ToucherCell *)table_get(&tally->cells[CELLS_TOUCHERS], key))->inherited_samples++;
+    }
+    if (access->regions != 0)
+        counters_add_access(sums_get(&tally->region_sets, access->regions), access);
+    if ((tally->details & DETAIL_PLACED) && placer->is_known)
+        counters_add_access(sums_get(&tally->placed, placer->location), access);
+    if ((access->flags & ACCESS_BASE_ONLY) || access->cpu_node == NODE_UNKNOWN)
+        return;
+    if (tally->details & DETAIL_HUGE_PAGES) {
+        count_huge_page(tally, access);
+        count_revisit(tally, access);
+    }
+    if (tally->cache_lines)
+        cache_lines_add(tally->cache_lines, access);
+}
+
+/* Fetches the lines that most samples change. */
+static Counters *prefetched(Counters *counters)
+{
+    prefetch(&counters->value[COUNTER_SAMPLES]);
+    prefetch(&counters->value[COUNTER_REMOTE]);
+    prefetch(&counters->value[COUNTER_LEVEL_UNKNOWN]);
+    return counters;
+}
+
+void tally_add_accesses(Tally *tally, const Access *accesses, size_t count)
+{
+    Addressed batch;
+    batch.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        count_taken(tally, &accesses[i]);
+        if (access_has_address(&accesses[i]))
+            batch.at[batch.count++] = &accesses[i];
+    }
+    if (batch.count == 0)
+        return;
+    Counters *of_owner[ACCESS_BATCH], *of_location[ACCESS_BATCH];
+    for (size_t i = 0; i < batch.count; i++) {
+        OwnerSums *owner = sums_get(&tally->owners, batch.at[i]->owner);
+        LocationSums *location = sums_get(&tally->locations, batch.at[i]->location);
+        of_owner[i] = prefetched(&owner->counters);
+        of_location[i] = prefetched(&location->counters);
+    }
+    count_in_cross_tables(tally, &batch);
+    if (tally->details & DETAIL_TIMELINE)
+        count_in_bins(tally, &batch);
+    if (tally->details & DETAIL_PARTS)
+        count_in_parts(tally, &batch);
+    for (size_t i = 0; i < batch.count; i++) {
+        ThreadSums *thread = sums_get(&tally->threads, batch.at[i]->thread);
+        counters_add_access(of_owner[i], batch.at[i]);
+        counters_add_access(of_location[i], batch.at[i]);
+        counters_add_access(&thread->counters, batch.at[i]);
+        count_rest(tally, batch.at[i]);
+    }
+}

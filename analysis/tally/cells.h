@@ -1,0 +1,43 @@
+/* The cross tables: sums for each combination of an owner with a line, a thread, a node and so on.
+ */
+#pragma once
+
+#include "analysis/replay/access.h"
+#include "base/table.h"
+
+/* Huge pages are numbered in units of this size, whatever their own. */
+#define HUGE_PAGE_SHIFT 21
+
+typedef struct {
+    double bytes;
+    double unpinned_bytes;
+    double inherited_samples;
+} ToucherCell;
+
+typedef struct {
+    double touched_bytes;
+    double resident_bytes;
+} NodeCell;
+
+typedef struct {
+    float samples[SITE_PARTS];
+    float touched_bytes[SITE_PARTS];
+} NodePartsCell;
+
+/* The comments give each table's key and its value. */
+typedef enum {
+    CELLS_USERS,         /* owner, location -> Weight */
+    CELLS_THREADS,       /* owner, thread -> Weight */
+    CELLS_MATRIX,        /* owner, CPU node, page node -> Weight */
+    CELLS_THREAD_MATRIX, /* thread, CPU node, page node -> Weight */
+    CELLS_POLICIES,      /* owner, policy -> Weight */
+    CELLS_BINS,          /* owner, bin -> Weight */
+    CELLS_HUGE_PAGES,    /* owner, page store, page, CPU node -> Weight */
+    CELLS_TOUCHERS,      /* owner, location, thread, node -> ToucherCell */
+    CELLS_NODES,         /* owner, node -> NodeCell */
+    CELLS_THREAD_PARTS,  /* owner, thread -> float[SITE_PARTS] */
+    CELLS_NODE_PARTS,    /* owner, node -> NodePartsCell */
+    CELLS_COUNT
+} CellKind;
+
+Table cells_make(CellKind which, size_t *usage);

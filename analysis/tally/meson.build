@@ -1,0 +1,17 @@
+sources = [
+  'accesses.c',
+  'cache_lines.c',
+  'cells.c',
+  'counters.c',
+  'events.c',
+  'region_times.c',
+  'stays.c',
+  'tally.c',
+  'tally_thread.c',
+  'timeline.c',
+]
+uses = [replay, libm]
+
+tally = declare_dependency(
+  link_with: static_library('tally', sources, dependencies: uses),
+  dependencies: uses)

@@ -1,0 +1,92 @@
+/* Sums what a replay emits, by the replay's ids. It never looks into the replay. */
+#pragma once
+
+#include "analysis/replay/options.h"
+#include "analysis/replay/thread.h"
+#include "analysis/tally/cache_lines.h"
+#include "analysis/tally/counters.h"
+#include "analysis/tally/region_times.h"
+#include "analysis/tally/stays.h"
+#include "analysis/tally/timeline.h"
+
+#define PAGE_VISIT_BITS 18
+
+typedef struct {
+    Counters counters;
+    double page_revisits;
+    double shared_page_revisits;
+} OwnerSums;
+
+typedef struct {
+    Counters counters;
+    double unaddressed;
+} LocationSums;
+
+typedef struct {
+    double taken;
+    double taken_by_binding[BINDING_FREE + 1];
+    Stays stays;
+    uint64_t last_page; /* the tag of its latest sample's page */
+    Counters counters;
+} ThreadSums;
+
+/* The last sample on a page. */
+typedef struct {
+    uint64_t tag;
+    uint32_t thread;
+    uint16_t cpu_node;
+} PageVisit;
+
+/* One item for each id that has counted something. */
+typedef struct {
+    Pool pool;
+    GPtrArray *items;
+} SumsById;
+
+typedef struct Tally {
+    unsigned details;
+    size_t usage;         /* about the bytes that it takes */
+    SumsById owners;      /* OwnerSums */
+    SumsById locations;   /* LocationSums */
+    SumsById placed;      /* Counters of the samples on the pages that a location touched first */
+    SumsById threads;     /* ThreadSums */
+    SumsById regions;     /* RegionTimes */
+    SumsById region_sets; /* Counters */
+    Table cells[CELLS_COUNT];
+    Timeline timeline;
+    CacheLines *cache_lines; /* NULL without DETAIL_CACHE_LINES */
+    PageVisit *page_visits;  /* of recent pages, by hash; NULL without DETAIL_HUGE_PAGES */
+    double lost[NP__LOSS__WHAT__THROTTLES + 1];
+    double agent_samples;
+    double migrated_pages;
+    double balancer_migrated_pages;
+} Tally;
+
+/* `details` holds ModelDetail bits. */
+Tally *tally_new(unsigned details);
+
+/* `count` is at most ACCESS_BATCH. */
+void tally_add_accesses(Tally *tally, const Access *accesses, size_t count);
+void tally_add_event(Tally *tally, const ReplayEvent *event);
+
+void tally_free(Tally *tally);
+
+/* NULL where nothing has counted. */
+static inline void *sums_find(const SumsById *sums, uint32_t id)
+{
+    return id < sums->items->len ? sums->items->pdata[id] : NULL;
+}
+
+void *sums_add(SumsById *sums, uint32_t id);
+
+static inline void *sums_get(SumsById *sums, uint32_t id)
+{
+    void *item = sums_find(sums, id);
+    return item ? item : sums_add(sums, id);
+}
+
+static inline TimelineBin *tally_bin(Tally *tally, uint64_t time_ns)
+{
+    uint32_t bin = timeline_bin(&tally->timeline, &tally->cells[CELLS_BINS], time_ns);
+    return &tally->timeline.bins[bin];
+}
