@@ -8,8 +8,8 @@ typedef struct {
     size_t item_bytes;
     size_t *usage; /* the bytes that the pool takes are added here */
     size_t slab_bytes;
-    void *slabs; /* each begins with the next */
-    void *spare; /* the same for items given back */
+    void *slabs; /* a linked list: the first word of each slab points to the next slab */
+    void *spare; /* the items that were given back, linked in the same way */
     char *unused;
     size_t unused_bytes;
 } Pool;

@@ -18,7 +18,10 @@ typedef struct {
     size_t *usage; /* the bytes that the table takes are added here */
     size_t stride;
     uint8_t *cells;
-    uint32_t *slots; /* 0, or a cell's index plus one, below the hash's bits that chose no slot */
+    /* An empty slot is 0. Otherwise its low bits, as many as a slot's number has, hold the cell's
+     * index plus one. The rest are the high bits of the key's hash, so that most wrong cells are
+     * ruled out without being read. */
+    uint32_t *slots;
     size_t slot_count;
     size_t count;
 } Table;

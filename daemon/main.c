@@ -13,7 +13,7 @@
 #include "config.h"
 #include "daemon/service/listener.h"
 #include "daemon/service/log.h"
-#include "daemon/supervisor/allocator.h"
+#include "daemon/supervisor/malloc_tuning.h"
 #include "daemon/supervisor/worker_process.h"
 #include "daemon/worker/worker.h"
 
@@ -153,7 +153,7 @@ static bool run_service(const Options *options, bool *interrupted, GError **erro
     if (!machine_cache_get(&supervisor->machine, error) || !supervisor_router(supervisor, error))
         return false;
     prepare_probes(supervisor);
-    allocator_release_buffers();
+    malloc_release_buffers();
     g_autoptr(Server) server = server_new(supervisor);
     g_autoptr(Listener) listener = listener_new(options->socket_path, server, error);
     if (!listener)
@@ -188,7 +188,7 @@ static bool prepare_process(GError **error)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    allocator_keep_buffers();
+    malloc_keep_buffers();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would hide the workers' exits */
     return true;

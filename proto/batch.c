@@ -3,21 +3,21 @@
 typedef struct {
     uint64_t time_ns;
     RecordKind kind;
-} Position;
+} RecordOrder;
 
-static bool precedes(Position a, Position b)
+static bool precedes(RecordOrder a, RecordOrder b)
 {
     return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.kind < b.kind);
 }
 
 bool batch_next_run(const Batch *batch, BatchCursor *cursor)
 {
-    Position first = {UINT64_MAX, RECORD_KIND_COUNT};
-    Position second = first;
+    RecordOrder first = {UINT64_MAX, RECORD_KIND_COUNT};
+    RecordOrder second = first;
     for (RecordKind kind = 0; kind < RECORD_KIND_COUNT; kind++) {
         if (cursor->next[kind] == batch->count[kind])
             continue;
-        Position head = {batch_time_ns(batch, kind, cursor->next[kind]), kind};
+        RecordOrder head = {batch_time_ns(batch, kind, cursor->next[kind]), kind};
         if (precedes(head, first)) {
             second = first;
             first = head;
@@ -31,7 +31,7 @@ bool batch_next_run(const Batch *batch, BatchCursor *cursor)
     RecordKind kind = first.kind;
     size_t end = second.kind == RECORD_KIND_COUNT ? batch->count[kind] : cursor->next[kind] + 1;
     while (end < batch->count[kind] &&
-           precedes((Position){batch_time_ns(batch, kind, end), kind}, second))
+           precedes((RecordOrder){batch_time_ns(batch, kind, end), kind}, second))
         end++;
     cursor->kind = kind;
     cursor->begin = cursor->next[kind];

@@ -9,6 +9,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "proto/batch_codec.h"
 #include "proto/profile_format.h"
 
@@ -265,8 +266,7 @@ void profile_reader_free(ProfileReader *reader)
 {
     if (!reader)
         return;
-    if (reader->fd >= 0)
-        close(reader->fd);
+    owned_fd_close(&reader->fd);
     g_free(reader->path);
     g_free(reader->damage);
     g_byte_array_unref(reader->stored);

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "proto/batch_codec.h"
 #include "proto/profile_format.h"
 
@@ -171,8 +172,7 @@ void profile_writer_free(ProfileWriter *writer)
 {
     if (!writer)
         return;
-    if (writer->fd >= 0)
-        close(writer->fd);
+    owned_fd_close(&writer->fd);
     g_free(writer->path);
     message_free(writer->end);
     g_byte_array_unref(writer->catalogs.content);

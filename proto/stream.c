@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/owned_fd.h"
 
 typedef union {
     struct cmsghdr header;
@@ -67,7 +68,7 @@ StreamReader *stream_reader_new(int socket, const ProtobufCMessageDescriptor *ty
 static void close_fds(StreamReader *reader)
 {
     while (reader->fds_taken < reader->fd_count)
-        close(reader->fds[reader->fds_taken++]);
+        owned_fd_close(&reader->fds[reader->fds_taken++]);
     reader->fd_count = reader->fds_taken = 0;
 }
 
@@ -82,7 +83,7 @@ static void keep_fds(StreamReader *reader, struct msghdr *packet)
             if (reader->fd_count < STREAM_MAX_FDS)
                 reader->fds[reader->fd_count++] = fd;
             else
-                close(fd);
+                owned_fd_close(&fd);
         }
     }
 }

@@ -18,9 +18,9 @@ typedef struct {
     uint64_t latest_before_round_ns;
     size_t held_bytes;
     size_t held_records;
-} Replay;
+} CaptureReplay;
 
-static void place_samples(Replay *replay)
+static void place_samples(CaptureReplay *replay)
 {
     if (replay->samples->len == 0)
         return;
@@ -34,14 +34,15 @@ static void place_samples(Replay *replay)
     g_array_set_size(replay->samples, 0);
 }
 
-static bool flush(Replay *replay, uint64_t watermark_ns, GError **error)
+static bool flush(CaptureReplay *replay, uint64_t watermark_ns, GError **error)
 {
     place_samples(replay);
     return sequencer_flush(replay->sequencer, watermark_ns, replay->sink, error);
 }
 
 /* At its end perf adds up the losses that the kernel has already announced, without a time. */
-static bool is_loss_summary(const Replay *replay, size_t event, const uint8_t *bytes, size_t size)
+static bool is_loss_summary(const CaptureReplay *replay, size_t event, const uint8_t *bytes,
+                            size_t size)
 {
     struct perf_event_header header;
     memcpy(&header, bytes, sizeof header);
@@ -55,7 +56,7 @@ static bool is_loss_summary(const Replay *replay, size_t event, const uint8_t *b
 
 static bool take_record(void *context, size_t event, const void *bytes, size_t size, GError **error)
 {
-    Replay *replay = context;
+    CaptureReplay *replay = context;
     if (!is_loss_summary(replay, event, bytes, size))
         sample_decoder_feed_event(replay->decoder, event, bytes, size);
     if (replay->samples->len == SAMPLES_AT_A_TIME)
@@ -73,7 +74,7 @@ static bool take_record(void *context, size_t event, const void *bytes, size_t s
 /* Whatever happened before the end of one round is in the file by the end of the next. */
 static bool end_round(void *context, GError **error)
 {
-    Replay *replay = context;
+    CaptureReplay *replay = context;
     place_samples(replay);
     uint64_t watermark_ns = replay->latest_before_round_ns;
     replay->latest_before_round_ns = replay->latest_ns;
@@ -97,7 +98,7 @@ bool capture_replay(PerfFile *file, const CaptureEvents *events, const CaptureMa
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(Sample));
     SampleDecoderOptions options = {.task_events = true, .samples = samples, .events = sequencer};
     g_autoptr(SampleDecoder) decoder = sample_decoder_new(layout, &options, error);
-    Replay replay = {file, events, machine, sink, decoder, sequencer, samples};
+    CaptureReplay replay = {file, events, machine, sink, decoder, sequencer, samples};
     return decoder &&
            perf_file_read(file, &(PerfFileVisitor){take_record, end_round, &replay}, error) &&
            flush(&replay, UINT64_MAX, error);

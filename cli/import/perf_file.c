@@ -27,7 +27,7 @@ struct PerfFile {
 typedef struct {
     const PerfFile *file;
     const PerfFileVisitor *visitor;
-} Reading;
+} PerfReading;
 
 static bool add_event(PerfFile *file, ByteReader attr_bytes, ByteReader ids, GError **error)
 {
@@ -227,7 +227,7 @@ static uint64_t find_id(const struct perf_event_attr *attr, bool is_sample, Byte
 static bool take_record(void *context, struct perf_event_header header, ByteReader record,
                         GError **error)
 {
-    const Reading *reading = context;
+    const PerfReading *reading = context;
     const PerfFile *file = reading->file;
     const PerfFileVisitor *visitor = reading->visitor;
     if (header.type == PERF_FILE_ROUND)
@@ -245,7 +245,7 @@ static bool take_record(void *context, struct perf_event_header header, ByteRead
 
 bool perf_file_read(PerfFile *file, const PerfFileVisitor *visitor, GError **error)
 {
-    RecordStream stream = {take_record, &(Reading){file, visitor}, .unpack = true};
+    RecordStream stream = {take_record, &(PerfReading){file, visitor}, .unpack = true};
     bool done = record_stream_read(&stream, file->data, error);
     file->cut |= stream.cut;
     return done;

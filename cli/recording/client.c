@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "cli/recording/install_paths.h"
 #include "config.h"
 
@@ -29,16 +30,14 @@ static int connect_to(const char *path)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path)
         return -ENAMETOOLONG;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    g_auto(OwnedFd) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
     struct timeval timeout = {.tv_sec = ANSWER_TIMEOUT_S};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
-        return fd;
-    int cause = errno;
-    close(fd);
-    return -cause;
+        return g_steal_fd(&fd);
+    return -errno;
 }
 
 static int connect_to_service(char **warning)
@@ -71,6 +70,7 @@ static bool start_private_daemon(Client *client, GError **error)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set_errno(error, errno, "cannot make a socket for numaprofd");
     client->socket = ends[0];
+    g_auto(OwnedFd) daemon_end = ends[1];
 
     g_autofree char *number = g_strdup_printf("%d", DAEMON_FD);
     const char *argv[] = {path, "--client-fd", number, NULL};
@@ -78,8 +78,7 @@ static bool start_private_daemon(Client *client, GError **error)
     g_autoptr(GError) cause = NULL;
     bool started = g_spawn_async_with_pipes_and_fds(
         NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, detach_daemon,
-        NULL, -1, -1, -1, &ends[1], &target, 1, &client->daemon, NULL, NULL, NULL, &cause);
-    close(ends[1]);
+        NULL, -1, -1, -1, &daemon_end, &target, 1, &client->daemon, NULL, NULL, NULL, &cause);
     return started || error_set(error, ERROR_FAILED, "cannot start numaprofd: %s", cause->message);
 }
 
@@ -243,8 +242,7 @@ void client_free(Client *client)
     if (!client)
         return;
     stream_reader_free(client->reader);
-    if (client->socket >= 0)
-        close(client->socket);
+    owned_fd_close(&client->socket);
     /* The daemon leaves when its socket closes. Unloading its probes is slow, so we do not wait. */
     if (client->daemon)
         waitpid(client->daemon, NULL, WNOHANG);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "base/proc_maps.h"
 
 #define WAY_OUT "\n  Attach without --heap-probes, or start the program under numaprof record."
@@ -159,14 +160,12 @@ bool heap_functions_find(pid_t pid, HeapFunctions *functions, GError **error)
 
     elf_version(EV_CURRENT);
     for (size_t i = 0; i < paths->len; i++) {
-        int fd = open(paths->pdata[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        g_auto(OwnedFd) fd = open(paths->pdata[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (fd < 0)
             continue;
         Findings found = examine(fd, i == 0);
         if (!functions->items && is_allocator(&found))
-            take_functions(functions, fd, &found);
-        else
-            close(fd);
+            take_functions(functions, g_steal_fd(&fd), &found);
         if (found.is_go)
             return error_set(error, ERROR_UNSUPPORTED,
                              "process %d runs Go code, whose runtime moves stacks and crashes on "
@@ -183,7 +182,7 @@ bool heap_functions_find(pid_t pid, HeapFunctions *functions, GError **error)
 void heap_functions_clear(HeapFunctions *functions)
 {
     if (functions->items)
-        close(functions->fd);
+        owned_fd_close(&functions->fd);
     for (size_t i = 0; functions->items && i < functions->count; i++)
         g_free(functions->items[i]);
     g_free(functions->items);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/owned_fd.h"
 
 #define MAX_THREAD_EVENTS 256
 #define HOTPLUG_CHECK_NS (250 * NS_PER_MS)
@@ -22,18 +23,13 @@ struct FaultEvents {
     uint64_t next_check_ns;
 };
 
-static void close_fd(void *fd)
-{
-    close(*(int *)fd);
-}
-
 FaultEvents *fault_events_new(int program_fd, unsigned cpu_count)
 {
     FaultEvents *events = g_new0(FaultEvents, 1);
     events->program_fd = program_fd;
     events->cpu_count = cpu_count;
     events->fds = g_array_new(false, false, sizeof(int));
-    g_array_set_clear_func(events->fds, close_fd);
+    g_array_set_clear_func(events->fds, (GDestroyNotify)owned_fd_close);
     return events;
 }
 

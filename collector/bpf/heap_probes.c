@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "collector/bpf/probe_records.h"
 
 #define UPROBE_TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
@@ -44,20 +45,13 @@ struct HeapProbes {
     int errnum;
 };
 
-static void close_fd(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
 static void clear(void *data)
 {
     HeapProbes *heap = data;
-    close_fd(&heap->programs.on_call_fd);
-    close_fd(&heap->programs.on_return_fd);
-    close_fd(&heap->programs.watched_fd);
-    close_fd(&heap->file_fd);
+    owned_fd_close(&heap->programs.on_call_fd);
+    owned_fd_close(&heap->programs.on_return_fd);
+    owned_fd_close(&heap->programs.watched_fd);
+    owned_fd_close(&heap->file_fd);
     g_async_queue_unref(heap->programs.ends);
     g_mutex_clear(&heap->lock);
     g_cond_clear(&heap->changed);
@@ -74,16 +68,14 @@ static int set_probe(const HeapProbes *heap, const Site *site, bool on_return)
         .uprobe_path = (uintptr_t)path,
         .probe_offset = site->offset,
     };
-    int event =
+    g_auto(OwnedFd) event =
         (int)syscall(SYS_perf_event_open, &attributes, heap->pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (event < 0)
         return -errno;
     struct bpf_link_create_opts options = {.sz = sizeof options};
     options.perf_event.bpf_cookie = site->kind;
-    int link = bpf_link_create(on_return ? heap->programs.on_return_fd : heap->programs.on_call_fd,
-                               event, BPF_PERF_EVENT, &options);
-    close(event);
-    return link;
+    return bpf_link_create(on_return ? heap->programs.on_return_fd : heap->programs.on_call_fd,
+                           event, BPF_PERF_EVENT, &options);
 }
 
 /* Returns 0 or an errno. Blocks come from the return probes, so with those set last and removed
@@ -166,13 +158,13 @@ static void *run_probes(void *data)
     /* Removing a probe takes long. After a back-off the decoder takes no more blocks, so the busy
      * functions, which come first, need not wait for the others' return probes. */
     for (size_t i = 0; !end->calls_per_s && i < heap->site_count; i++)
-        close_fd(&heap->sites[i].on_return_link);
+        owned_fd_close(&heap->sites[i].on_return_link);
     uint32_t pid = (uint32_t)heap->pid;
     end->header = (ProbeHeader){clock_now_ns(), pid, pid, PROBE_HEAP_END};
     g_async_queue_push(heap->programs.ends, end);
     for (size_t i = 0; i < heap->site_count; i++) {
-        close_fd(&heap->sites[i].on_return_link);
-        close_fd(&heap->sites[i].on_call_link);
+        owned_fd_close(&heap->sites[i].on_return_link);
+        owned_fd_close(&heap->sites[i].on_call_link);
     }
     g_atomic_rc_box_release_full(heap, clear);
     return NULL;

@@ -24,7 +24,7 @@ typedef struct {
     MappingStore *store;
     uint64_t generation;
     GArray *pieces;
-} Process;
+} StoredProcess;
 
 struct MappingStore {
     GHashTable *processes;
@@ -45,7 +45,7 @@ static void release_piece(MappingStore *store, Piece *piece)
     }
 }
 
-static void add_piece(Process *process, Piece piece)
+static void add_piece(StoredProcess *process, Piece piece)
 {
     if (piece.call->references++ == 0)
         process->store->bytes += piece.call->size;
@@ -53,14 +53,14 @@ static void add_piece(Process *process, Piece piece)
     g_array_append_val(process->pieces, piece);
 }
 
-static Piece *piece_at(const Process *process, size_t index)
+static Piece *piece_at(const StoredProcess *process, size_t index)
 {
     return &g_array_index(process->pieces, Piece, index);
 }
 
 static void process_free(void *data)
 {
-    Process *process = data;
+    StoredProcess *process = data;
     for (size_t i = 0; i < process->pieces->len; i++)
         release_piece(process->store, piece_at(process, i));
     g_array_unref(process->pieces);
@@ -76,19 +76,19 @@ MappingStore *mapping_store_new(size_t max_bytes)
     return store;
 }
 
-static Process *find_process(MappingStore *store, uint32_t pid, uint64_t generation)
+static StoredProcess *find_process(MappingStore *store, uint32_t pid, uint64_t generation)
 {
-    Process *process = g_hash_table_lookup(store->processes, GUINT_TO_POINTER(pid));
+    StoredProcess *process = g_hash_table_lookup(store->processes, GUINT_TO_POINTER(pid));
     if (!process || process->generation == generation)
         return process;
     g_hash_table_remove(store->processes, GUINT_TO_POINTER(pid));
     return NULL;
 }
 
-static Process *add_process(MappingStore *store, uint32_t pid, uint64_t generation)
+static StoredProcess *add_process(MappingStore *store, uint32_t pid, uint64_t generation)
 {
-    Process *process = g_new(Process, 1);
-    *process = (Process){store, generation, g_array_new(false, false, sizeof(Piece))};
+    StoredProcess *process = g_new(StoredProcess, 1);
+    *process = (StoredProcess){store, generation, g_array_new(false, false, sizeof(Piece))};
     g_hash_table_replace(store->processes, GUINT_TO_POINTER(pid), process);
     return process;
 }
@@ -96,7 +96,7 @@ static Process *add_process(MappingStore *store, uint32_t pid, uint64_t generati
 /* Returns whether nothing is left. An array never shrinks by itself, so it is made anew. */
 static gboolean remove_released(void *pid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
-    Process *process = data;
+    StoredProcess *process = data;
     GArray *kept = g_array_new(false, false, sizeof(Piece));
     for (size_t i = 0; i < process->pieces->len; i++)
         if (piece_at(process, i)->call)
@@ -111,7 +111,7 @@ static uint64_t piece_bytes(const Piece *piece)
     return piece->end - piece->begin;
 }
 
-static void cut_out(Process *process, uint64_t begin, uint64_t end)
+static void cut_out(StoredProcess *process, uint64_t begin, uint64_t end)
 {
     bool released = false;
     for (size_t i = process->pieces->len; i-- > 0;) {
@@ -129,7 +129,7 @@ static void cut_out(Process *process, uint64_t begin, uint64_t end)
         remove_released(NULL, process, NULL);
 }
 
-static void limit_process(Process *process)
+static void limit_process(StoredProcess *process)
 {
     while (process->pieces->len > STORE_MAX_MAPPINGS_PER_PROCESS) {
         size_t smallest = 0;
@@ -144,11 +144,11 @@ static void limit_process(Process *process)
 typedef struct {
     size_t bytes;
     GPtrArray *pieces; /* the largest first */
-} Share;
+} UserShare;
 
 static void share_free(void *share)
 {
-    g_ptr_array_unref(((Share *)share)->pieces);
+    g_ptr_array_unref(((UserShare *)share)->pieces);
     g_free(share);
 }
 
@@ -161,13 +161,13 @@ static int compare_largest_first(const void *left, const void *right)
 
 static void add_to_shares(void *pid G_GNUC_UNUSED, void *data, void *shares)
 {
-    Process *process = data;
+    StoredProcess *process = data;
     for (size_t i = 0; i < process->pieces->len; i++) {
         Piece *piece = piece_at(process, i);
-        Share *share = g_hash_table_lookup(shares, GUINT_TO_POINTER(piece->call->uid));
+        UserShare *share = g_hash_table_lookup(shares, GUINT_TO_POINTER(piece->call->uid));
         if (!share) {
-            share = g_new(Share, 1);
-            *share = (Share){0, g_ptr_array_new()};
+            share = g_new(UserShare, 1);
+            *share = (UserShare){0, g_ptr_array_new()};
             g_hash_table_insert(shares, GUINT_TO_POINTER(piece->call->uid), share);
         }
         share->bytes += PIECE_COST_BYTES + piece->call->size / piece->call->references;
@@ -175,19 +175,19 @@ static void add_to_shares(void *pid G_GNUC_UNUSED, void *data, void *shares)
     }
 }
 
-static Share *heaviest(GList *shares)
+static UserShare *heaviest(GList *shares)
 {
-    Share *found = NULL;
+    UserShare *found = NULL;
     for (GList *link = shares; link; link = link->next) {
-        Share *share = link->data;
+        UserShare *share = link->data;
         if (share->pieces->len > 0 && (!found || share->bytes > found->bytes))
             found = share;
     }
     return found;
 }
 
-/* By size and not by age: the arrays that matter were made first. It frees an eighth at a time,
- * since it looks at everything. */
+/* Evicts by size and not by age, because the arrays that matter tend to be the oldest. It frees an
+ * eighth at a time, since it looks at everything. */
 static void limit_store(MappingStore *store)
 {
     if (store->bytes <= store->max_bytes)
@@ -196,9 +196,9 @@ static void limit_store(MappingStore *store)
     g_hash_table_foreach(store->processes, add_to_shares, by_user);
     g_autoptr(GList) shares = g_hash_table_get_values(by_user);
     for (GList *link = shares; link; link = link->next)
-        g_ptr_array_sort(((Share *)link->data)->pieces, compare_largest_first);
+        g_ptr_array_sort(((UserShare *)link->data)->pieces, compare_largest_first);
 
-    Share *share;
+    UserShare *share;
     while (store->bytes > store->max_bytes / 8 * 7 && (share = heaviest(shares))) {
         size_t before = store->bytes;
         release_piece(store, g_ptr_array_remove_index(share->pieces, share->pieces->len - 1));
@@ -223,7 +223,7 @@ static SavedCall *pack(MappingStore *store, const KeepRecord *record)
 void mapping_store_keep(MappingStore *store, const KeepRecord *record)
 {
     uint32_t pid = record->call.header.pid;
-    Process *process = find_process(store, pid, record->generation);
+    StoredProcess *process = find_process(store, pid, record->generation);
     if (!process)
         process = add_process(store, pid, record->generation);
     const Allocation *made = &record->call.allocation;
@@ -237,7 +237,7 @@ void mapping_store_keep(MappingStore *store, const KeepRecord *record)
 
 void mapping_store_forget(MappingStore *store, const ChangeRecord *record)
 {
-    Process *process = find_process(store, record->header.pid, record->generation);
+    StoredProcess *process = find_process(store, record->header.pid, record->generation);
     if (!process)
         return;
     cut_out(process, record->begin, record->end);
@@ -250,10 +250,11 @@ void mapping_store_forget(MappingStore *store, const ChangeRecord *record)
 void mapping_store_inherit(MappingStore *store, const ChangeRecord *record)
 {
     g_hash_table_remove(store->processes, GUINT_TO_POINTER(record->header.pid));
-    const Process *parent = find_process(store, (uint32_t)record->parent_pid, record->generation);
+    const StoredProcess *parent =
+        find_process(store, (uint32_t)record->parent_pid, record->generation);
     if (!parent)
         return;
-    Process *child = add_process(store, record->header.pid, record->generation);
+    StoredProcess *child = add_process(store, record->header.pid, record->generation);
     for (size_t i = 0; i < parent->pieces->len; i++)
         add_piece(child, *piece_at(parent, i));
     limit_store(store);
@@ -264,14 +265,14 @@ void mapping_store_sweep(MappingStore *store, GenerationFn generation_of, void *
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, store->processes);
     for (void *pid, *process; g_hash_table_iter_next(&iterator, &pid, &process);)
-        if (generation_of(context, GPOINTER_TO_UINT(pid)) != ((Process *)process)->generation)
+        if (generation_of(context, GPOINTER_TO_UINT(pid)) != ((StoredProcess *)process)->generation)
             g_hash_table_iter_remove(&iterator);
 }
 
 void mapping_store_visit(MappingStore *store, uint32_t pid, uint64_t generation,
                          MappingVisitFn visit, void *context)
 {
-    const Process *process = find_process(store, pid, generation);
+    const StoredProcess *process = find_process(store, pid, generation);
     for (size_t i = 0; process && i < process->pieces->len; i++) {
         const Piece *piece = piece_at(process, i);
         KeepRecord record;

@@ -33,7 +33,7 @@ typedef struct {
     Probes *probes;
     RawRecordFn deliver;
     void *context;
-} Drain;
+} ProbesDrain;
 
 static bool load(Probes *probes, GError **error)
 {
@@ -196,7 +196,7 @@ static bool take_run(RunRecord *slot, uint32_t pid, uint64_t before_ns, RunRecor
     }
 }
 
-static void deliver_open_runs(const Drain *drain, uint32_t pid, uint64_t before_ns)
+static void deliver_open_runs(const ProbesDrain *drain, uint32_t pid, uint64_t before_ns)
 {
     for (unsigned cpu = 0; cpu < drain->probes->cpu_count; cpu++) {
         for (unsigned slot = 0; slot < RUN_SLOTS; slot++) {
@@ -211,7 +211,7 @@ static void deliver_open_runs(const Drain *drain, uint32_t pid, uint64_t before_
 
 static void deliver_from_ring(void *context, const void *bytes, size_t size)
 {
-    const Drain *drain = context;
+    const ProbesDrain *drain = context;
     RawRecord record = describe(bytes, size);
     if (record.kind == RAW_EXEC || probes_record_ends_process(&record)) {
         deliver_open_runs(drain, record.pid, record.time_ns);
@@ -220,7 +220,7 @@ static void deliver_from_ring(void *context, const void *bytes, size_t size)
     drain->deliver(drain->context, &record);
 }
 
-static void deliver_losses(const Drain *drain, uint64_t now_ns)
+static void deliver_losses(const ProbesDrain *drain, uint64_t now_ns)
 {
     Probes *probes = drain->probes;
     uint64_t losses = __atomic_load_n(&probes->bpf->bss->lost_records, __ATOMIC_RELAXED);
@@ -232,7 +232,7 @@ static void deliver_losses(const Drain *drain, uint64_t now_ns)
     drain->deliver(drain->context, &record);
 }
 
-static void deliver_heap_ends(const Drain *drain, int count)
+static void deliver_heap_ends(const ProbesDrain *drain, int count)
 {
     for (int i = 0; i < count; i++) {
         g_autofree HeapEndRecord *end = g_async_queue_pop(drain->probes->heap_ends);
@@ -243,7 +243,7 @@ static void deliver_heap_ends(const Drain *drain, int count)
 
 void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
 {
-    Drain drain = {probes, deliver, context};
+    ProbesDrain drain = {probes, deliver, context};
     uint64_t now_ns = clock_now_ns();
     probes->draining = true;
     /* What is older than this drain cannot come before a record that is still in the ring. */

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/owned_fd.h"
 #include "base/page.h"
 #include "collector/placement/proc_files.h"
 
@@ -37,8 +38,7 @@ PageQuery *page_query_new(pid_t pid, int pidfd, const FrameMap *frames, Sequence
 
 void page_query_set_pagemap(PageQuery *query, int fd)
 {
-    if (query->pagemap >= 0)
-        close(query->pagemap);
+    owned_fd_close(&query->pagemap);
     query->pagemap = fd;
 }
 
@@ -62,7 +62,7 @@ static void ask_move_pages(PageQuery *query, const uint64_t *pages, size_t count
         query->thread = proc_memory_thread(query->pid);
         cause = query_nodes(query->thread, pages, count, status);
     }
-    /* The pidfd vouches for the first thread's id only. */
+    /* The pidfd shows that the pid has not been reused, but says nothing of another thread's id. */
     if (query->thread != query->pid && syscall(SYS_tgkill, query->pid, query->thread, 0) < 0 &&
         errno == ESRCH) {
         query->thread = query->pid;

@@ -80,7 +80,8 @@ static bool scan_area(PageScan *scan, Area *area, uint64_t now_ns, uint64_t dead
     area->missing_bytes -= MIN(area->missing_bytes, total_bytes(runs));
     area->hole_bytes = runs->len ? 0 : area->hole_bytes + covered;
 
-    /* Pages that are newer than the count may have made it up, so a hole must follow too. */
+    /* Pages that came after numa_maps was read may have filled the count early. So the area is done
+     * only once a hole follows too. */
     if (!area->rest.bytes || (!area->missing_bytes && area->hole_bytes))
         return false;
     if (area->hole_bytes < MAX_HOLE_BYTES && scan->run_count < MAX_RUNS)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/owned_fd.h"
 #include "collector/topology/sysfs.h"
 
 bool proc_is_running(int pidfd)
@@ -23,7 +24,7 @@ int proc_open(pid_t pid, pid_t tid, const char *name)
 
 GString *proc_read(pid_t pid, pid_t tid, const char *name, size_t limit)
 {
-    int fd = proc_open(pid, tid, name);
+    g_auto(OwnedFd) fd = proc_open(pid, tid, name);
     if (fd < 0)
         return NULL;
     GString *text = g_string_new(NULL);
@@ -33,7 +34,6 @@ GString *proc_read(pid_t pid, pid_t tid, const char *name, size_t limit)
            (got = TEMP_FAILURE_RETRY(read(fd, piece, MIN(sizeof piece, limit - text->len)))) > 0)
         g_string_append_len(text, piece, got);
     int cause = errno;
-    close(fd);
     if (got >= 0)
         return text;
     g_string_free(text, true);

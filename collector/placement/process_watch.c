@@ -13,7 +13,8 @@
 
 #define MAX_MAPS_BYTES (256 << 20) /* over a million areas */
 
-/* A chore is done less often as the process ages, and never takes more than its share of time. */
+/* How often a periodic reading is done: less often as the process ages, and never so often that it
+ * takes more than its share of time. */
 typedef struct {
     uint64_t shortest_ns;
     uint64_t longest_ns;

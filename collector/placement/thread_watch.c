@@ -19,13 +19,13 @@ typedef struct {
     bool has_affinity;
     unsigned long affinity[MAX_CPUS / (8 * sizeof(long))];
     char policy[POLICY_TEXT_BYTES]; /* empty for unknown */
-} ThreadState;
+} ReportedThread;
 
 struct ThreadWatch {
     pid_t pid;
     int pidfd;
     Sequencer *out;
-    GHashTable *states; /* tid to the ThreadState last reported */
+    GHashTable *states; /* tid to the ReportedThread last reported */
 };
 
 static GHashTable *new_states(void)
@@ -60,9 +60,9 @@ static Np__Event new_event(const ThreadWatch *watch, pid_t tid, uint64_t time_ns
 }
 
 /* NULL once the thread is gone. */
-static ThreadState *read_state(const ThreadWatch *watch, pid_t tid)
+static ReportedThread *read_state(const ThreadWatch *watch, pid_t tid)
 {
-    g_autofree ThreadState *state = g_new0(ThreadState, 1);
+    g_autofree ReportedThread *state = g_new0(ReportedThread, 1);
     state->has_affinity =
         sched_getaffinity(tid, sizeof state->affinity, (cpu_set_t *)state->affinity) == 0;
     /* An area without a policy shows the thread's, and the first is the program's own header.
@@ -75,8 +75,8 @@ static ThreadState *read_state(const ThreadWatch *watch, pid_t tid)
     return proc_is_running(watch->pidfd) ? g_steal_pointer(&state) : NULL;
 }
 
-static void add_affinity(ThreadWatch *watch, pid_t tid, const ThreadState *state, uint64_t time_ns,
-                         Np__Origin origin)
+static void add_affinity(ThreadWatch *watch, pid_t tid, const ReportedThread *state,
+                         uint64_t time_ns, Np__Origin origin)
 {
     uint32_t cpus[MAX_CPUS];
     Np__Affinity affinity = NP__AFFINITY__INIT;
@@ -90,7 +90,7 @@ static void add_affinity(ThreadWatch *watch, pid_t tid, const ThreadState *state
     sequencer_add_event(watch->out, &event);
 }
 
-static void add_policy(ThreadWatch *watch, pid_t tid, const ThreadState *state, uint64_t time_ns,
+static void add_policy(ThreadWatch *watch, pid_t tid, const ReportedThread *state, uint64_t time_ns,
                        Np__Origin origin)
 {
     uint32_t nodes[AREAS_MAX_NODES];
@@ -108,10 +108,10 @@ static void add_changes(ThreadWatch *watch, const GArray *tids, uint64_t time_ns
     GHashTable *states = new_states();
     for (unsigned i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
-        ThreadState *now = read_state(watch, tid);
+        ReportedThread *now = read_state(watch, tid);
         if (!now)
             continue;
-        const ThreadState *before = g_hash_table_lookup(watch->states, GINT_TO_POINTER(tid));
+        const ReportedThread *before = g_hash_table_lookup(watch->states, GINT_TO_POINTER(tid));
         if (now->has_affinity &&
             (!before || memcmp(before->affinity, now->affinity, sizeof now->affinity) != 0))
             add_affinity(watch, tid, now, time_ns, origin);

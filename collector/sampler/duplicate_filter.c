@@ -3,7 +3,7 @@
 typedef struct {
     GHashTable *id_of_stream;
     uint64_t exit_ns; /* 0 while it lives */
-} Thread;
+} FilteredThread;
 
 struct DuplicateFilter {
     GHashTable *threads;
@@ -11,7 +11,7 @@ struct DuplicateFilter {
 
 static void thread_free(void *data)
 {
-    Thread *thread = data;
+    FilteredThread *thread = data;
     g_hash_table_unref(thread->id_of_stream);
     g_free(thread);
 }
@@ -23,11 +23,11 @@ DuplicateFilter *duplicate_filter_new(void)
     return filter;
 }
 
-static Thread *find_thread(DuplicateFilter *filter, uint32_t tid)
+static FilteredThread *find_thread(DuplicateFilter *filter, uint32_t tid)
 {
-    Thread *thread = g_hash_table_lookup(filter->threads, GUINT_TO_POINTER(tid));
+    FilteredThread *thread = g_hash_table_lookup(filter->threads, GUINT_TO_POINTER(tid));
     if (!thread) {
-        thread = g_new0(Thread, 1);
+        thread = g_new0(FilteredThread, 1);
         thread->id_of_stream = g_hash_table_new(NULL, NULL);
         g_hash_table_insert(filter->threads, GUINT_TO_POINTER(tid), thread);
     }
@@ -37,7 +37,7 @@ static Thread *find_thread(DuplicateFilter *filter, uint32_t tid)
 bool duplicate_filter_accepts(DuplicateFilter *filter, uint32_t tid, uint32_t stream, uint64_t id,
                               uint64_t time_ns)
 {
-    Thread *thread = find_thread(filter, tid);
+    FilteredThread *thread = find_thread(filter, tid);
     if (thread->exit_ns && time_ns > thread->exit_ns) {
         g_hash_table_remove_all(thread->id_of_stream);
         thread->exit_ns = 0;
@@ -51,7 +51,7 @@ bool duplicate_filter_accepts(DuplicateFilter *filter, uint32_t tid, uint32_t st
 
 bool duplicate_filter_accepts_exit(DuplicateFilter *filter, uint32_t tid, uint64_t time_ns)
 {
-    Thread *thread = find_thread(filter, tid);
+    FilteredThread *thread = find_thread(filter, tid);
     bool first = thread->exit_ns == 0;
     thread->exit_ns = time_ns;
     return first;
@@ -59,7 +59,7 @@ bool duplicate_filter_accepts_exit(DuplicateFilter *filter, uint32_t tid, uint64
 
 static gboolean ended_before(void *key G_GNUC_UNUSED, void *value, void *before_ns)
 {
-    const Thread *thread = value;
+    const FilteredThread *thread = value;
     return thread->exit_ns && thread->exit_ns < *(uint64_t *)before_ns;
 }
 

@@ -37,11 +37,11 @@ typedef struct {
     uint64_t last_id;
     size_t last_index;
     uint64_t strays; /* records of no event that we know */
-} Drain;
+} RingDrain;
 
 #define UNKNOWN_INDEX SIZE_MAX
 
-static size_t index_of(Drain *drain, uint64_t id)
+static size_t index_of(RingDrain *drain, uint64_t id)
 {
     if (id != drain->last_id) {
         drain->last_id = id;
@@ -52,7 +52,7 @@ static size_t index_of(Drain *drain, uint64_t id)
     return drain->last_index;
 }
 
-static void deliver_loss(Drain *drain, uint64_t count, uint64_t time_ns)
+static void deliver_loss(RingDrain *drain, uint64_t count, uint64_t time_ns)
 {
     size_t index = drain->kind == RING_FAULTS ? drain->set->plan.count - 1 : 0;
     LostRecord lost = {
@@ -65,7 +65,7 @@ static void deliver_loss(Drain *drain, uint64_t count, uint64_t time_ns)
 }
 
 /* We hear of a loss in two ways, each with a running total, and report it once. */
-static void report_losses_up_to(Drain *drain, uint64_t total, uint64_t time_ns)
+static void report_losses_up_to(RingDrain *drain, uint64_t total, uint64_t time_ns)
 {
     LossCount *losses = &drain->cpu->losses[drain->kind];
     if (total > losses->reported) {
@@ -75,7 +75,7 @@ static void report_losses_up_to(Drain *drain, uint64_t total, uint64_t time_ns)
 }
 
 /* The kernel announces a loss only before the ring's next record, which may never come. */
-static void ask_for_losses(Drain *drain)
+static void ask_for_losses(RingDrain *drain)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < drain->cpu->events->len; i++) {
@@ -89,7 +89,7 @@ static void ask_for_losses(Drain *drain)
     report_losses_up_to(drain, total, clock_now_ns());
 }
 
-static bool is_first_copy(const Drain *drain, uint32_t tid, size_t index, uint64_t id,
+static bool is_first_copy(const RingDrain *drain, uint32_t tid, size_t index, uint64_t id,
                           uint64_t time_ns)
 {
     return !drain->set->duplicates ||
@@ -108,7 +108,7 @@ static uint64_t scaled(uint64_t period, double scale)
     return (uint64_t)MIN((double)period * scale, 0x1p63);
 }
 
-static void correct_period(const Drain *drain, const PlannedEvent *event, uint64_t *words)
+static void correct_period(const RingDrain *drain, const PlannedEvent *event, uint64_t *words)
 {
     const EventSet *set = drain->set;
     const SampleStart *sample = (const SampleStart *)words;
@@ -123,7 +123,7 @@ static void correct_period(const Drain *drain, const PlannedEvent *event, uint64
         words[place] = event->attr.sample_period;
 }
 
-static void take_sample(Drain *drain, uint64_t *words)
+static void take_sample(RingDrain *drain, uint64_t *words)
 {
     SampleStart *sample = (SampleStart *)words;
     size_t index =
@@ -178,7 +178,7 @@ static bool classify(const struct perf_event_header *header, RawRecord *record)
     return is_visible(record->pid);
 }
 
-static void take_side_band(Drain *drain, uint64_t *words)
+static void take_side_band(RingDrain *drain, uint64_t *words)
 {
     const struct perf_event_header *header = (const struct perf_event_header *)words;
     if (header->size < sizeof *header + 8 + sizeof(Trailer))
@@ -229,7 +229,7 @@ void event_set_drain(EventSet *set, RawRecordFn deliver, void *context)
     event_set_upkeep(set, clock_now_ns());
     for (CpuEvents *cpu = set->cpus; cpu < set->cpus + set->cpu_count; cpu++) {
         for (RingKind kind = 0; kind < RING_KIND_COUNT; kind++) {
-            Drain drain = {set, cpu, kind, deliver, context, .last_index = UNKNOWN_INDEX};
+            RingDrain drain = {set, cpu, kind, deliver, context, .last_index = UNKNOWN_INDEX};
             Ring *ring = &cpu->rings[kind];
             if (ring->control && ring_drain(ring, set->scratch, take_record, &drain))
                 ask_for_losses(&drain);

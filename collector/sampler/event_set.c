@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/owned_fd.h"
 #include "base/page.h"
 #include "collector/sampler/open_error.h"
 #include "collector/sampler/plan_fit.h"
@@ -306,7 +307,7 @@ bool event_set_change_frequency(EventSet *set, uint32_t frequency_hz, GError **e
     for (CpuEvents *cpu = set->cpus; cpu < set->cpus + set->cpu_count; cpu++) {
         for (size_t i = 0; i < cpu->events->len; i++) {
             const OpenEvent *event = &g_array_index(cpu->events, OpenEvent, i);
-            /* This is the frequency too: the two share their place. */
+            /* In perf_event_attr the period and the frequency are one union. */
             uint64_t period = set->plan.events[event->index].attr.sample_period;
             int status =
                 set->host->control(set->host, event->fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period);
@@ -326,8 +327,7 @@ void event_set_free(EventSet *set)
         g_array_unref(set->cpus[i].events);
     }
     close_rings(set);
-    if (set->epoll_fd >= 0)
-        close(set->epoll_fd);
+    owned_fd_close(&set->epoll_fd);
     duplicate_filter_free(set->duplicates);
     g_hash_table_unref(set->index_of_id);
     g_free(set->cpus);

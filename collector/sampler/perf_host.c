@@ -1,6 +1,5 @@
 #include "collector/sampler/perf_host.h"
 
-#include <emmintrin.h>
 #include <errno.h>
 #include <glib.h>
 #include <perfmon/pfmlib_perf_event.h>
@@ -10,6 +9,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/x86/cache_flush.h"
 
 enum { SPARE_DESCRIPTORS = 64, CACHE_LINE_BYTES = 64 };
 
@@ -119,7 +120,7 @@ static void native_exercise(const PerfHost *host G_GNUC_UNUSED, void *buffer, si
         char *line = (char *)buffer + i * STRIDE_LINES % lines * CACHE_LINE_BYTES;
         volatile char *cell = line;
         *cell = (char)(*cell + 1);
-        _mm_clflush(line);
+        cache_flush_line(line);
     }
 }
 

@@ -18,10 +18,10 @@ typedef struct {
     uint64_t fields;
     uint64_t read_format;
     unsigned precision;
-} Wishes;
+} EventFeatures;
 
-/* Leaves the wishes in the events. Returns 0 or a negative errno. */
-static int try_wishes(const Attempt *attempt, Wishes wishes)
+/* Tries to open the events with these features, which stay set in them. Returns 0 or -errno. */
+static int try_features(const Attempt *attempt, EventFeatures features)
 {
     int fds[2];
     size_t opened = 0;
@@ -29,9 +29,9 @@ static int try_wishes(const Attempt *attempt, Wishes wishes)
     for (size_t i = 0; i < attempt->count; i++) {
         PlannedEvent *event = &attempt->events[i];
         event->attr.sample_type &= ~event->optional_fields;
-        event->attr.sample_type |= event->optional_fields & wishes.fields;
-        event->attr.read_format = wishes.read_format;
-        event->attr.precise_ip = wishes.precision;
+        event->attr.sample_type |= event->optional_fields & features.fields;
+        event->attr.read_format = features.read_format;
+        event->attr.precise_ip = features.precision;
     }
     while (opened < attempt->count && status >= 0) {
         struct perf_event_attr attr = attempt->events[opened].attr;
@@ -47,37 +47,37 @@ static int try_wishes(const Attempt *attempt, Wishes wishes)
     return MIN(status, 0);
 }
 
-/* An errno does not say which wish was too much, so start from the least and add one at a time. */
+/* An errno does not say which feature was refused, so start with none and add one at a time. */
 static int fit_group(const Attempt *attempt)
 {
     const PlannedEvent *first = attempt->events;
-    Wishes all = {first->optional_fields, first->attr.read_format, first->attr.precise_ip};
-    if (try_wishes(attempt, all) == 0)
+    EventFeatures all = {first->optional_fields, first->attr.read_format, first->attr.precise_ip};
+    if (try_features(attempt, all) == 0)
         return 0;
 
-    Wishes granted = {0, all.read_format & ~PERF_FORMAT_LOST, all.precision};
-    int status = try_wishes(attempt, granted);
+    EventFeatures granted = {0, all.read_format & ~PERF_FORMAT_LOST, all.precision};
+    int status = try_features(attempt, granted);
     /* At precision 0 there is no PEBS, and so no address. */
     while (status < 0 && granted.precision > 1) {
         granted.precision--;
-        status = try_wishes(attempt, granted);
+        status = try_features(attempt, granted);
     }
     if (status < 0) {
-        try_wishes(attempt, all); /* the caller may try again in another way */
+        try_features(attempt, all); /* the caller may try again in another way */
         return status;
     }
 
-    Wishes more = granted;
+    EventFeatures more = granted;
     more.read_format = all.read_format;
-    if (try_wishes(attempt, more) == 0)
+    if (try_features(attempt, more) == 0)
         granted = more;
     for (uint64_t left = all.fields; left; left &= left - 1) {
         more = granted;
         more.fields |= left & -left;
-        if (try_wishes(attempt, more) == 0)
+        if (try_features(attempt, more) == 0)
             granted = more;
     }
-    return try_wishes(attempt, granted);
+    return try_features(attempt, granted);
 }
 
 static int first_cpu(const PlannedEvent *event, const IdSet *online)

@@ -163,15 +163,15 @@ static Sampler *open_best(const PerfHost *host, const SamplerRequest *request,
 Sampler *sampler_open_on(const PerfHost *host, const SamplerRequest *request,
                          const SamplerScope *scope, GError **error)
 {
-    SamplerRequest wish = *request;
-    if (wish.event && !*wish.event)
-        wish.event = NULL;
-    if (!check_frequency(host, wish.frequency_hz, error))
+    SamplerRequest cleaned = *request;
+    if (cleaned.event && !*cleaned.event)
+        cleaned.event = NULL;
+    if (!check_frequency(host, cleaned.frequency_hz, error))
         return NULL;
-    if (wish.sampler == NP__SAMPLING__SAMPLER__AUTO)
-        return open_best(host, &wish, scope, error);
-    const SamplerKind *kind = find_kind(wish.sampler, error);
-    return kind ? open_named(host, kind, &wish, scope, error) : NULL;
+    if (cleaned.sampler == NP__SAMPLING__SAMPLER__AUTO)
+        return open_best(host, &cleaned, scope, error);
+    const SamplerKind *kind = find_kind(cleaned.sampler, error);
+    return kind ? open_named(host, kind, &cleaned, scope, error) : NULL;
 }
 
 Sampler *sampler_open(const SamplerRequest *request, const SamplerScope *scope, GError **error)

@@ -15,16 +15,16 @@ static void node_free(void *pointer)
     g_free(node);
 }
 
-Layout *layout_new(void)
+MachineLayout *layout_new(void)
 {
-    Layout *layout = g_new0(Layout, 1);
+    MachineLayout *layout = g_new0(MachineLayout, 1);
     layout->nodes = g_ptr_array_new_with_free_func(node_free);
     layout->cpus = g_array_new(false, false, sizeof(Np__Cpu));
     layout->caches = cache_list_new();
     return layout;
 }
 
-void layout_free(Layout *layout)
+void layout_free(MachineLayout *layout)
 {
     if (!layout)
         return;
@@ -35,7 +35,7 @@ void layout_free(Layout *layout)
     g_free(layout);
 }
 
-LayoutNode *layout_node(Layout *layout, uint32_t id)
+LayoutNode *layout_node(MachineLayout *layout, uint32_t id)
 {
     unsigned position = 0;
     for (; position < layout->nodes->len; position++) {
@@ -80,7 +80,7 @@ static Np__Node__Kind node_kind(const LayoutNode *node, uint64_t dram_mib_s)
     return is_named_hbm(node) || fast ? NP__NODE__KIND__HBM : NP__NODE__KIND__EXPANDER;
 }
 
-static uint64_t dram_bandwidth_mib_s(const Layout *layout)
+static uint64_t dram_bandwidth_mib_s(const MachineLayout *layout)
 {
     uint64_t best = 0;
     for (unsigned i = 0; i < layout->nodes->len; i++) {
@@ -91,7 +91,7 @@ static uint64_t dram_bandwidth_mib_s(const Layout *layout)
     return best;
 }
 
-static int32_t common_socket(const Layout *layout, hwloc_const_bitmap_t cpus)
+static int32_t common_socket(const MachineLayout *layout, hwloc_const_bitmap_t cpus)
 {
     int32_t socket = -1;
     for (unsigned i = 0; i < layout->cpus->len; i++) {
@@ -113,7 +113,7 @@ static void *pooled(GPtrArray *pool, size_t count, size_t size)
     return memory;
 }
 
-static Np__Node *describe_node(const Layout *layout, const LayoutNode *from, GPtrArray *pool)
+static Np__Node *describe_node(const MachineLayout *layout, const LayoutNode *from, GPtrArray *pool)
 {
     hwloc_const_bitmap_t cpus =
         hwloc_bitmap_iszero(from->own_cpus) ? from->near_cpus : from->own_cpus;
@@ -138,7 +138,7 @@ static Np__Node *describe_node(const Layout *layout, const LayoutNode *from, GPt
 }
 
 /* A CPU that is offline has a node but no socket or core. One without a node is left out. */
-static void describe_cpus(const Layout *layout, Np__Topology *topology, GPtrArray *pool)
+static void describe_cpus(const MachineLayout *layout, Np__Topology *topology, GPtrArray *pool)
 {
     Np__Cpu **by_id = pooled(pool, LAYOUT_MAX_CPUS, sizeof *by_id);
     for (unsigned i = 0; i < layout->nodes->len; i++) {
@@ -165,7 +165,7 @@ static void describe_cpus(const Layout *layout, Np__Topology *topology, GPtrArra
             topology->cpus[topology->n_cpus++] = by_id[id];
 }
 
-Np__Machine *layout_describe(const Layout *layout, Np__Machine machine)
+Np__Machine *layout_describe(const MachineLayout *layout, Np__Machine machine)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     Np__Topology topology = NP__TOPOLOGY__INIT;

@@ -26,21 +26,21 @@ typedef struct {
     GArray *cpus;      /* of Np__Cpu, each with its socket and core */
     GPtrArray *caches; /* from cache_list_new() */
     char *cpu_model;
-} Layout;
+} MachineLayout;
 
 /* The CPUs of each node are inferred, since hwloc does not say which nodes have none. */
-Layout *layout_from_hwloc(hwloc_topology_t topology, GError **error);
+MachineLayout *layout_from_hwloc(hwloc_topology_t topology, GError **error);
 
 /* Takes the kernel's word on which nodes exist, whose the CPUs are, and the distances.
  * Changes nothing where `directory`, normally /sys/devices/system/node, lists no nodes. */
-void layout_apply_sysfs(Layout *layout, const char *directory);
+void layout_apply_sysfs(MachineLayout *layout, const char *directory);
 
 /* The node of that id, which is added if it is new. */
-LayoutNode *layout_node(Layout *layout, uint32_t id);
+LayoutNode *layout_node(MachineLayout *layout, uint32_t id);
 
 /* Gives each node its kind. `machine` has the other facts, and the result is a copy of it. */
-Np__Machine *layout_describe(const Layout *layout, Np__Machine machine);
+Np__Machine *layout_describe(const MachineLayout *layout, Np__Machine machine);
 
-Layout *layout_new(void);
-void layout_free(Layout *layout);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
+MachineLayout *layout_new(void);
+void layout_free(MachineLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachineLayout, layout_free)

@@ -1,4 +1,4 @@
-/* Reads a Layout from hwloc. */
+/* Reads a MachineLayout from hwloc. */
 #include "base/error.h"
 #include "collector/topology/caches.h"
 #include "collector/topology/layout.h"
@@ -34,7 +34,7 @@ static uint64_t attribute(hwloc_topology_t topology, hwloc_obj_t node, hwloc_mem
     return value ? value : best_value(topology, node, for_reads);
 }
 
-static void read_node(Layout *layout, hwloc_topology_t topology, hwloc_obj_t object)
+static void read_node(MachineLayout *layout, hwloc_topology_t topology, hwloc_obj_t object)
 {
     LayoutNode *node = layout_node(layout, object->os_index);
     node->bytes = object->attr->numanode.local_memory;
@@ -48,14 +48,14 @@ static void read_node(Layout *layout, hwloc_topology_t topology, hwloc_obj_t obj
     hwloc_bitmap_clr_range(node->near_cpus, LAYOUT_MAX_CPUS, -1);
 }
 
-static unsigned position_of(Layout *layout, hwloc_obj_t object)
+static unsigned position_of(MachineLayout *layout, hwloc_obj_t object)
 {
     unsigned position = 0;
     g_ptr_array_find(layout->nodes, layout_node(layout, object->os_index), &position);
     return position;
 }
 
-static void read_distances(Layout *layout, hwloc_topology_t topology)
+static void read_distances(MachineLayout *layout, hwloc_topology_t topology)
 {
     struct hwloc_distances_s *matrix;
     unsigned found = 1;
@@ -81,7 +81,7 @@ static void read_distances(Layout *layout, hwloc_topology_t topology)
 
 /* Of the nodes near a CPU, its own is plain memory, is near the fewest CPUs, and has the lowest
  * number, because the kernel numbers the nodes with CPUs first. */
-static LayoutNode *infer_owner(const Layout *layout, unsigned cpu)
+static LayoutNode *infer_owner(const MachineLayout *layout, unsigned cpu)
 {
     LayoutNode *owner = NULL;
     int best = INT_MAX;
@@ -99,7 +99,7 @@ static LayoutNode *infer_owner(const Layout *layout, unsigned cpu)
     return owner;
 }
 
-static void read_cpu(Layout *layout, hwloc_topology_t topology, hwloc_obj_t object)
+static void read_cpu(MachineLayout *layout, hwloc_topology_t topology, hwloc_obj_t object)
 {
     hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, object);
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, object);
@@ -118,7 +118,7 @@ static void read_cpu(Layout *layout, hwloc_topology_t topology, hwloc_obj_t obje
         layout->cpu_model = g_strdup(hwloc_obj_get_info_by_name(package, "CPUModel"));
 }
 
-static void read_caches(Layout *layout, hwloc_topology_t topology)
+static void read_caches(MachineLayout *layout, hwloc_topology_t topology)
 {
     for (hwloc_obj_type_t type = HWLOC_OBJ_L1CACHE; hwloc_obj_type_is_dcache(type); type++) {
         for (hwloc_obj_t object = NULL; (object = next_object(topology, type, object));) {
@@ -129,12 +129,12 @@ static void read_caches(Layout *layout, hwloc_topology_t topology)
     }
 }
 
-Layout *layout_from_hwloc(hwloc_topology_t topology, GError **error)
+MachineLayout *layout_from_hwloc(hwloc_topology_t topology, GError **error)
 {
     if (!check_numbers(topology, HWLOC_OBJ_NUMANODE, "node", LAYOUT_MAX_NODES, error) ||
         !check_numbers(topology, HWLOC_OBJ_PU, "CPU", LAYOUT_MAX_CPUS, error))
         return NULL;
-    Layout *layout = layout_new();
+    MachineLayout *layout = layout_new();
     for (hwloc_obj_t node = NULL; (node = next_object(topology, HWLOC_OBJ_NUMANODE, node));)
         read_node(layout, topology, node);
     for (hwloc_obj_t cpu = NULL; (cpu = next_object(topology, HWLOC_OBJ_PU, cpu));)

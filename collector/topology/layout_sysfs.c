@@ -1,4 +1,5 @@
-/* Corrects a Layout from sysfs: hwloc hides GPU nodes, and leaves out CPUs that are offline. */
+/* Corrects a MachineLayout from sysfs: hwloc hides GPU nodes, and leaves out CPUs that are offline.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +45,7 @@ static bool is_listed(const GArray *ids, uint32_t id)
     return false;
 }
 
-void layout_apply_sysfs(Layout *layout, const char *directory)
+void layout_apply_sysfs(MachineLayout *layout, const char *directory)
 {
     g_autoptr(GArray) ids = sysfs_list(directory, "node");
     if (!ids->len)

@@ -58,7 +58,7 @@ Np__Machine *topology_discover(GError **error)
         error_set_errno(error, errno, "cannot read this machine's topology from /sys");
         return NULL;
     }
-    g_autoptr(Layout) layout = layout_from_hwloc(hwloc, error);
+    g_autoptr(MachineLayout) layout = layout_from_hwloc(hwloc, error);
     if (!layout)
         return NULL;
     layout_apply_sysfs(layout, SYSFS_NODES);
@@ -111,6 +111,6 @@ Np__Machine *topology_from_xml(const char *xml, size_t size, GError **error)
                   "  or, with hwloc 3:          lstopo --export-xml-flags v2 machine.xml");
         return NULL;
     }
-    g_autoptr(Layout) layout = layout_from_hwloc(hwloc, error);
+    g_autoptr(MachineLayout) layout = layout_from_hwloc(hwloc, error);
     return layout ? layout_describe(layout, (Np__Machine)NP__MACHINE__INIT) : NULL;
 }

@@ -54,7 +54,8 @@ Peer peer_of_private_daemon(void)
     return (Peer){.pid = getppid(), .uid = geteuid(), .gid = getegid(), .trusted = true};
 }
 
-/* If it has, its pid may be another's by now. Kernels before 6.5 cannot tell. */
+/* If the client has exited, another process may have its pid by now. Only Linux 6.5 and later
+ * can tell. */
 static bool has_ended(int socket)
 {
     g_auto(OwnedFd) pidfd = -1;
@@ -123,7 +124,7 @@ static const char *reason_to_deny(const Peer *peer, int thread, const ProcStatus
     return owns_user_namespace(peer->uid, thread) ? NULL : "it is in another's user namespace";
 }
 
-static Access deny(GError **error, const char *reason)
+static AccessDecision deny(GError **error, const char *reason)
 {
     error_set(error, ERROR_PERMISSION,
               "%s.\n  You may profile what you could read with a debugger; the rest needs root.",
@@ -132,7 +133,7 @@ static Access deny(GError **error, const char *reason)
 }
 
 /* A failure for want of descriptors or memory must not pass for the end of the process. */
-static Access unreadable(GError **error)
+static AccessDecision unreadable(GError **error)
 {
     if (errno != ESRCH && errno != ENOENT)
         return deny(error, g_strerror(errno));
@@ -140,7 +141,7 @@ static Access unreadable(GError **error)
     return ACCESS_GONE;
 }
 
-Access access_check(const Peer *peer, int directory, GError **error)
+AccessDecision access_check(const Peer *peer, int directory, GError **error)
 {
     for (int attempt = 0; attempt < 8; attempt++) {
         g_auto(OwnedFd) thread = proc_living_thread_open(directory);

@@ -21,11 +21,11 @@ Peer peer_of_private_daemon(void);
 /* The client of the service, from the socket's credentials. `peer` is filled in on failure too. */
 bool peer_identify(int socket, Peer *peer, GError **error);
 
-typedef enum { ACCESS_GRANTED, ACCESS_DENIED, ACCESS_GONE } Access;
+typedef enum { ACCESS_GRANTED, ACCESS_DENIED, ACCESS_GONE } AccessDecision;
 
 /* `directory` is from proc_directory_open(). Never waits for the process. The error says why,
  * without the pid, for anything but a grant. */
-Access access_check(const Peer *peer, int directory, GError **error);
+AccessDecision access_check(const Peer *peer, int directory, GError **error);
 
 /* One system call. True if the process is still dumpable and runs as the peer's user and group,
  * which stops being so at any gain of privilege. */

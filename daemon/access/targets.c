@@ -78,7 +78,7 @@ static bool is_in_cgroup(pid_t pid, const char *cgroup)
            targets_cgroup_matches(listing, cgroup);
 }
 
-static Access check(const Peer *peer, pid_t pid)
+static AccessDecision check(const Peer *peer, pid_t pid)
 {
     g_auto(OwnedFd) directory = proc_directory_open(pid);
     return directory < 0 ? ACCESS_GONE : access_check(peer, directory, NULL);
@@ -143,7 +143,7 @@ static void add_descendants(GArray *found, const Peer *peer, unsigned *refused)
         const GArray *siblings = g_hash_table_lookup(children, GINT_TO_POINTER(parent));
         for (guint i = 0; siblings && i < siblings->len; i++) {
             pid_t pid = g_array_index(siblings, pid_t, i);
-            Access access = check(peer, pid);
+            AccessDecision access = check(peer, pid);
             if (access == ACCESS_GRANTED)
                 g_array_append_val(found, pid);
             *refused += access == ACCESS_DENIED;

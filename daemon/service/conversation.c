@@ -3,18 +3,18 @@
 #include "base/error.h"
 #include "base/owned_fd.h"
 #include "config.h"
-#include "daemon/service/impatience.h"
+#include "daemon/service/interrupt_timer.h"
 #include "proto/stream.h"
 
 #define MAX_REQUESTS 64
 
-typedef enum { AWAITING_HELLO, GREETED, RECORDING } Phase;
+typedef enum { AWAITING_HELLO, GREETED, RECORDING } ConversationPhase;
 
 struct Conversation {
     int socket;
     ConversationHost host;
     StreamReader *reader;
-    Phase phase;
+    ConversationPhase phase;
     unsigned request_count;
 };
 
@@ -97,7 +97,7 @@ static bool refuse_unknown(Conversation *conversation, GError **error)
 
 static bool handle(Conversation *conversation, const Np__Request *request, GError **error)
 {
-    Phase phase = conversation->phase;
+    ConversationPhase phase = conversation->phase;
     if (++conversation->request_count > MAX_REQUESTS)
         return error_set(error, ERROR_LIMIT, "a connection may carry at most %d requests",
                          MAX_REQUESTS);
@@ -121,9 +121,9 @@ bool conversation_step(Conversation *conversation, GError **error)
 {
     g_autoptr(GError) fault = NULL;
     void *request = NULL;
-    Impatience impatience = impatience_begin();
+    InterruptTimer interrupts = interrupt_timer_start();
     StreamStatus status = stream_reader_next(conversation->reader, &request, &fault);
-    impatience_end(impatience);
+    interrupt_timer_stop(interrupts);
     if (status == STREAM_WAIT ||
         (status == STREAM_MESSAGE && handle(conversation, request, &fault)))
         return true;

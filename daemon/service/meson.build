@@ -1,11 +1,11 @@
 sources = [
   'conversation.c',
-  'impatience.c',
   'inspector.c',
+  'interrupt_timer.c',
   'listener.c',
   'log.c',
-  'recording.c',
   'server.c',
+  'session.c',
 ]
 
 daemon = declare_dependency(

@@ -7,11 +7,11 @@
 #include "base/error.h"
 #include "base/owned_fd.h"
 #include "daemon/service/conversation.h"
-#include "daemon/service/impatience.h"
 #include "daemon/service/inspector.h"
+#include "daemon/service/interrupt_timer.h"
 #include "daemon/service/log.h"
-#include "daemon/service/recording.h"
-#include "daemon/supervisor/allocator.h"
+#include "daemon/service/session.h"
+#include "daemon/supervisor/malloc_tuning.h"
 
 #define LOG_LINES_PER_SECOND 20
 #define TURN_US 10000
@@ -34,10 +34,10 @@ typedef struct {
     GError *unwelcome; /* why it will not be served */
     Account *account;
     Conversation *conversation;
-    Recording *recording;
+    Session *session;
     guint watch;
     guint idle_timer;
-} Client;
+} Connection;
 
 Server *server_new(Supervisor *supervisor)
 {
@@ -61,25 +61,25 @@ static void log_client(Server *server, const Peer *peer, const char *what, const
 
 static void client_free(void *data)
 {
-    Client *client = data;
+    Connection *client = data;
     g_queue_remove(&client->server->clients, client);
     g_clear_handle_id(&client->watch, g_source_remove);
     g_clear_handle_id(&client->idle_timer, g_source_remove);
-    recording_free(client->recording);
+    session_free(client->session);
     conversation_free(client->conversation);
     account_close(client->account);
     g_clear_error(&client->unwelcome);
-    Impatience impatience = impatience_begin();
+    InterruptTimer interrupts = interrupt_timer_start();
     owned_fd_close(&client->socket);
-    impatience_end(impatience);
-    if (client->recording) /* the service may never be idle */
-        allocator_release_buffers();
+    interrupt_timer_stop(interrupts);
+    if (client->session) /* the service may never be idle */
+        malloc_release_buffers();
     g_free(client);
 }
 
 static bool on_admit(void *context, GError **error)
 {
-    Client *client = context;
+    Connection *client = context;
     if (!client->unwelcome)
         return true;
     g_propagate_error(error, g_error_copy(client->unwelcome));
@@ -88,20 +88,20 @@ static bool on_admit(void *context, GError **error)
 
 static Np__Inspection *on_inspect(void *context, const Np__Inspect *request, GError **error)
 {
-    const Client *client = context;
+    const Connection *client = context;
     return inspector_inspect(client->server->inspector, request, error);
 }
 
 static bool on_start(void *context, const Np__Start *request, int fd, GError **error)
 {
-    Client *client = context;
-    RecordingClient owner = {.peer = client->peer,
-                             .account = client->account,
-                             .socket = client->socket,
-                             .gone = client_free,
-                             .context = client};
-    client->recording = recording_start(client->server->supervisor, &owner, request, fd, error);
-    if (!client->recording) {
+    Connection *client = context;
+    SessionClient owner = {.peer = client->peer,
+                           .account = client->account,
+                           .socket = client->socket,
+                           .gone = client_free,
+                           .context = client};
+    client->session = session_start(client->server->supervisor, &owner, request, fd, error);
+    if (!client->session) {
         log_client(client->server, &client->peer, "refused", (*error)->message);
         return false;
     }
@@ -115,8 +115,8 @@ static bool on_start(void *context, const Np__Start *request, int fd, GError **e
 
 static void on_stop(void *context)
 {
-    const Client *client = context;
-    recording_stop(client->recording, "stopped");
+    const Connection *client = context;
+    session_stop(client->session, "stopped");
 }
 
 /* When many clients ask at once, the rest wait for the main loop's next turn, so that the rings
@@ -134,7 +134,7 @@ static bool turn_has_time_left(Server *server)
 
 static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
 {
-    Client *client = data;
+    Connection *client = data;
     if (!turn_has_time_left(client->server))
         return G_SOURCE_CONTINUE;
     g_autoptr(GError) fault = NULL;
@@ -144,8 +144,8 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
         log_client(client->server, &client->peer, "dropped", fault->message);
     client->watch = 0;
     /* A worker that is stuck in the kernel keeps its user's place until it is really gone. */
-    if (client->recording)
-        recording_abort(client->recording);
+    if (client->session)
+        session_abort(client->session);
     else
         client_free(client);
     return G_SOURCE_REMOVE;
@@ -153,7 +153,7 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
 
 static gboolean on_idle_too_long(void *data)
 {
-    Client *client = data;
+    Connection *client = data;
     g_autoptr(GError) reason = NULL;
     error_set(&reason, ERROR_LIMIT, "no recording was started within %u seconds of connecting",
               client->server->supervisor->settings.idle_client_seconds);
@@ -166,7 +166,7 @@ static gboolean on_idle_too_long(void *data)
 void server_add_client(Server *server, int socket)
 {
     const Supervisor *supervisor = server->supervisor;
-    Client *client = g_new0(Client, 1);
+    Connection *client = g_new0(Connection, 1);
     client->server = server;
     client->socket = socket;
     g_queue_push_tail(&server->clients, client);
@@ -202,10 +202,10 @@ void server_add_client(Server *server, int socket)
 void server_wind_down(Server *server)
 {
     for (GList *link = server->clients.head, *next; link; link = next) {
-        Client *client = link->data;
+        Connection *client = link->data;
         next = link->next;
-        if (client->recording)
-            recording_stop(client->recording, "numaprofd was stopped");
+        if (client->session)
+            session_stop(client->session, "numaprofd was stopped");
         else
             client_free(client);
     }

@@ -133,17 +133,17 @@ bool kernel_probes_remember_mappings(KernelProbes *probes, GError **error)
 typedef struct {
     const Route *route;
     uint32_t user_namespace;
-} Recall;
+} RouteRecall;
 
 static bool may_read(void *context, const SavedCredentials *then)
 {
-    const Recall *recall = context;
+    const RouteRecall *recall = context;
     return access_was_granted(&recall->route->peer, then, recall->user_namespace);
 }
 
 static void offer_remembered(void *context, const RawRecord *record)
 {
-    const Recall *recall = context;
+    const RouteRecall *recall = context;
     FeedEntry entry = {.kind = FEED_PROBE_RECORD,
                        .pid = record->pid,
                        .time_ns = record->time_ns,
@@ -155,7 +155,7 @@ void kernel_probes_recall(KernelProbes *probes, const Route *route, pid_t pid, u
 {
     if (!probes->memory)
         return;
-    Recall recall = {.route = route, .user_namespace = access_user_namespace(pid)};
+    RouteRecall recall = {.route = route, .user_namespace = access_user_namespace(pid)};
     MappingRecipient recipient = {
         .may_read = may_read, .deliver = offer_remembered, .context = &recall};
     mapping_memory_recall(probes->memory, pid, time_ns, &recipient);

@@ -97,7 +97,7 @@ static bool has_room(const SamplerPool *pool, const SamplerRequest *request, GEr
 static Shared *open_shared(SamplerPool *pool, const SamplerRequest *request,
                            const SamplerScope *scope, GError **error)
 {
-    /* One that may be shared starts at its default rate, which is how that gets known. */
+    /* A sampler that may be shared is opened at its default rate, so that we learn that rate. */
     bool whole_machine = scope->pid_count == 0;
     SamplerRequest opened = *request;
     if (whole_machine)
@@ -204,18 +204,19 @@ void sampler_pool_settle(SamplerPool *pool)
         if (shared->users->len == 0)
             g_ptr_array_remove_index_fast(pool->samplers, i);
         else
-            set_frequency(shared, highest_hz, NULL); /* too high a rate is only thinned out */
+            set_frequency(shared, highest_hz,
+                          NULL); /* if it stays too high, the router drops the extra samples */
     }
 }
 
 typedef struct {
     Router *router;
     uint32_t source;
-} Drain;
+} SamplerDrain;
 
 static void take_record(void *context, const RawRecord *record)
 {
-    const Drain *drain = context;
+    const SamplerDrain *drain = context;
     router_take(drain->router, drain->source, record);
 }
 
@@ -223,7 +224,7 @@ void sampler_pool_drain(SamplerPool *pool, Router *router)
 {
     for (guint i = 0; i < pool->samplers->len; i++) {
         const Shared *shared = pool->samplers->pdata[i];
-        sampler_drain(shared->sampler, take_record, &(Drain){router, shared->id});
+        sampler_drain(shared->sampler, take_record, &(SamplerDrain){router, shared->id});
     }
 }
 

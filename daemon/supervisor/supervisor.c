@@ -1,13 +1,14 @@
 #include "daemon/supervisor/supervisor.h"
 
 #include "base/clock.h"
-#include "daemon/supervisor/allocator.h"
+#include "daemon/supervisor/malloc_tuning.h"
 
-/* A sample's page must be asked about before it goes away. But each round wakes three processes,
- * so while no memory comes or goes, the interval grows to a small part of that time. */
+/* Rounds must be frequent, because a sample's page has to be looked up before it is unmapped. But
+ * each round wakes three processes. So the longer the targets' memory has stayed unchanged, the
+ * longer the interval between rounds. */
 #define SHORTEST_INTERVAL_MS 20
 #define LONGEST_INTERVAL_MS 80
-#define INTERVALS_IN_CALM 50
+#define UNCHANGED_TIME_PER_INTERVAL 50
 
 static gboolean on_round_due(void *supervisor)
 {
@@ -36,10 +37,10 @@ Router *supervisor_router(Supervisor *supervisor, GError **error)
     return supervisor->router;
 }
 
-static void set_interval(Supervisor *supervisor, uint64_t calm_ns)
+static void set_interval(Supervisor *supervisor, uint64_t unchanged_ns)
 {
-    unsigned interval_ms =
-        CLAMP(calm_ns / INTERVALS_IN_CALM / NS_PER_MS, SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS);
+    unsigned interval_ms = CLAMP(unchanged_ns / UNCHANGED_TIME_PER_INTERVAL / NS_PER_MS,
+                                 SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS);
     if (supervisor->timer && supervisor->interval_ms == interval_ms)
         return;
     g_clear_handle_id(&supervisor->timer, g_source_remove);
@@ -61,7 +62,7 @@ void supervisor_unlisten(Supervisor *supervisor, RoundListener *listener)
 static void go_idle(Supervisor *supervisor)
 {
     g_clear_handle_id(&supervisor->timer, g_source_remove);
-    allocator_release_buffers();
+    malloc_release_buffers();
 }
 
 void supervisor_run_round(Supervisor *supervisor)
@@ -86,7 +87,7 @@ void supervisor_run_round(Supervisor *supervisor)
     if (supervisor->listeners->len == 0)
         go_idle(supervisor);
     else
-        set_interval(supervisor, router_calm_ns(router));
+        set_interval(supervisor, router_unchanged_ns(router));
 }
 
 void supervisor_free(Supervisor *supervisor)

@@ -42,7 +42,7 @@ pid_t worker_process_spawn(int client_socket, int *feed_socket, GError **error)
     }
     g_auto(OwnedFd) ours = pair[0];
     g_auto(OwnedFd) theirs = pair[1];
-    /* Out of the way, since placing the feed could otherwise overwrite it. */
+    /* Copied to a high number: the client's socket may be descriptor 3, which the feed takes. */
     g_auto(OwnedFd) client = fcntl(client_socket, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
 
     pid_t worker = -1;

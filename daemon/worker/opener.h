@@ -1,7 +1,7 @@
 /* Opens a process's pagemap and memory, which takes privilege and can block.
  *
- * For a client without the daemon's rights, that is done by a small process which stays behind
- * with them. It checks the client's access itself, so it gives a subverted worker nothing of
+ * For a client without the daemon's rights, that is done by a small helper process that keeps
+ * those rights. It checks the client's access itself, so it gives a subverted worker nothing of
  * another user's. */
 #pragma once
 

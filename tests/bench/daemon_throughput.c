@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "collector/sampler/sampler.h"
-#include "daemon/supervisor/allocator.h"
+#include "daemon/supervisor/malloc_tuning.h"
 #include "daemon/supervisor/routing/router.h"
 #include "daemon/supervisor/worker_process.h"
 #include "daemon/worker/worker.h"
@@ -224,7 +224,7 @@ static double cpu_seconds(const struct rusage *usage)
 
 int main(int argc, char **argv)
 {
-    allocator_keep_buffers();
+    malloc_keep_buffers();
     if (argc == 2 && strcmp(argv[1], WORKER_OPTION) == 0)
         return !worker_run(NULL);
     insist(argc == 3, "run without ROUNDS and SAMPLES_PER_ROUND");

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "collector/sampler/timer/x86/sampled_registers.h"
 #include "proto/records.h"
 
 /* Reads up to `size` bytes of a process's memory, within one page, and returns how many it got. */
@@ -12,10 +13,6 @@ typedef struct {
     size_t (*read)(void *context, uint32_t pid, uint64_t address, void *buffer, size_t size);
     void *context;
 } CodeReader;
-
-/* The sample_regs_user mask of AX to FLAGS and R8 to R15. */
-#define ACCESS_REGISTER_MASK UINT64_C(0xff03ff)
-#define ACCESS_REGISTER_COUNT 18
 
 typedef struct AccessFinder AccessFinder;
 

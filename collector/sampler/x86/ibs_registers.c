@@ -11,7 +11,7 @@ typedef struct __attribute__((packed)) {
     uint64_t data3;
     uint64_t address;
     uint64_t physical_address;
-} Registers;
+} IbsRegisters;
 
 #define DATA_IP_INVALID (UINT64_C(1) << 38)
 #define PHYSICAL_ADDRESS_MASK ((UINT64_C(1) << 52) - 1)
@@ -33,7 +33,7 @@ enum {
     DATA3_PREFETCH = 1 << 21,
 };
 
-static Level level_of_source(const Registers *registers)
+static Level level_of_source(const IbsRegisters *registers)
 {
     static const Level until_zen3[8] = {
         [2] = LEVEL_L3,
@@ -48,7 +48,7 @@ static Level level_of_source(const Registers *registers)
     return registers->capabilities & CAPABILITY_ZEN4 ? from_zen4[high << 3 | low] : until_zen3[low];
 }
 
-static void decode_miss(const Registers *registers, Sample *sample)
+static void decode_miss(const IbsRegisters *registers, Sample *sample)
 {
     uint64_t data3 = registers->data3;
     /* On early Zen 3 the L2 bit and the source are wrong for merged misses and prefetches. */
@@ -78,7 +78,7 @@ static void decode_miss(const Registers *registers, Sample *sample)
 
 bool ibs_registers_decode(const uint8_t *raw, size_t size, Sample *sample)
 {
-    Registers registers;
+    IbsRegisters registers;
     if (size < sizeof registers)
         return false;
     memcpy(&registers, raw, sizeof registers);

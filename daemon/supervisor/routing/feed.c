@@ -12,14 +12,16 @@
 #define RESERVE_BYTES ((size_t)4 << 20)
 #define SOCKET_BYTES (1 << 20)
 #define IDLE_MARK_INTERVAL_NS (250 * NS_PER_MS)
-#define MARKS_AFTER_RECORDS 2 /* the second releases what the first was too early for */
+/* A watermark lags behind the newest records, so the worker holds those back at the first one. It
+ * takes a second watermark, a round later, to send them on. */
+#define MARKS_AFTER_RECORDS 2
 
 typedef struct {
     size_t capacity;
     size_t filled;
     size_t sent;
     uint8_t bytes[];
-} Chunk;
+} FeedChunk;
 
 struct Feed {
     int socket;
@@ -44,17 +46,17 @@ Feed *feed_new(int socket, Account *account, size_t limit_bytes)
     return feed;
 }
 
-static Chunk *chunk_with_room(const Feed *feed, size_t bytes)
+static FeedChunk *chunk_with_room(const Feed *feed, size_t bytes)
 {
-    Chunk *last = feed->chunks.tail ? feed->chunks.tail->data : NULL;
+    FeedChunk *last = feed->chunks.tail ? feed->chunks.tail->data : NULL;
     return last && last->capacity - last->filled >= bytes ? last : NULL;
 }
 
-static Chunk *add_chunk(Feed *feed, size_t bytes)
+static FeedChunk *add_chunk(Feed *feed, size_t bytes)
 {
     size_t capacity = MAX(bytes, CHUNK_BYTES);
-    Chunk *chunk = g_malloc(sizeof *chunk + capacity);
-    *chunk = (Chunk){.capacity = capacity};
+    FeedChunk *chunk = g_malloc(sizeof *chunk + capacity);
+    *chunk = (FeedChunk){.capacity = capacity};
     g_queue_push_tail(&feed->chunks, chunk);
     feed->held_bytes += capacity;
     account_take(feed->account, RESOURCE_BUFFER, capacity);
@@ -63,7 +65,7 @@ static Chunk *add_chunk(Feed *feed, size_t bytes)
 
 static void remove_first_chunk(Feed *feed)
 {
-    g_autofree Chunk *chunk = g_queue_pop_head(&feed->chunks);
+    g_autofree FeedChunk *chunk = g_queue_pop_head(&feed->chunks);
     feed->held_bytes -= chunk->capacity;
     account_give_back(feed->account, RESOURCE_BUFFER, chunk->capacity);
 }
@@ -71,7 +73,7 @@ static void remove_first_chunk(Feed *feed)
 void feed_put(Feed *feed, FeedEntry entry, const void *payload)
 {
     size_t bytes = feed_entry_bytes(entry.size);
-    Chunk *chunk = chunk_with_room(feed, bytes);
+    FeedChunk *chunk = chunk_with_room(feed, bytes);
     if (!chunk)
         chunk = add_chunk(feed, bytes);
     uint8_t *at = chunk->bytes + chunk->filled;
@@ -159,7 +161,7 @@ void feed_mark(Feed *feed, uint64_t watermark_ns, bool last)
 /* False if the socket is full. What a dead worker cannot take is thrown away. */
 static bool send_chunks(Feed *feed)
 {
-    for (Chunk *chunk; (chunk = g_queue_peek_head(&feed->chunks));) {
+    for (FeedChunk *chunk; (chunk = g_queue_peek_head(&feed->chunks));) {
         ssize_t sent = send(feed->socket, chunk->bytes + chunk->sent, chunk->filled - chunk->sent,
                             MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent < 0 && errno != EPIPE && errno != ECONNRESET)

@@ -5,7 +5,7 @@
 #include "daemon/access/proc_status.h"
 #include "daemon/supervisor/routing/state.h"
 
-Follower *followers_find(const Process *process, const Route *route)
+Follower *followers_find(const FollowedProcess *process, const Route *route)
 {
     for (guint i = 0; process && i < process->followers->len; i++)
         if (follower_at(process, i)->route == route)
@@ -13,7 +13,7 @@ Follower *followers_find(const Process *process, const Route *route)
     return NULL;
 }
 
-void followers_add(Process *process, Route *route, uint64_t from_ns)
+void followers_add(FollowedProcess *process, Route *route, uint64_t from_ns)
 {
     Follower follower = {.route = route, .from_ns = from_ns};
     g_array_append_val(process->followers, follower);
@@ -21,7 +21,7 @@ void followers_add(Process *process, Route *route, uint64_t from_ns)
     route->process_count++;
 }
 
-static void remove_follower(Process *process, const Follower *follower)
+static void remove_follower(FollowedProcess *process, const Follower *follower)
 {
     Route *route = follower->route;
     feed_put(route->feed, (FeedEntry){.kind = FEED_PROCESS_END, .pid = process->pid}, NULL);
@@ -36,7 +36,7 @@ void followers_unwatch(Router *router, pid_t pid)
         router->watcher.unwatch(router->watcher.context, pid);
 }
 
-void followers_forget_process(Router *router, Process *process)
+void followers_forget_process(Router *router, FollowedProcess *process)
 {
     while (process->followers->len > 0)
         remove_follower(process, follower_at(process, 0));
@@ -54,7 +54,7 @@ void router_remove(Router *router, Route *route)
 {
     g_autoptr(GPtrArray) all = process_table_all(router->processes);
     for (guint i = 0; i < all->len; i++) {
-        Process *process = all->pdata[i];
+        FollowedProcess *process = all->pdata[i];
         const Follower *follower = followers_find(process, route);
         if (follower)
             remove_follower(process, follower);
@@ -72,7 +72,7 @@ bool router_follows(const Router *router, const Route *route, pid_t pid)
 }
 
 /* The pidfd is taken before the check and looked at after it, so the check was of its process. */
-static bool admit(Router *router, const Route *route, Process *process, GError **error)
+static bool admit(Router *router, const Route *route, FollowedProcess *process, GError **error)
 {
     g_auto(OwnedFd) directory = proc_directory_open(process->pid);
     if (directory >= 0 && access_check(&route->peer, directory, error) != ACCESS_GRANTED)
@@ -88,7 +88,7 @@ bool router_follow(Router *router, Route *route, pid_t pid, ProcessOrigin origin
 {
     if (!account_allows(route->account, RESOURCE_PROCESSES, 1, error))
         return false;
-    Process *process = process_table_find(router->processes, pid);
+    FollowedProcess *process = process_table_find(router->processes, pid);
     if (!process && !(process = process_table_add(router->processes, pid, clock_now_ns(), error)))
         return false;
     if (!admit(router, route, process, error)) {
@@ -105,7 +105,7 @@ void followers_remove_ended(Router *router)
 {
     for (guint i = 0; i < router->revoked->len; i++) {
         pid_t pid = g_array_index(router->revoked, pid_t, i);
-        Process *process = process_table_find(router->processes, pid);
+        FollowedProcess *process = process_table_find(router->processes, pid);
         if (!process)
             continue;
         for (guint j = process->followers->len; j-- > 0;)

@@ -4,7 +4,7 @@
 static void follow_child(Router *router, Route *route, const Staged *start)
 {
     pid_t pid = (pid_t)start->pid;
-    Process *child = process_table_find(router->processes, pid);
+    FollowedProcess *child = process_table_find(router->processes, pid);
     if (followers_find(child, route))
         return;
     if (!account_allows(route->account, RESOURCE_PROCESSES, 1, NULL) ||
@@ -25,12 +25,13 @@ static void follow_child(Router *router, Route *route, const Staged *start)
 
 void lineage_apply_start(Router *router, const Staged *start)
 {
-    /* Every source reports each start. One by another parent means that the pid was reused. */
-    Process *holder = process_table_find(router->processes, (pid_t)start->pid);
-    if (holder && holder->parent != (pid_t)start->parent_pid && holder->since_ns < start->time_ns)
-        followers_forget_process(router, holder);
+    /* The sampler and eBPF both report each start, so a second report is normal. But a start with
+     * another parent means that the pid now belongs to a new process. */
+    FollowedProcess *known = process_table_find(router->processes, (pid_t)start->pid);
+    if (known && known->parent != (pid_t)start->parent_pid && known->since_ns < start->time_ns)
+        followers_forget_process(router, known);
 
-    const Process *parent = process_table_find(router->processes, (pid_t)start->parent_pid);
+    const FollowedProcess *parent = process_table_find(router->processes, (pid_t)start->parent_pid);
     for (guint i = 0; parent && i < parent->followers->len; i++) {
         const Follower *follower = follower_at(parent, i);
         if (wants(follower, start) && follower->release != RELEASE_NEVER_AGAIN)
@@ -39,15 +40,16 @@ void lineage_apply_start(Router *router, const Staged *start)
     if (start->source == SOURCE_PROBES && !process_table_find(router->processes, (pid_t)start->pid))
         followers_unwatch(router, (pid_t)start->pid);
 
-    /* Nothing vouches for the child of a program that nothing vouches for. */
-    Process *child = process_table_find(router->processes, (pid_t)start->pid);
+    /* A child runs its parent's program. If the parent's recent exec is unverified (see rights.c),
+     * the child's records must be withheld as well. */
+    FollowedProcess *child = process_table_find(router->processes, (pid_t)start->pid);
     if (parent && child)
         child->exec_round = MAX(child->exec_round, parent->exec_round);
 }
 
 void lineage_apply_exec(Router *router, const Staged *exec)
 {
-    Process *process = process_table_find(router->processes, (pid_t)exec->pid);
+    FollowedProcess *process = process_table_find(router->processes, (pid_t)exec->pid);
     if (!process || exec->time_ns < process->since_ns)
         return;
     process->exec_round = router->round;

@@ -16,7 +16,7 @@ struct ProcessTable {
 
 static void process_free(void *data)
 {
-    Process *process = data;
+    FollowedProcess *process = data;
     owned_fd_close(&process->pidfd);
     g_array_unref(process->followers);
     g_free(process);
@@ -37,32 +37,33 @@ ProcessTable *process_table_new(size_t follower_size, GError **error)
     return table;
 }
 
-Process *process_table_find(const ProcessTable *table, pid_t pid)
+FollowedProcess *process_table_find(const ProcessTable *table, pid_t pid)
 {
     return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
 
 /* Closing alone would leave it in the epoll set while a worker being spawned holds a copy. */
-static void release_pidfd(ProcessTable *table, Process *process)
+static void release_pidfd(ProcessTable *table, FollowedProcess *process)
 {
     if (process->pidfd >= 0)
         epoll_ctl(table->exits, EPOLL_CTL_DEL, process->pidfd, NULL);
     owned_fd_close(&process->pidfd);
 }
 
-static void mark_ended(ProcessTable *table, Process *process)
+static void mark_ended(ProcessTable *table, FollowedProcess *process)
 {
     release_pidfd(table, process);
     process->ended_ns = clock_now_ns();
     g_hash_table_add(table->ended, process);
 }
 
-Process *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns, GError **error)
+FollowedProcess *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns,
+                                   GError **error)
 {
-    Process *process = g_new(Process, 1);
-    *process = (Process){.pid = pid,
-                         .since_ns = since_ns,
-                         .followers = g_array_new(false, false, table->follower_size)};
+    FollowedProcess *process = g_new(FollowedProcess, 1);
+    *process = (FollowedProcess){.pid = pid,
+                                 .since_ns = since_ns,
+                                 .followers = g_array_new(false, false, table->follower_size)};
     process->pidfd = pidfd_open(pid, 0);
     struct epoll_event interest = {.events = EPOLLIN, .data.ptr = process};
     if (process->pidfd < 0 && (errno == ESRCH || errno == ENOENT || errno == EINVAL)) {
@@ -77,7 +78,7 @@ Process *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns, GE
     return process;
 }
 
-void process_table_remove(ProcessTable *table, Process *process)
+void process_table_remove(ProcessTable *table, FollowedProcess *process)
 {
     release_pidfd(table, process);
     g_hash_table_remove(table->ended, process);
@@ -101,7 +102,7 @@ static GPtrArray *collect(GHashTable *processes, uint64_t ended_by_ns)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
-        if (((const Process *)process)->ended_ns <= ended_by_ns)
+        if (((const FollowedProcess *)process)->ended_ns <= ended_by_ns)
             g_ptr_array_add(found, process);
     return found;
 }

@@ -14,23 +14,24 @@ typedef struct {
     uint64_t ended_ns;   /* when it was found to have ended, or 0 */
     uint64_t exec_round; /* the last round that saw it call exec */
     GArray *followers;   /* the router's own */
-} Process;
+} FollowedProcess;
 
 typedef struct ProcessTable ProcessTable;
 
 ProcessTable *process_table_new(size_t follower_size, GError **error);
 
-Process *process_table_find(const ProcessTable *table, pid_t pid);
+FollowedProcess *process_table_find(const ProcessTable *table, pid_t pid);
 
 /* One that is gone already is added as ended, since its records may still be on their way. */
-Process *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns, GError **error);
+FollowedProcess *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns,
+                                   GError **error);
 
-void process_table_remove(ProcessTable *table, Process *process);
+void process_table_remove(ProcessTable *table, FollowedProcess *process);
 
 /* Sets ended_ns of those that have ended since the last call. */
 void process_table_notice_exits(ProcessTable *table);
 
-/* The caller frees these arrays of Process, which stay valid while their members are removed. */
+/* The caller frees these arrays of processes, which stay valid while their members are removed. */
 GPtrArray *process_table_ended_by(const ProcessTable *table, uint64_t time_ns);
 GPtrArray *process_table_all(const ProcessTable *table);
 

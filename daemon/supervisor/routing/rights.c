@@ -7,7 +7,7 @@
 
 #define MAX_REVOCATION_NOTES 16
 
-static void revoke_follower(Router *router, const Process *process, Follower *follower)
+static void revoke_follower(Router *router, const FollowedProcess *process, Follower *follower)
 {
     if (follower->release == RELEASE_NEVER_AGAIN)
         return;
@@ -20,12 +20,13 @@ static void revoke_follower(Router *router, const Process *process, Follower *fo
                       process->pid);
 }
 
+/* In this round or the one before: a record can arrive a round after its cause. */
 static bool is_recent(const Router *router, uint64_t round)
 {
     return round + 1 >= router->round;
 }
 
-static Access check_again(const Peer *peer, pid_t pid, bool thoroughly)
+static AccessDecision check_again(const Peer *peer, pid_t pid, bool thoroughly)
 {
     if (!thoroughly && access_looks_unchanged(peer, pid))
         return ACCESS_GRANTED;
@@ -35,9 +36,25 @@ static Access check_again(const Peer *peer, pid_t pid, bool thoroughly)
     return access_check(peer, directory, NULL);
 }
 
-/* The check comes after the records were made, so it needs no event to have arrived. It cannot
- * see a privileged program that has exited or called exec since: eBPF vouches for those. */
-Release rights_decide_release(Router *router, const Process *process, Follower *follower)
+/* Decides, once in each round, which of the process's records this follower's client may have.
+ *
+ * The records were made before this check, and the check sees only the present. It does not see a
+ * privileged program that ran in between and has since exited or called exec again. eBPF covers
+ * that gap: it reports the credentials after every exec, and rights_apply_credentials() revokes the
+ * follower if they were privileged. So an exec is "unverified" when there is no eBPF, or when
+ * records were lost lately and that report may have been among them.
+ *
+ *     the check says   recent history                       released
+ *     denied           anything                             nothing, ever again
+ *     granted          an unverified exec                   all but the samples
+ *     granted          anything else                        all
+ *     gone             an unverified exec, or lost records  nothing in this round
+ *     gone             anything else                        all
+ *
+ * Samples are the first to be withheld because they hold the registers of whichever program ran.
+ * Once a process is gone, lost records alone are enough: they may have hidden an exec, and nothing
+ * is left to check. What is withheld is counted as lost. */
+Release rights_decide_release(Router *router, const FollowedProcess *process, Follower *follower)
 {
     if (follower->route->peer.trusted || follower->release == RELEASE_NEVER_AGAIN ||
         follower->checked_round == router->round)
@@ -46,21 +63,21 @@ Release rights_decide_release(Router *router, const Process *process, Follower *
 
     bool lossy = is_recent(router, router->lossy_round);
     bool called_exec = is_recent(router, process->exec_round);
-    bool unvouched = called_exec && (lossy || !router->watcher.watch);
-    Access access = check_again(&follower->route->peer, process->pid, lossy || called_exec);
+    bool unverified_exec = called_exec && (lossy || !router->watcher.watch);
+    AccessDecision access = check_again(&follower->route->peer, process->pid, lossy || called_exec);
     if (access == ACCESS_DENIED)
         revoke_follower(router, process, follower);
     else if (access == ACCESS_GONE)
-        follower->release = unvouched || lossy ? RELEASE_NOTHING : RELEASE_ALL;
+        follower->release = unverified_exec || lossy ? RELEASE_NOTHING : RELEASE_ALL;
     else
-        follower->release = unvouched ? RELEASE_NO_SAMPLES : RELEASE_ALL;
+        follower->release = unverified_exec ? RELEASE_NO_SAMPLES : RELEASE_ALL;
     return follower->release;
 }
 
 void rights_apply_credentials(Router *router, const Staged *record)
 {
     const SavedCredentials *credentials = (const SavedCredentials *)record->bytes;
-    Process *process = process_table_find(router->processes, (pid_t)record->pid);
+    FollowedProcess *process = process_table_find(router->processes, (pid_t)record->pid);
     for (guint i = 0; process && i < process->followers->len; i++) {
         Follower *follower = follower_at(process, i);
         /* An exec keeps the user namespace, which has been checked. */

@@ -30,7 +30,8 @@ static void offer(Route *route, const Staged *record)
     feed_offer(route->feed, entry, record->bytes, record->kind == RAW_SAMPLE);
 }
 
-static void deliver_to_followers(Router *router, const Process *process, const Staged *record)
+static void deliver_to_followers(Router *router, const FollowedProcess *process,
+                                 const Staged *record)
 {
     bool is_sample = record->kind == RAW_SAMPLE;
     for (guint i = 0; process && i < process->followers->len; i++) {
@@ -38,7 +39,7 @@ static void deliver_to_followers(Router *router, const Process *process, const S
         Route *route = follower->route;
         if (!wants(follower, record) || record->time_ns < route->start_ns)
             continue;
-        /* At random, since every n-th sample would beat against the order of the threads. */
+        /* Thin out at random: keeping every n-th sample could always favour the same threads. */
         if (is_sample && route->keep_share < 1 &&
             g_rand_double(router->random) >= route->keep_share)
             continue;
@@ -78,7 +79,7 @@ void router_take(Router *router, uint32_t source, const RawRecord *record)
         return;
 
     router->lossy_round = router->round;
-    const Process *process = process_table_find(router->processes, (pid_t)record->pid);
+    const FollowedProcess *process = process_table_find(router->processes, (pid_t)record->pid);
     for (guint i = 0; process && i < process->followers->len; i++) {
         Route *route = follower_at(process, i)->route;
         if (wants_source(route, source))
@@ -100,9 +101,9 @@ void router_take_credentials(Router *router, pid_t pid, uint64_t time_ns,
 
 void router_deliver(Router *router)
 {
-    g_autoptr(GPtrArray) turns = stage_turning_points(router->stage);
-    for (guint i = 0; i < turns->len; i++) {
-        const Staged *record = turns->pdata[i];
+    g_autoptr(GPtrArray) events = stage_lifecycle_events(router->stage);
+    for (guint i = 0; i < events->len; i++) {
+        const Staged *record = events->pdata[i];
         if (record->is_credentials)
             rights_apply_credentials(router, record);
         else if (record->kind == RAW_EXEC)
@@ -110,14 +111,14 @@ void router_deliver(Router *router)
         else
             lineage_apply_start(router, record);
     }
-    for (guint i = 0; i < turns->len; i++) {
-        const Staged *record = turns->pdata[i];
-        const Process *process = process_table_find(router->processes, (pid_t)record->pid);
+    for (guint i = 0; i < events->len; i++) {
+        const Staged *record = events->pdata[i];
+        const FollowedProcess *process = process_table_find(router->processes, (pid_t)record->pid);
         if (!record->is_credentials)
             deliver_to_followers(router, process, record);
     }
 
-    const Process *process = NULL;
+    const FollowedProcess *process = NULL;
     size_t position = 0;
     for (const Staged *record; (record = stage_next(router->stage, &position));) {
         if (record->kind == RAW_BROADCAST) {
@@ -132,7 +133,7 @@ void router_deliver(Router *router)
     followers_remove_ended(router);
 }
 
-uint64_t router_calm_ns(const Router *router)
+uint64_t router_unchanged_ns(const Router *router)
 {
     return router->cutoff_ns - MIN(router->cutoff_ns, router->changed_ns);
 }

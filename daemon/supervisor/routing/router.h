@@ -39,16 +39,16 @@ bool router_follows(const Router *router, const Route *route, pid_t pid);
  * may. A PROCESS_COMMAND yields nothing until its exec. The caller tells the worker. */
 bool router_follow(Router *router, Route *route, pid_t pid, ProcessOrigin origin, GError **error);
 
-/* A round: begin, take all that every source holds, and deliver. The feeds then have every record
- * that is older than the time which the beginning returned. */
+/* A round is one pass over all the rings: begin it, take every record that the sources hold, and
+ * deliver. The feeds then have every record older than the time that router_begin_round() gave. */
 uint64_t router_begin_round(Router *router);
 void router_take(Router *router, uint32_t source, const RawRecord *record);
 void router_take_credentials(Router *router, pid_t pid, uint64_t time_ns,
                              const SavedCredentials *after_exec);
 void router_deliver(Router *router);
 
-/* For how long no recording has begun, and the followed processes have yielded only samples. */
-uint64_t router_calm_ns(const Router *router);
+/* The time since a recording began, or since a followed process gave any record but a sample. */
+uint64_t router_unchanged_ns(const Router *router);
 
 void router_free(Router *router);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)

@@ -5,21 +5,21 @@
 #include "daemon/worker/feed_entry.h"
 
 #define STAGE_LIMIT_BYTES ((size_t)48 << 20)
-#define TURNING_POINT_RESERVE_BYTES ((size_t)4 << 20)
+#define LIFECYCLE_RESERVE_BYTES ((size_t)4 << 20)
 
 struct Stage {
     uint8_t *bytes;
     size_t filled;
     size_t capacity;
     uint64_t cutoff_ns;
-    GArray *turning_points; /* offsets of those that are due */
-    GArray *waiting;        /* offsets of the records that are not */
+    GArray *lifecycle_events; /* offsets of those that are due */
+    GArray *waiting;          /* offsets of the records that are not */
 };
 
 Stage *stage_new(void)
 {
     Stage *stage = g_new0(Stage, 1);
-    stage->turning_points = g_array_new(false, false, sizeof(size_t));
+    stage->lifecycle_events = g_array_new(false, false, sizeof(size_t));
     stage->waiting = g_array_new(false, false, sizeof(size_t));
     return stage;
 }
@@ -46,8 +46,8 @@ static void commit(Stage *stage, bool due)
     record->due = due;
     if (!due)
         g_array_append_val(stage->waiting, stage->filled);
-    else if (staged_is_turning_point(record))
-        g_array_append_val(stage->turning_points, stage->filled);
+    else if (staged_is_lifecycle_event(record))
+        g_array_append_val(stage->lifecycle_events, stage->filled);
     stage->filled += staged_bytes(record->size);
 }
 
@@ -61,10 +61,10 @@ bool stage_add(Stage *stage, uint32_t source, const RawRecord *record, bool is_c
                      .size = (uint32_t)record->size,
                      .kind = (uint8_t)record->kind,
                      .is_credentials = is_credentials};
-    bool reserved = staged_is_turning_point(&header) || record->kind == RAW_BROADCAST;
+    bool reserved = staged_is_lifecycle_event(&header) || record->kind == RAW_BROADCAST;
     size_t needed = stage->filled + staged_bytes(record->size);
     if (record->size > FEED_MAX_PAYLOAD_BYTES ||
-        needed > STAGE_LIMIT_BYTES + (reserved ? TURNING_POINT_RESERVE_BYTES : 0))
+        needed > STAGE_LIMIT_BYTES + (reserved ? LIFECYCLE_RESERVE_BYTES : 0))
         return false;
     if (needed > stage->capacity) {
         stage->capacity = MAX(2 * needed, (size_t)256 << 10);
@@ -86,11 +86,12 @@ static int compare_times(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-GPtrArray *stage_turning_points(const Stage *stage)
+GPtrArray *stage_lifecycle_events(const Stage *stage)
 {
-    GPtrArray *records = g_ptr_array_sized_new(stage->turning_points->len);
-    for (guint i = 0; i < stage->turning_points->len; i++)
-        g_ptr_array_add(records, staged_at(stage, g_array_index(stage->turning_points, size_t, i)));
+    GPtrArray *records = g_ptr_array_sized_new(stage->lifecycle_events->len);
+    for (guint i = 0; i < stage->lifecycle_events->len; i++)
+        g_ptr_array_add(records,
+                        staged_at(stage, g_array_index(stage->lifecycle_events, size_t, i)));
     g_ptr_array_sort(records, compare_times);
     return records;
 }
@@ -100,7 +101,7 @@ const Staged *stage_next(const Stage *stage, size_t *position)
     while (*position < stage->filled) {
         const Staged *record = staged_at(stage, *position);
         *position += staged_bytes(record->size);
-        if (record->due && !staged_is_turning_point(record))
+        if (record->due && !staged_is_lifecycle_event(record))
             return record;
     }
     return NULL;
@@ -109,7 +110,7 @@ const Staged *stage_next(const Stage *stage, size_t *position)
 void stage_end(Stage *stage)
 {
     stage->filled = 0;
-    g_array_set_size(stage->turning_points, 0);
+    g_array_set_size(stage->lifecycle_events, 0);
     for (guint i = 0; i < stage->waiting->len; i++) {
         const Staged *record = staged_at(stage, g_array_index(stage->waiting, size_t, i));
         memmove(staged_at(stage, stage->filled), record, staged_bytes(record->size));
@@ -122,7 +123,7 @@ void stage_release(Stage *stage)
 {
     g_clear_pointer(&stage->bytes, g_free);
     stage->filled = stage->capacity = 0;
-    g_array_set_size(stage->turning_points, 0);
+    g_array_set_size(stage->lifecycle_events, 0);
     g_array_set_size(stage->waiting, 0);
 }
 
@@ -131,7 +132,7 @@ void stage_free(Stage *stage)
     if (!stage)
         return;
     g_free(stage->bytes);
-    g_array_unref(stage->turning_points);
+    g_array_unref(stage->lifecycle_events);
     g_array_unref(stage->waiting);
     g_free(stage);
 }

@@ -22,8 +22,8 @@ typedef struct {
     _Alignas(8) uint8_t bytes[];
 } Staged;
 
-/* Whether it changes which processes are followed, or which program one of them runs. */
-static inline bool staged_is_turning_point(const Staged *record)
+/* A lifecycle event changes which processes are followed, or which program one of them runs. */
+static inline bool staged_is_lifecycle_event(const Staged *record)
 {
     return record->is_credentials || record->kind == RAW_EXEC ||
            (record->kind == RAW_TASK_START && record->tid == record->pid);
@@ -37,11 +37,12 @@ Stage *stage_new(void);
  * is in its ring before the record is made, but may have come after that ring was drained. */
 void stage_begin(Stage *stage, uint64_t cutoff_ns);
 
-/* False if the stage is full. Turning points have room after the rest has none. */
+/* False if the stage is full. Some more room is kept for lifecycle events. */
 bool stage_add(Stage *stage, uint32_t source, const RawRecord *record, bool is_credentials);
 
-/* This round's turning points in time order, as pointers to Staged. The caller frees the array. */
-GPtrArray *stage_turning_points(const Stage *stage);
+/* This round's lifecycle events in time order, as pointers to Staged. The caller frees the array.
+ */
+GPtrArray *stage_lifecycle_events(const Stage *stage);
 
 /* Walks this round's other records in the order of their arrival. Start with *position at 0. */
 const Staged *stage_next(const Stage *stage, size_t *position);

@@ -6,8 +6,10 @@
 
 #define AWAITING_EXEC UINT64_MAX
 
+/* Which records of a process go to a follower. rights.c explains the choice. */
 typedef enum { RELEASE_ALL, RELEASE_NO_SAMPLES, RELEASE_NOTHING, RELEASE_NEVER_AGAIN } Release;
 
+/* One recording that follows one process. */
 typedef struct {
     Route *route;
     uint64_t from_ns;
@@ -25,10 +27,10 @@ struct Router {
     uint64_t round;
     uint64_t cutoff_ns;
     uint64_t changed_ns;  /* the last round in which a follower got more than samples */
-    uint64_t lossy_round; /* the last in which word of an exec may have been lost */
+    uint64_t lossy_round; /* the last round in which the record of an exec may have been lost */
 };
 
-static inline Follower *follower_at(const Process *process, guint index)
+static inline Follower *follower_at(const FollowedProcess *process, guint index)
 {
     return &g_array_index(process->followers, Follower, index);
 }
@@ -45,17 +47,17 @@ static inline bool wants(const Follower *follower, const Staged *record)
 
 /* ---- followers.c ---- */
 
-Follower *followers_find(const Process *process, const Route *route);
-void followers_add(Process *process, Route *route, uint64_t from_ns);
+Follower *followers_find(const FollowedProcess *process, const Route *route);
+void followers_add(FollowedProcess *process, Route *route, uint64_t from_ns);
 void followers_unwatch(Router *router, pid_t pid);
-void followers_forget_process(Router *router, Process *process);
+void followers_forget_process(Router *router, FollowedProcess *process);
 
 /* At the end of a round: those that were revoked, and those whose process is gone. */
 void followers_remove_ended(Router *router);
 
 /* ---- rights.c ---- */
 
-Release rights_decide_release(Router *router, const Process *process, Follower *follower);
+Release rights_decide_release(Router *router, const FollowedProcess *process, Follower *follower);
 void rights_apply_credentials(Router *router, const Staged *record);
 
 /* ---- lineage.c ---- */

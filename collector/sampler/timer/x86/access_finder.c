@@ -43,19 +43,19 @@ struct AccessFinder {
     CodeWindow window;
 };
 
-/* A sample on its way to an answer. */
+/* The search for one sample's memory access. */
 typedef struct {
     AccessFinder *finder;
     const uint64_t *registers;
     const Sample *sample;
-} Question;
+} AccessSearch;
 
 typedef struct {
     uint64_t ip;
     uint64_t address;
     uint8_t operation; /* OPERATION_NONE where there is no answer */
     uint8_t flags;
-} Access;
+} FoundAccess;
 
 static void process_plans_free(void *pointer)
 {
@@ -124,29 +124,30 @@ static const AccessPlan *find_plan(AccessFinder *finder, const Sample *sample, u
     return plan;
 }
 
-static uint64_t thread_pointer(const Question *question)
+static uint64_t thread_pointer(const AccessSearch *search)
 {
-    const Sample *sample = question->sample;
-    ThreadSlot *slot = &question->finder->threads[sample->tid % THREAD_SLOTS];
+    const Sample *sample = search->sample;
+    ThreadSlot *slot = &search->finder->threads[sample->tid % THREAD_SLOTS];
     if (slot->tid != sample->tid || sample->time_ns >= slot->expires_ns)
-        *slot = (ThreadSlot){
-            sample->tid, thread_pointer_find(question->finder->reader, sample->pid, sample->tid),
-            sample->time_ns + RECHECK_NS};
+        *slot = (ThreadSlot){sample->tid,
+                             thread_pointer_find(search->finder->reader, sample->pid, sample->tid),
+                             sample->time_ns + RECHECK_NS};
     return slot->pointer;
 }
 
-static Access access_at(const Question *question, const Instruction *instruction, uint64_t address)
+static FoundAccess access_at(const AccessSearch *search, const X86Instruction *instruction,
+                             uint64_t address)
 {
     if (instruction->memory.thread_local) {
-        uint64_t base = thread_pointer(question);
+        uint64_t base = thread_pointer(search);
         if (!base)
-            return (Access){0};
+            return (FoundAccess){0};
         address += base;
     }
     if (instruction->opaque || address < LOWEST_ADDRESS || address >= HIGHEST_ADDRESS)
-        return (Access){0};
-    return (Access){instruction->address, address, instruction->operation,
-                    instruction->locked ? SAMPLE_LOCKED : 0};
+        return (FoundAccess){0};
+    return (FoundAccess){instruction->address, address, instruction->operation,
+                         instruction->locked ? SAMPLE_LOCKED : 0};
 }
 
 /* 32 bits that vary from sample to sample as if by chance. */
@@ -156,16 +157,17 @@ static uint64_t lot_of(const Sample *sample)
 }
 
 /* Nothing tells which side of a copy is the slower, so its samples go to each by turns. */
-static Access string_access(const Question *question, const Instruction *instruction, bool done)
+static FoundAccess string_access(const AccessSearch *search, const X86Instruction *instruction,
+                                 bool done)
 {
-    bool odd = lot_of(question->sample) >> 31;
+    bool odd = lot_of(search->sample) >> 31;
     bool source = instruction->string_source && (!instruction->string_target || odd);
-    uint64_t address = question->registers[source ? REGISTER_SI : REGISTER_DI];
-    if (done && question->registers[REGISTER_FLAGS] & FLAG_DIRECTION)
+    uint64_t address = search->registers[source ? REGISTER_SI : REGISTER_DI];
+    if (done && search->registers[REGISTER_FLAGS] & FLAG_DIRECTION)
         address += instruction->string_bytes;
     else if (done)
         address -= instruction->string_bytes;
-    Access access = access_at(question, instruction, address);
+    FoundAccess access = access_at(search, instruction, address);
     if (source && access.operation)
         access.operation = OPERATION_LOAD;
     return access;
@@ -173,51 +175,53 @@ static Access string_access(const Question *question, const Instruction *instruc
 
 /* A scaled index counts elements, so the rest of the address is the array. Element 1 lies within
  * it whether the language counts from 0 or from 1. */
-static Access array_access(const Question *question, Replay *replay, int position)
+static FoundAccess array_access(const AccessSearch *search, RegisterReplay *replay, int position)
 {
-    const Instruction *instruction = &replay->steps[position];
+    const X86Instruction *instruction = &replay->steps[position];
     const MemoryOperand *memory = &instruction->memory;
     uint64_t base = 0;
     replay->effort = 0;
     if (memory->scale < 2 || memory->narrow ||
-        (memory->base != REGISTER_NONE && !replay_register(replay, position, memory->base, &base)))
-        return (Access){0};
-    Access access = access_at(question, instruction, base + memory->displacement + memory->scale);
+        (memory->base != REGISTER_NONE &&
+         !register_replay_value(replay, position, memory->base, &base)))
+        return (FoundAccess){0};
+    FoundAccess access =
+        access_at(search, instruction, base + memory->displacement + memory->scale);
     access.flags |= SAMPLE_BASE_ONLY;
     return access;
 }
 
-static Access upcoming_access(const Question *question, const Instruction *instruction)
+static FoundAccess upcoming_access(const AccessSearch *search, const X86Instruction *instruction)
 {
-    Replay replay = {.steps = instruction, .count = 1, .registers = question->registers};
+    RegisterReplay replay = {.steps = instruction, .count = 1, .registers = search->registers};
     uint64_t address;
     if (instruction->operation == OPERATION_NONE)
-        return (Access){0};
+        return (FoundAccess){0};
     if (instruction->string_bytes)
-        return string_access(question, instruction, false);
+        return string_access(search, instruction, false);
     if (instruction->memory.vector_index)
-        return array_access(question, &replay, 0);
-    return replay_address(&replay, 0, &address) ? access_at(question, instruction, address)
-                                                : (Access){0};
+        return array_access(search, &replay, 0);
+    return register_replay_address(&replay, 0, &address) ? access_at(search, instruction, address)
+                                                         : (FoundAccess){0};
 }
 
-static Replay replay_of(const Question *question, const Path *path)
+static RegisterReplay replay_of(const AccessSearch *search, const Path *path)
 {
-    return (Replay){.steps = path->steps,
-                    .count = path->step_count,
-                    .sampled = path->step_count,
-                    .registers = question->registers,
-                    .pid = question->sample->pid};
+    return (RegisterReplay){.steps = path->steps,
+                            .count = path->step_count,
+                            .sampled = path->step_count,
+                            .registers = search->registers,
+                            .pid = search->sample->pid};
 }
 
-static bool find_next_execution(const Question *question, const Path *path, uint64_t *address)
+static bool find_next_execution(const AccessSearch *search, const Path *path, uint64_t *address)
 {
-    Replay replay = {
-        .steps = path->ahead, .count = path->ahead_count, .registers = question->registers};
-    return path->ahead_count && replay_address(&replay, path->ahead_count - 1, address);
+    RegisterReplay replay = {
+        .steps = path->ahead, .count = path->ahead_count, .registers = search->registers};
+    return path->ahead_count && register_replay_address(&replay, path->ahead_count - 1, address);
 }
 
-/* Past the budget, samples draw lots, so that no thread is favoured. */
+/* Past the budget, the samples that may read memory are chosen at random, to favour no thread. */
 static bool may_reload(ReloadBudget *budget, const Sample *sample)
 {
     if (sample->time_ns >= budget->period_end_ns)
@@ -227,48 +231,49 @@ static bool may_reload(ReloadBudget *budget, const Sample *sample)
 }
 
 /* Memory may have changed since the sample, so the address must still hold what was loaded. */
-static bool find_by_loading_again(const Question *question, const Path *path, uint64_t *address)
+static bool find_by_loading_again(const AccessSearch *search, const Path *path, uint64_t *address)
 {
-    Replay replay = replay_of(question, path);
-    replay.memory = &question->finder->reader;
-    return may_reload(&question->finder->reloads, question->sample) &&
-           replay_address(&replay, path->access, address) &&
-           replay_confirms_load(&replay, path->access, *address);
+    RegisterReplay replay = replay_of(search, path);
+    replay.memory = &search->finder->reader;
+    return may_reload(&search->finder->reloads, search->sample) &&
+           register_replay_address(&replay, path->access, address) &&
+           register_replay_confirms_load(&replay, path->access, *address);
 }
 
-static Access awaited_access(const Question *question, const Path *path)
+static FoundAccess awaited_access(const AccessSearch *search, const Path *path)
 {
-    const Instruction *instruction = &path->steps[path->access];
+    const X86Instruction *instruction = &path->steps[path->access];
     if (instruction->string_bytes)
-        return string_access(question, instruction, true);
-    Replay replay = replay_of(question, path);
+        return string_access(search, instruction, true);
+    RegisterReplay replay = replay_of(search, path);
     uint64_t address;
-    if (!instruction->memory.vector_index && (replay_address(&replay, path->access, &address) ||
-                                              find_next_execution(question, path, &address) ||
-                                              find_by_loading_again(question, path, &address)))
-        return access_at(question, instruction, address);
-    return array_access(question, &replay, path->access);
+    if (!instruction->memory.vector_index &&
+        (register_replay_address(&replay, path->access, &address) ||
+         find_next_execution(search, path, &address) ||
+         find_by_loading_again(search, path, &address)))
+        return access_at(search, instruction, address);
+    return array_access(search, &replay, path->access);
 }
 
-static Access loop_access(const Question *question, const Path *loop)
+static FoundAccess loop_access(const AccessSearch *search, const Path *loop)
 {
     if (loop->access >= 0)
-        return awaited_access(question, loop);
+        return awaited_access(search, loop);
     uint64_t address;
-    return find_next_execution(question, loop, &address)
-               ? access_at(question, &loop->ahead[loop->ahead_count - 1], address)
-               : (Access){0};
+    return find_next_execution(search, loop, &address)
+               ? access_at(search, &loop->ahead[loop->ahead_count - 1], address)
+               : (FoundAccess){0};
 }
 
-/* The way by which the thread came, or NULL where that cannot be told. A loop's head is reached
+/* The path by which the thread came, or NULL where that cannot be told. A loop's head is reached
  * from its end far more often than from above. */
-static const Path *find_path(const Question *question, const AccessPlan *plan)
+static const Path *find_path(const AccessSearch *search, const AccessPlan *plan)
 {
     const Path *found[2] = {NULL, NULL};
     int counts[2] = {0, 0};
     for (const Path *path = plan->paths; path < plan->paths + plan->path_count; path++) {
-        Replay replay = replay_of(question, path);
-        if (replay_is_possible(&replay)) {
+        RegisterReplay replay = replay_of(search, path);
+        if (register_replay_is_possible(&replay)) {
             found[path->loops] = path;
             counts[path->loops]++;
         }
@@ -278,21 +283,21 @@ static const Path *find_path(const Question *question, const AccessPlan *plan)
 }
 
 /* The processor sets the resume flag when it stops within an instruction, as for a page fault. */
-static bool is_under_way(const Question *question, const Instruction *instruction)
+static bool is_under_way(const AccessSearch *search, const X86Instruction *instruction)
 {
     if (instruction->repeated)
-        return question->registers[REGISTER_CX] != 0;
-    return instruction->operation && question->registers[REGISTER_FLAGS] & FLAG_RESUME;
+        return search->registers[REGISTER_CX] != 0;
+    return instruction->operation && search->registers[REGISTER_FLAGS] & FLAG_RESUME;
 }
 
-static Access find_access(const Question *question, const AccessPlan *plan)
+static FoundAccess find_access(const AccessSearch *search, const AccessPlan *plan)
 {
-    if (is_under_way(question, &plan->at_ip))
-        return upcoming_access(question, &plan->at_ip);
-    const Path *path = find_path(question, plan);
+    if (is_under_way(search, &plan->at_ip))
+        return upcoming_access(search, &plan->at_ip);
+    const Path *path = find_path(search, plan);
     if (path && path->access >= 0)
-        return awaited_access(question, path);
-    return loop_access(question, &plan->loop);
+        return awaited_access(search, path);
+    return loop_access(search, &plan->loop);
 }
 
 void access_finder_find(AccessFinder *finder, const uint64_t registers[ACCESS_REGISTER_COUNT],
@@ -301,7 +306,7 @@ void access_finder_find(AccessFinder *finder, const uint64_t registers[ACCESS_RE
     const AccessPlan *plan = find_plan(finder, sample, registers[REGISTER_IP]);
     if (!plan)
         return;
-    Access access = find_access(&(Question){finder, registers, sample}, plan);
+    FoundAccess access = find_access(&(AccessSearch){finder, registers, sample}, plan);
     if (access.operation == OPERATION_NONE)
         return;
     sample->ip = access.ip;

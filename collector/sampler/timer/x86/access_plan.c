@@ -5,7 +5,7 @@
 #define MAX_TIGHT_LOOP 8 /* instructions */
 
 /* Follows the code backwards from `last` for as long as there is only one way. */
-static int trace_back(const CodeWindow *window, int last, Instruction steps[MAX_STEPS])
+static int trace_back(const CodeWindow *window, int last, X86Instruction steps[MAX_STEPS])
 {
     int count = 0, index = last;
     do {
@@ -17,7 +17,7 @@ static int trace_back(const CodeWindow *window, int last, Instruction steps[MAX_
 
 /* An interrupt waits for the oldest instruction to retire, so the thread stops just after the
  * one that held it up. A comparison retires as one with the branch that follows it. */
-static int find_awaited(const Instruction *steps, int count)
+static int find_awaited(const X86Instruction *steps, int count)
 {
     int last = count - 1;
     if (steps[last].flow == FLOW_BRANCH && last > 0 &&
@@ -26,7 +26,7 @@ static int find_awaited(const Instruction *steps, int count)
     return steps[last].operation != OPERATION_NONE && steps[last].flow == FLOW_NEXT ? last : -1;
 }
 
-static bool is_same_load(const Instruction *a, const Instruction *b)
+static bool is_same_load(const X86Instruction *a, const X86Instruction *b)
 {
     return a->operation == b->operation && a->written == b->written &&
            a->memory.base == b->memory.base && a->memory.index == b->memory.index &&
@@ -35,9 +35,9 @@ static bool is_same_load(const Instruction *a, const Instruction *b)
 
 /* In an unrolled chase, the next copy of the load serves as its next execution. That holds only
  * where nothing else in the loop sets the pointer: **p also looks like two such copies. */
-static int shorten_unrolled(const Instruction *ahead, int count)
+static int shorten_unrolled(const X86Instruction *ahead, int count)
 {
-    const Instruction *load = &ahead[count - 1];
+    const X86Instruction *load = &ahead[count - 1];
     int first_copy = count - 1;
     for (int i = count - 1; i-- > 0;) {
         if (is_same_load(&ahead[i], load))
@@ -57,14 +57,14 @@ static void plan_next_execution(Path *path, const CodeWindow *window)
     int count = code_window_route(window, goal, route, MAX_AHEAD);
     if (count < 1)
         return;
-    Instruction ahead[MAX_AHEAD] = {0};
+    X86Instruction ahead[MAX_AHEAD] = {0};
     for (int i = 0; i < count; i++)
         ahead[i] = code_window_decode(window, route[i]);
     path->ahead_count = shorten_unrolled(ahead, count);
     path->ahead = g_memdup2(ahead, path->ahead_count * sizeof *ahead);
 }
 
-static bool loses_its_address(const Instruction *steps, int count, int access)
+static bool loses_its_address(const X86Instruction *steps, int count, int access)
 {
     for (int i = access; i < count; i++)
         if (steps[i].written & instruction_address_registers(&steps[access]))
@@ -74,9 +74,9 @@ static bool loses_its_address(const Instruction *steps, int count, int access)
 
 static Path plan_path(const CodeWindow *window, int last)
 {
-    Instruction buffer[MAX_STEPS];
+    X86Instruction buffer[MAX_STEPS];
     int count = trace_back(window, last, buffer);
-    const Instruction *steps = buffer + MAX_STEPS - count;
+    const X86Instruction *steps = buffer + MAX_STEPS - count;
     int access = find_awaited(steps, count);
     bool lost = access >= 0 && loses_its_address(steps, count, access);
 
@@ -117,7 +117,7 @@ static Path plan_tight_loop(const CodeWindow *window)
     int last = find_tight_loop(window);
     if (last < 0)
         return path;
-    Instruction body[MAX_TIGHT_LOOP] = {0};
+    X86Instruction body[MAX_TIGHT_LOOP] = {0};
     int head = window->entries[last].target, access = -1, done = window->at_ip - head;
     for (int i = 0; i < last - head; i++) {
         body[i] = code_window_decode(window, head + i);
@@ -140,7 +140,7 @@ static Path plan_tight_loop(const CodeWindow *window)
 
 static size_t path_size(const Path *path)
 {
-    return (path->step_count + path->ahead_count) * sizeof(Instruction);
+    return (path->step_count + path->ahead_count) * sizeof(X86Instruction);
 }
 
 static void free_paths(Path *paths, int count)
@@ -163,7 +163,7 @@ static int plan_paths(const CodeWindow *window, Path paths[PLAN_MAX_PATHS])
         paths[i] = plan_path(window, last[i]);
         any_access |= paths[i].access >= 0;
     }
-    Instruction jumps[PLAN_MAX_PATHS];
+    X86Instruction jumps[PLAN_MAX_PATHS];
     int jump_count = any_access ? code_window_far_jumps(window, jumps, PLAN_MAX_PATHS) : 0;
     if (!any_access || count + jump_count > PLAN_MAX_PATHS) {
         free_paths(paths, count);

@@ -7,8 +7,8 @@
 
 /* One way in which a thread can have come to the instruction pointer. */
 typedef struct {
-    Instruction *steps; /* the last is the one before the instruction pointer */
-    Instruction *ahead; /* from the instruction pointer to where the access comes round again */
+    X86Instruction *steps; /* the last is the one before the instruction pointer */
+    X86Instruction *ahead; /* from the instruction pointer to where the access comes round again */
     int step_count;
     int ahead_count;
     int access; /* the step that the thread waited for, or -1 */
@@ -20,7 +20,7 @@ typedef struct {
     uint64_t code_hash;
     uint64_t checked_ns; /* when the code last had that hash */
     size_t size;         /* of all that it holds */
-    Instruction at_ip;
+    X86Instruction at_ip;
     /* The one access of a tight loop around the instruction pointer. It is among `steps` where it
      * has been made in this round, and otherwise ends `ahead`. Both are empty for no such loop. */
     Path loop;

@@ -33,7 +33,7 @@ uint64_t code_window_hash(const CodeWindow *window)
     return hash;
 }
 
-static bool outline_at(const CodeWindow *window, size_t offset, Instruction *out)
+static bool outline_at(const CodeWindow *window, size_t offset, X86Instruction *out)
 {
     return offset < window->end && instruction_outline(window->bytes + offset, window->end - offset,
                                                        window->address + offset, out);
@@ -46,7 +46,7 @@ static bool follow(const CodeWindow *window, size_t start, uint8_t *lengths, uin
 {
     size_t offset = start;
     for (; offset < WINDOW_BYTES_BEFORE; offset += lengths[offset]) {
-        Instruction instruction;
+        X86Instruction instruction;
         if (!lengths[offset])
             lengths[offset] =
                 outline_at(window, offset, &instruction) ? instruction.length : LENGTH_INVALID;
@@ -86,7 +86,7 @@ bool code_window_split(CodeWindow *window)
     int16_t index_at[WINDOW_BYTES];
     memset(index_at, -1, sizeof index_at);
     window->count = 0;
-    Instruction instruction;
+    X86Instruction instruction;
     for (size_t offset = first_certain_boundary(window); outline_at(window, offset, &instruction);
          offset += instruction.length) {
         uint64_t target = instruction.constant - window->address;
@@ -102,10 +102,10 @@ bool code_window_split(CodeWindow *window)
     return window->at_ip >= 0;
 }
 
-Instruction code_window_decode(const CodeWindow *window, int index)
+X86Instruction code_window_decode(const CodeWindow *window, int index)
 {
     size_t offset = window->entries[index].offset;
-    Instruction instruction = {.written = UINT32_MAX, .destination = REGISTER_NONE};
+    X86Instruction instruction = {.written = UINT32_MAX, .destination = REGISTER_NONE};
     instruction_decode(window->bytes + offset, window->end - offset, window->address + offset,
                        &instruction);
     return instruction;
@@ -167,7 +167,7 @@ static bool is_in_entries(const CodeWindow *window, uint64_t address)
 }
 
 /* This needs no boundaries: 32 bits that lead exactly to the IP do not occur by chance. */
-int code_window_far_jumps(const CodeWindow *window, Instruction *found, int limit)
+int code_window_far_jumps(const CodeWindow *window, X86Instruction *found, int limit)
 {
     uint8_t code[(2 * FAR_PAGES + 1) * BASE_PAGE_BYTES] = {0};
     uint64_t ip = window->address + WINDOW_BYTES_BEFORE;
@@ -186,7 +186,7 @@ int code_window_far_jumps(const CodeWindow *window, Instruction *found, int limi
             uint64_t address = start + (at - code);
             int32_t distance;
             memcpy(&distance, at + length - sizeof distance, sizeof distance);
-            Instruction jump;
+            X86Instruction jump;
             if (address + length + distance != ip || is_in_entries(window, address) ||
                 !instruction_outline(at, length, address, &jump) || jump.constant != ip)
                 continue;

@@ -35,7 +35,7 @@ uint64_t code_window_hash(const CodeWindow *window);
 /* Fills in the entries. False where the bytes at the instruction pointer are no instruction. */
 bool code_window_split(CodeWindow *window);
 
-Instruction code_window_decode(const CodeWindow *window, int index);
+X86Instruction code_window_decode(const CodeWindow *window, int index);
 
 /* The instructions that may run directly before one: at most `limit` of their indexes go to
  * `found`, and the result counts them all. A call stands for the unseen return from it. */
@@ -47,4 +47,4 @@ int code_window_route(const CodeWindow *window, int goal, int *route, int limit)
 
 /* The jumps to the instruction pointer from the few pages around the window: at most `limit` of
  * them go to `found`, and the result counts them all. */
-int code_window_far_jumps(const CodeWindow *window, Instruction *found, int limit);
+int code_window_far_jumps(const CodeWindow *window, X86Instruction *found, int limit);

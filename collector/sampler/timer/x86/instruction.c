@@ -18,13 +18,14 @@ static Register register_index(ZydisRegister name)
     return number < 8 ? low[number] : REGISTER_R8 + number - 8;
 }
 
-static void set_outline(const ZydisDecodedInstruction *decoded, uint64_t address, Instruction *out)
+static void set_outline(const ZydisDecodedInstruction *decoded, uint64_t address,
+                        X86Instruction *out)
 {
-    *out = (Instruction){.address = address,
-                         .length = decoded->length,
-                         .condition = CONDITION_UNKNOWN,
-                         .destination = REGISTER_NONE,
-                         .memory = {.base = REGISTER_NONE, .index = REGISTER_NONE}};
+    *out = (X86Instruction){.address = address,
+                            .length = decoded->length,
+                            .condition = CONDITION_UNKNOWN,
+                            .destination = REGISTER_NONE,
+                            .memory = {.base = REGISTER_NONE, .index = REGISTER_NONE}};
     bool relative = decoded->raw.imm[0].is_relative;
     if (relative)
         out->constant = address + decoded->length + decoded->raw.imm[0].value.u;
@@ -100,7 +101,7 @@ static Operation operation_of(const ZydisDecodedOperand *operand)
 }
 
 static void set_string_access(const ZydisDecodedInstruction *decoded,
-                              const ZydisDecodedOperand *operand, Instruction *out)
+                              const ZydisDecodedOperand *operand, X86Instruction *out)
 {
     bool is_target = register_index(operand->mem.base) == REGISTER_DI;
     out->string_bytes = operand->size / 8;
@@ -115,7 +116,7 @@ static void set_string_access(const ZydisDecodedInstruction *decoded,
 }
 
 static void set_access(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
-                       Instruction *out)
+                       X86Instruction *out)
 {
     for (const ZydisDecodedOperand *each = operands; each < operands + decoded->operand_count;
          each++) {
@@ -201,7 +202,7 @@ static Computation computation_of(ZydisMnemonic mnemonic)
     }
 }
 
-static Input input_of(const ZydisDecodedOperand *operand, Instruction *out)
+static Input input_of(const ZydisDecodedOperand *operand, X86Instruction *out)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         out->constant = operand->imm.value.u;
@@ -218,7 +219,7 @@ static Input input_of(const ZydisDecodedOperand *operand, Instruction *out)
 }
 
 static void set_stack_computation(const ZydisDecodedInstruction *decoded,
-                                  const ZydisDecodedOperand *operands, Instruction *out)
+                                  const ZydisDecodedOperand *operands, X86Instruction *out)
 {
     if (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
         register_index(operands[0].reg.value) == REGISTER_SP)
@@ -232,7 +233,7 @@ static void set_stack_computation(const ZydisDecodedInstruction *decoded,
 }
 
 static void set_computation(const ZydisDecodedInstruction *decoded,
-                            const ZydisDecodedOperand *operands, Instruction *out)
+                            const ZydisDecodedOperand *operands, X86Instruction *out)
 {
     if (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH || decoded->mnemonic == ZYDIS_MNEMONIC_POP) {
         set_stack_computation(decoded, operands, out);
@@ -292,7 +293,7 @@ static ZydisDecoder new_decoder(void)
     return decoder;
 }
 
-bool instruction_outline(const uint8_t *code, size_t size, uint64_t address, Instruction *out)
+bool instruction_outline(const uint8_t *code, size_t size, uint64_t address, X86Instruction *out)
 {
     ZydisDecoder decoder = new_decoder();
     ZydisDecodedInstruction decoded;
@@ -302,7 +303,7 @@ bool instruction_outline(const uint8_t *code, size_t size, uint64_t address, Ins
     return true;
 }
 
-bool instruction_decode(const uint8_t *code, size_t size, uint64_t address, Instruction *out)
+bool instruction_decode(const uint8_t *code, size_t size, uint64_t address, X86Instruction *out)
 {
     ZydisDecoder decoder = new_decoder();
     ZydisDecodedInstruction decoded;

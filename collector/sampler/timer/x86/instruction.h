@@ -94,15 +94,15 @@ typedef struct {
     bool locked : 1;
     bool quick : 1;  /* plain arithmetic or a move, of a few cycles at most */
     bool opaque : 1; /* it accesses memory at an address that registers do not tell */
-} Instruction;
+} X86Instruction;
 
 /* Fills in only the address, length, flow, condition and target, which is much quicker. */
-bool instruction_outline(const uint8_t *code, size_t size, uint64_t address, Instruction *out);
+bool instruction_outline(const uint8_t *code, size_t size, uint64_t address, X86Instruction *out);
 
-bool instruction_decode(const uint8_t *code, size_t size, uint64_t address, Instruction *out);
+bool instruction_decode(const uint8_t *code, size_t size, uint64_t address, X86Instruction *out);
 
 /* The REGISTER_BITs that its address is made of. */
-static inline uint32_t instruction_address_registers(const Instruction *instruction)
+static inline uint32_t instruction_address_registers(const X86Instruction *instruction)
 {
     return (REGISTER_BIT(instruction->memory.base) | REGISTER_BIT(instruction->memory.index)) &
            ~REGISTER_BIT(REGISTER_NONE);

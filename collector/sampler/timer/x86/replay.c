@@ -18,7 +18,7 @@ static uint64_t sign_extended(uint64_t value, unsigned bits)
     return (truncated(value, bits) ^ sign) - sign;
 }
 
-static bool load(const Replay *replay, uint64_t address, unsigned bits, uint64_t *value)
+static bool load(const RegisterReplay *replay, uint64_t address, unsigned bits, uint64_t *value)
 {
     *value = 0;
     size_t size = bits / 8;
@@ -27,26 +27,26 @@ static bool load(const Replay *replay, uint64_t address, unsigned bits, uint64_t
            replay->memory->read(replay->memory->context, replay->pid, address, value, size) == size;
 }
 
-static bool load_again(Replay *replay, int position, unsigned bits, uint64_t *value)
+static bool load_again(RegisterReplay *replay, int position, unsigned bits, uint64_t *value)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     uint64_t address;
     return replay->memory && !step->opaque && !step->memory.thread_local &&
-           replay_address(replay, position, &address) &&
+           register_replay_address(replay, position, &address) &&
            address - replay->registers[REGISTER_SP] + FRAME_BYTES > 2 * FRAME_BYTES &&
            load(replay, address, bits, value);
 }
 
-static bool input_value(Replay *replay, int position, int which, uint64_t *value)
+static bool input_value(RegisterReplay *replay, int position, int which, uint64_t *value)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     const Input *input = &step->inputs[which];
     switch (input->kind) {
     case INPUT_CONSTANT:
         *value = step->constant;
         return true;
     case INPUT_REGISTER:
-        if (!replay_register(replay, position, input->index, value))
+        if (!register_replay_value(replay, position, input->index, value))
             return false;
         *value = truncated(*value, input->bits);
         return true;
@@ -57,7 +57,7 @@ static bool input_value(Replay *replay, int position, int which, uint64_t *value
     }
 }
 
-static uint64_t apply(const Instruction *step, uint64_t a, uint64_t b)
+static uint64_t apply(const X86Instruction *step, uint64_t a, uint64_t b)
 {
     unsigned shift = b & (step->bits == 64 ? 63 : 31);
     switch (step->computation) {
@@ -93,12 +93,12 @@ static bool is_register(const Input *input, Register index)
     return input->kind == INPUT_REGISTER && input->index == index;
 }
 
-static bool result_of(Replay *replay, int position, uint64_t *value)
+static bool result_of(RegisterReplay *replay, int position, uint64_t *value)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     uint64_t a = 0, b = 0;
     if (step->computation == COMPUTE_ADDRESS) {
-        if (!replay_address(replay, position, &a))
+        if (!register_replay_address(replay, position, &a))
             return false;
     } else if (step->computation != COMPUTE_XOR ||
                !is_register(&step->inputs[1], step->destination)) {
@@ -110,12 +110,12 @@ static bool result_of(Replay *replay, int position, uint64_t *value)
     return true;
 }
 
-static bool from_later(Replay *replay, int position, Register index, uint64_t *value);
+static bool from_later(RegisterReplay *replay, int position, Register index, uint64_t *value);
 
 /* What a step added to a register, where that is all that it did to it. */
-static bool find_addend(Replay *replay, int position, Register index, uint64_t *addend)
+static bool find_addend(RegisterReplay *replay, int position, Register index, uint64_t *addend)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     const Input *input = &step->inputs[1];
     if (step->computation == COMPUTE_ADDRESS) {
         *addend = step->memory.displacement;
@@ -134,9 +134,9 @@ static bool find_addend(Replay *replay, int position, Register index, uint64_t *
 }
 
 /* A 32-bit step clears the upper half, which is taken to have been clear before it too. */
-static bool undo(Replay *replay, int position, Register index, uint64_t *value)
+static bool undo(RegisterReplay *replay, int position, Register index, uint64_t *value)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     uint64_t addend;
     if (step->destination != index || !find_addend(replay, position, index, &addend) ||
         !from_later(replay, position + 1, index, value))
@@ -145,14 +145,14 @@ static bool undo(Replay *replay, int position, Register index, uint64_t *value)
     return true;
 }
 
-static bool from_copy(Replay *replay, int position, Register index, uint64_t *value)
+static bool from_copy(RegisterReplay *replay, int position, Register index, uint64_t *value)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     return step->computation == COMPUTE_COPY && is_register(&step->inputs[0], index) &&
            step->inputs[0].bits == 64 && from_later(replay, position + 1, step->destination, value);
 }
 
-static bool from_later(Replay *replay, int position, Register index, uint64_t *value)
+static bool from_later(RegisterReplay *replay, int position, Register index, uint64_t *value)
 {
     if (position > replay->sampled || replay->effort++ > MAX_EFFORT)
         return false;
@@ -166,7 +166,7 @@ static bool from_later(Replay *replay, int position, Register index, uint64_t *v
     return true;
 }
 
-bool replay_register(Replay *replay, int position, Register index, uint64_t *value)
+bool register_replay_value(RegisterReplay *replay, int position, Register index, uint64_t *value)
 {
     if (from_later(replay, position, index, value))
         return true;
@@ -182,23 +182,23 @@ bool replay_register(Replay *replay, int position, Register index, uint64_t *val
     return replay->sampled == 0;
 }
 
-bool replay_address(Replay *replay, int position, uint64_t *address)
+bool register_replay_address(RegisterReplay *replay, int position, uint64_t *address)
 {
     const MemoryOperand *memory = &replay->steps[position].memory;
     uint64_t base = 0, index = 0;
     if ((memory->base != REGISTER_NONE &&
-         !replay_register(replay, position, memory->base, &base)) ||
+         !register_replay_value(replay, position, memory->base, &base)) ||
         (memory->index != REGISTER_NONE &&
-         !replay_register(replay, position, memory->index, &index)))
+         !register_replay_value(replay, position, memory->index, &index)))
         return false;
     *address = truncated(base + index * memory->scale + (uint64_t)memory->displacement,
                          memory->narrow ? 32 : 64);
     return true;
 }
 
-bool replay_confirms_load(Replay *replay, int position, uint64_t address)
+bool register_replay_confirms_load(RegisterReplay *replay, int position, uint64_t address)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     uint64_t loaded, stored;
     return (step->computation == COMPUTE_COPY || step->computation == COMPUTE_SIGN_EXTEND) &&
            step->inputs[0].kind == INPUT_MEMORY &&
@@ -215,9 +215,9 @@ static bool condition_holds(unsigned condition, uint64_t flags)
     return plain[condition / 2] != (condition & 1);
 }
 
-static bool flags_match(Replay *replay, int position)
+static bool flags_match(RegisterReplay *replay, int position)
 {
-    const Instruction *step = &replay->steps[position];
+    const X86Instruction *step = &replay->steps[position];
     uint64_t a, b, flags = replay->registers[REGISTER_FLAGS];
     if (step->computation < COMPUTE_COMPARE || !input_value(replay, position, 0, &a) ||
         !input_value(replay, position, 1, &b))
@@ -229,11 +229,11 @@ static bool flags_match(Replay *replay, int position)
     return (flags & (ZERO | SIGN | CARRY | PARITY)) == expected;
 }
 
-bool replay_is_possible(Replay *replay)
+bool register_replay_is_possible(RegisterReplay *replay)
 {
     uint64_t next = replay->registers[REGISTER_IP];
     for (int i = replay->count; i-- > 0; next = replay->steps[i].address) {
-        const Instruction *step = &replay->steps[i];
+        const X86Instruction *step = &replay->steps[i];
         if (step->written & REGISTER_BIT(REGISTER_FLAGS))
             return flags_match(replay, i);
         if (step->flow != FLOW_BRANCH || step->condition == CONDITION_UNKNOWN ||

@@ -197,7 +197,7 @@ TEST(takes_hidden_nodes_and_offline_cpus_from_sysfs)
     fake_tree_add(tree, "node250/distance", "80 81 82 83 10\n");
 
     hwloc_topology_t hwloc = made_up(NULL);
-    g_autoptr(Layout) layout = layout_from_hwloc(hwloc, NULL);
+    g_autoptr(MachineLayout) layout = layout_from_hwloc(hwloc, NULL);
     hwloc_topology_destroy(hwloc);
     layout_apply_sysfs(layout, fake_tree_root(tree));
     Np__Machine *machine = layout_describe(layout, (Np__Machine)NP__MACHINE__INIT);

@@ -9,7 +9,7 @@ static void expect(Peer peer, SleeperKind kind, const char *refusal)
     pid_t pid = sleeper_start(kind);
     g_auto(OwnedFd) directory = proc_directory_open(pid);
     g_autoptr(GError) error = NULL;
-    Access access = access_check(&peer, directory, &error);
+    AccessDecision access = access_check(&peer, directory, &error);
     sleeper_end(pid);
     assert_int_equal(access, refusal ? ACCESS_DENIED : ACCESS_GRANTED);
     if (refusal)

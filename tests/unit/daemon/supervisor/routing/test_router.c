@@ -265,7 +265,7 @@ TEST(becoming_undumpable_is_noticed_without_any_event)
     scene_close(&scene);
 }
 
-TEST(what_cannot_be_vouched_for_is_withheld_and_counted)
+TEST(what_cannot_be_verified_is_withheld_and_counted)
 {
     for (int has_probes = 0; has_probes <= 1; has_probes++) {
         Scene scene;
@@ -327,7 +327,7 @@ TEST(thinning_keeps_the_share_and_spares_events)
     scene_close(&scene);
 }
 
-TEST(only_an_event_of_a_followed_process_ends_the_calm)
+TEST(only_an_event_of_a_followed_process_counts_as_a_change)
 {
     Scene scene;
     scene_open(&scene, true, PROCESS_EXISTED);
@@ -335,10 +335,10 @@ TEST(only_an_event_of_a_followed_process_ends_the_calm)
     record(&scene, RAW_SAMPLE, scene.target, now, 's');
     record(&scene, RAW_EVENT, scene.other, now, 'o');
     assert_string_equal(deliver(&scene), "s");
-    assert_true(router_calm_ns(scene.router) > 0);
+    assert_true(router_unchanged_ns(scene.router) > 0);
     record(&scene, RAW_EVENT, scene.target, begin(&scene), 'E');
     assert_string_equal(deliver(&scene), "E");
-    assert_int_equal(router_calm_ns(scene.router), 0);
+    assert_int_equal(router_unchanged_ns(scene.router), 0);
     scene_close(&scene);
 }
 
@@ -354,11 +354,11 @@ int main(void)
         cmocka_unit_test(
             a_privileged_exec_ends_the_following_though_the_process_looks_harmless_again),
         cmocka_unit_test(becoming_undumpable_is_noticed_without_any_event),
-        cmocka_unit_test(what_cannot_be_vouched_for_is_withheld_and_counted),
+        cmocka_unit_test(what_cannot_be_verified_is_withheld_and_counted),
         cmocka_unit_test(processes_past_the_limit_are_counted),
         cmocka_unit_test(a_full_feed_counts_each_sample_and_still_takes_events),
         cmocka_unit_test(thinning_keeps_the_share_and_spares_events),
-        cmocka_unit_test(only_an_event_of_a_followed_process_ends_the_calm),
+        cmocka_unit_test(only_an_event_of_a_followed_process_counts_as_a_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "daemon/service/recording.h"
+#include "daemon/service/session.h"
 
 #include <sys/wait.h>
 
@@ -14,9 +14,9 @@
 #define WATERMARK_LAG_NS (2 * NS_PER_MS)
 #define SEARCH_INTERVAL_NS NS_PER_S
 
-struct Recording {
+struct Session {
     Supervisor *supervisor;
-    RecordingClient client;
+    SessionClient client;
     Targets targets;
     Route route;
     RoundListener listener;
@@ -29,20 +29,20 @@ struct Recording {
     guint worker_watch;
 };
 
-static void detach(Recording *recording)
+static void detach(Session *session)
 {
-    Supervisor *supervisor = recording->supervisor;
-    g_clear_pointer(&recording->heap_probes, heap_probes_free);
-    sampler_pool_leave(supervisor->samplers, &recording->route);
-    supervisor_unlisten(supervisor, &recording->listener);
-    if (recording->is_routed)
-        router_remove(supervisor->router, &recording->route);
-    recording->is_routed = false;
+    Supervisor *supervisor = session->supervisor;
+    g_clear_pointer(&session->heap_probes, heap_probes_free);
+    sampler_pool_leave(supervisor->samplers, &session->route);
+    supervisor_unlisten(supervisor, &session->listener);
+    if (session->is_routed)
+        router_remove(supervisor->router, &session->route);
+    session->is_routed = false;
 }
 
-static void finish(Recording *recording, uint64_t time_ns, const char *reason, bool failed)
+static void finish(Session *session, uint64_t time_ns, const char *reason, bool failed)
 {
-    Route *route = &recording->route;
+    Route *route = &session->route;
     if (route->unfollowed_count > 0)
         feed_put_note(route->feed, "process-limit", 0,
                       "%u processes were not followed, because the daemon was at its limit of "
@@ -55,51 +55,51 @@ static void finish(Recording *recording, uint64_t time_ns, const char *reason, b
     feed_mark(route->feed, time_ns - WATERMARK_LAG_NS, true);
     feed_put_message(route->feed, FEED_END, &finished.base);
     feed_flush(route->feed);
-    detach(recording);
+    detach(session);
 }
 
-static void announce(Recording *recording, pid_t pid, ProcessOrigin origin, uint64_t time_ns)
+static void announce(Session *session, pid_t pid, ProcessOrigin origin, uint64_t time_ns)
 {
     FeedEntry entry = {
         .kind = FEED_PROCESS, .pid = (uint32_t)pid, .time_ns = time_ns, .size = sizeof origin};
-    feed_put(recording->route.feed, entry, &origin);
+    feed_put(session->route.feed, entry, &origin);
     if (origin == PROCESS_EXISTED)
-        kernel_probes_recall(recording->supervisor->probes, &recording->route, pid, time_ns);
+        kernel_probes_recall(session->supervisor->probes, &session->route, pid, time_ns);
 }
 
 /* Takes in processes that have joined the cgroup, or that the user has started elsewhere. */
-static void search_again(Recording *recording, uint64_t now_ns)
+static void search_again(Session *session, uint64_t now_ns)
 {
-    Router *router = recording->supervisor->router;
-    Route *route = &recording->route;
+    Router *router = session->supervisor->router;
+    Route *route = &session->route;
     unsigned refused;
-    g_autoptr(GArray) pids = targets_find(&recording->targets, &route->peer, &refused, NULL);
+    g_autoptr(GArray) pids = targets_find(&session->targets, &route->peer, &refused, NULL);
     for (guint i = 0; pids && i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         if (!router_follows(router, route, pid) &&
             router_follow(router, route, pid, PROCESS_EXISTED, NULL))
-            announce(recording, pid, PROCESS_EXISTED, clock_now_ns());
+            announce(session, pid, PROCESS_EXISTED, clock_now_ns());
     }
     /* On a machine with very many processes, searching must not crowd out the rounds. */
     uint64_t done_ns = clock_now_ns();
-    recording->searched_ns = done_ns + 50 * (done_ns - now_ns);
+    session->searched_ns = done_ns + 50 * (done_ns - now_ns);
 }
 
 static void on_round_done(void *context, uint64_t cutoff_ns)
 {
-    Recording *recording = context;
-    Route *route = &recording->route;
-    if (recording->searches_again && cutoff_ns >= recording->searched_ns + SEARCH_INTERVAL_NS)
-        search_again(recording, clock_now_ns());
+    Session *session = context;
+    Route *route = &session->route;
+    if (session->searches_again && cutoff_ns >= session->searched_ns + SEARCH_INTERVAL_NS)
+        search_again(session, clock_now_ns());
     bool outlives_processes =
-        recording->searches_again && recording->targets.kind == NP__START__TARGET__OWN;
+        session->searches_again && session->targets.kind == NP__START__TARGET__OWN;
 
-    if (recording->stop_reason)
-        finish(recording, cutoff_ns, recording->stop_reason, false);
+    if (session->stop_reason)
+        finish(session, cutoff_ns, session->stop_reason, false);
     else if (feed_is_overrun(route->feed))
-        finish(recording, cutoff_ns, "the client stopped reading for too long", true);
+        finish(session, cutoff_ns, "the client stopped reading for too long", true);
     else if (route->process_count == 0 && !outlives_processes)
-        finish(recording, cutoff_ns,
+        finish(session, cutoff_ns,
                route->revoked_count ? "the target ended or became privileged" : "the target ended",
                false);
     else
@@ -108,14 +108,14 @@ static void on_round_done(void *context, uint64_t cutoff_ns)
 
 static void on_worker_exit(GPid pid, int status, void *data)
 {
-    Recording *recording = data;
+    Session *session = data;
     if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
         log_line(LOG_WARNING, "worker %d of user %u died of signal %d", pid,
-                 recording->client.peer.uid, WTERMSIG(status));
-    recording->worker = -1;
-    recording->worker_watch = 0;
-    detach(recording);
-    recording->client.gone(recording->client.context);
+                 session->client.peer.uid, WTERMSIG(status));
+    session->worker = -1;
+    session->worker_watch = 0;
+    detach(session);
+    session->client.gone(session->client.context);
 }
 
 static bool check_request(const Supervisor *supervisor, const Peer *peer, const Np__Start *start,
@@ -144,10 +144,10 @@ static bool check_request(const Supervisor *supervisor, const Peer *peer, const 
     return true;
 }
 
-static Np__Sampling *join_sampler(Recording *recording, const Np__Start *start, const GArray *pids,
+static Np__Sampling *join_sampler(Session *session, const Np__Start *start, const GArray *pids,
                                   GError **error)
 {
-    Supervisor *supervisor = recording->supervisor;
+    Supervisor *supervisor = session->supervisor;
     SamplerRequest request = {
         .sampler = start->sampler,
         .frequency_hz = start->frequency_hz,
@@ -156,42 +156,41 @@ static Np__Sampling *join_sampler(Recording *recording, const Np__Start *start, 
         .l3_misses_only = start->l3_misses_only,
         .page_faults = kernel_probes_failure(supervisor->probes) != NULL,
     };
-    bool open_ended = targets_are_open_ended(&recording->targets);
+    bool open_ended = targets_are_open_ended(&session->targets);
     if (supervisor->is_service || open_ended) {
         bool last_chance = supervisor->is_service || pids->len == 0;
-        Np__Sampling *sampling =
-            sampler_pool_join(supervisor->samplers, &recording->route, &request, &(SamplerScope){0},
-                              last_chance ? error : NULL);
-        recording->searches_again = sampling && open_ended;
+        Np__Sampling *sampling = sampler_pool_join(supervisor->samplers, &session->route, &request,
+                                                   &(SamplerScope){0}, last_chance ? error : NULL);
+        session->searches_again = sampling && open_ended;
         if (sampling || last_chance)
             return sampling;
-        feed_put_note(recording->route.feed, "fixed-targets", 0,
+        feed_put_note(session->route.feed, "fixed-targets", 0,
                       "Without the service or root, only the processes that ran at the start are "
                       "followed, with those that they start.");
     }
     SamplerScope scope = {.pids = (const pid_t *)(void *)pids->data,
                           .pid_count = pids->len,
                           .from_exec = start->target == NP__START__TARGET__COMMAND};
-    return sampler_pool_join(supervisor->samplers, &recording->route, &request, &scope, error);
+    return sampler_pool_join(supervisor->samplers, &session->route, &request, &scope, error);
 }
 
-static bool start_worker(Recording *recording, GError **error)
+static bool start_worker(Session *session, GError **error)
 {
     int feed_socket;
-    recording->worker = worker_process_spawn(recording->client.socket, &feed_socket, error);
-    if (recording->worker < 0)
+    session->worker = worker_process_spawn(session->client.socket, &feed_socket, error);
+    if (session->worker < 0)
         return false;
-    recording->worker_watch = g_child_watch_add(recording->worker, on_worker_exit, recording);
-    size_t limit_bytes = (size_t)recording->supervisor->settings.buffer_mib_per_recording << 20;
-    recording->route.feed = feed_new(feed_socket, recording->client.account, limit_bytes);
+    session->worker_watch = g_child_watch_add(session->worker, on_worker_exit, session);
+    size_t limit_bytes = (size_t)session->supervisor->settings.buffer_mib_per_recording << 20;
+    session->route.feed = feed_new(feed_socket, session->client.account, limit_bytes);
     return true;
 }
 
-static void send_setup(Recording *recording)
+static void send_setup(Session *session)
 {
-    const GError *no_probes = kernel_probes_failure(recording->supervisor->probes);
-    Feed *feed = recording->route.feed;
-    FeedSetup setup = {.peer = recording->client.peer,
+    const GError *no_probes = kernel_probes_failure(session->supervisor->probes);
+    Feed *feed = session->route.feed;
+    FeedSetup setup = {.peer = session->client.peer,
                        .has_probes = !no_probes,
                        .sees_frames = can_see_page_frames(NULL)};
     feed_put(feed, (FeedEntry){.kind = FEED_SETUP, .size = sizeof setup}, &setup);
@@ -204,118 +203,117 @@ static void send_setup(Recording *recording)
 }
 
 /* Keeps in `pids` those that are followed. Only the named process is indispensable. */
-static bool follow_first_processes(Recording *recording, GArray *pids, ProcessOrigin origin,
+static bool follow_first_processes(Session *session, GArray *pids, ProcessOrigin origin,
                                    GError **error)
 {
     guint kept = 0;
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         g_autoptr(GError) failure = NULL;
-        if (router_follow(recording->supervisor->router, &recording->route, pid, origin,
-                          &failure)) {
+        if (router_follow(session->supervisor->router, &session->route, pid, origin, &failure)) {
             g_array_index(pids, pid_t, kept++) = pid;
-        } else if (pid == recording->targets.pid || failure->code == ERROR_LIMIT) {
+        } else if (pid == session->targets.pid || failure->code == ERROR_LIMIT) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         } else if (failure->code != ERROR_NOT_FOUND) {
-            recording->route.unfollowed_count++;
+            session->route.unfollowed_count++;
         }
     }
     g_array_set_size(pids, kept);
     return true;
 }
 
-static bool begin(Recording *recording, const Np__Start *start, int fd, GArray *pids,
+static bool begin(Session *session, const Np__Start *start, int fd, GArray *pids,
                   const Np__Machine *machine, GError **error)
 {
-    Route *route = &recording->route;
+    Route *route = &session->route;
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.machine = (Np__Machine *)machine;
-    if (!(catalog.sampling = join_sampler(recording, start, pids, error)))
+    if (!(catalog.sampling = join_sampler(session, start, pids, error)))
         return false;
     feed_put_message(route->feed, FEED_CATALOG, &catalog.base);
     message_free(catalog.sampling);
 
-    router_add(recording->supervisor->router, route);
-    recording->is_routed = true;
+    router_add(session->supervisor->router, route);
+    session->is_routed = true;
     ProcessOrigin origin =
         start->target == NP__START__TARGET__COMMAND ? PROCESS_COMMAND : PROCESS_EXISTED;
-    if (!follow_first_processes(recording, pids, origin, error))
+    if (!follow_first_processes(session, pids, origin, error))
         return false;
 
-    if (start->heap_probes && !(recording->heap_probes = kernel_probes_probe_heap(
-                                    recording->supervisor->probes, start, fd, error)))
+    if (start->heap_probes && !(session->heap_probes = kernel_probes_probe_heap(
+                                    session->supervisor->probes, start, fd, error)))
         return false;
 
-    route->start_ns = recording->searched_ns = clock_now_ns();
+    route->start_ns = session->searched_ns = clock_now_ns();
     for (guint i = 0; i < pids->len; i++)
-        announce(recording, g_array_index(pids, pid_t, i), origin, route->start_ns);
+        announce(session, g_array_index(pids, pid_t, i), origin, route->start_ns);
     feed_put(route->feed, (FeedEntry){.kind = FEED_STARTED, .time_ns = route->start_ns}, NULL);
     feed_flush(route->feed);
     return true;
 }
 
-Recording *recording_start(Supervisor *supervisor, const RecordingClient *client,
-                           const Np__Start *start, int fd, GError **error)
+Session *session_start(Supervisor *supervisor, const SessionClient *client, const Np__Start *start,
+                       int fd, GError **error)
 {
-    g_autoptr(Recording) recording = g_new0(Recording, 1);
-    recording->supervisor = supervisor;
-    recording->client = *client;
-    recording->route = (Route){.peer = client->peer, .account = client->account};
-    recording->listener = (RoundListener){.round_done = on_round_done, .context = recording};
-    recording->worker = -1;
+    g_autoptr(Session) session = g_new0(Session, 1);
+    session->supervisor = supervisor;
+    session->client = *client;
+    session->route = (Route){.peer = client->peer, .account = client->account};
+    session->listener = (RoundListener){.round_done = on_round_done, .context = session};
+    session->worker = -1;
     if (!check_request(supervisor, &client->peer, start, error) ||
-        !targets_init(&recording->targets, start, error))
+        !targets_init(&session->targets, start, error))
         return NULL;
 
     /* All that does not need the eBPF programs comes first, while they are still loading. */
     unsigned refused;
-    g_autoptr(GArray) pids = targets_find(&recording->targets, &client->peer, &refused, error);
-    if (!pids || !start_worker(recording, error))
+    g_autoptr(GArray) pids = targets_find(&session->targets, &client->peer, &refused, error);
+    if (!pids || !start_worker(session, error))
         return NULL;
     const Np__Machine *machine = machine_cache_get(&supervisor->machine, error);
     if (!machine || !supervisor_router(supervisor, error))
         return NULL;
 
-    send_setup(recording);
+    send_setup(session);
     if (refused > 0)
-        feed_put_note(recording->route.feed, "refused-processes", 0,
+        feed_put_note(session->route.feed, "refused-processes", 0,
                       "%u child processes are left out, because you may not profile them.",
                       refused);
-    /* Listening first makes a later round close what a failure leaves open. */
-    supervisor_listen(supervisor, &recording->listener);
-    return begin(recording, start, fd, pids, machine, error) ? g_steal_pointer(&recording) : NULL;
+    /* Listen first: then, if a step below fails, the next round closes what it opened. */
+    supervisor_listen(supervisor, &session->listener);
+    return begin(session, start, fd, pids, machine, error) ? g_steal_pointer(&session) : NULL;
 }
 
-void recording_stop(Recording *recording, const char *reason)
+void session_stop(Session *session, const char *reason)
 {
-    if (!recording->is_routed)
+    if (!session->is_routed)
         return;
-    recording->stop_reason = reason;
-    supervisor_run_round(recording->supervisor);
+    session->stop_reason = reason;
+    supervisor_run_round(session->supervisor);
 }
 
-void recording_abort(Recording *recording)
+void session_abort(Session *session)
 {
-    detach(recording);
-    if (recording->worker > 0)
-        worker_process_kill(recording->worker);
+    detach(session);
+    if (session->worker > 0)
+        worker_process_kill(session->worker);
 }
 
 static void ignore_exit(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
 }
 
-void recording_free(Recording *recording)
+void session_free(Session *session)
 {
-    if (!recording)
+    if (!session)
         return;
-    recording_abort(recording);
-    if (recording->worker_watch) {
-        GSource *watch = g_main_context_find_source_by_id(NULL, recording->worker_watch);
+    session_abort(session);
+    if (session->worker_watch) {
+        GSource *watch = g_main_context_find_source_by_id(NULL, session->worker_watch);
         g_source_set_callback(watch, G_SOURCE_FUNC(ignore_exit), NULL, NULL);
     }
-    feed_free(recording->route.feed);
-    targets_clear(&recording->targets);
-    g_free(recording);
+    feed_free(session->route.feed);
+    targets_clear(&session->targets);
+    g_free(session);
 }

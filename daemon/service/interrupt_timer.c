@@ -1,4 +1,4 @@
-#include "daemon/service/impatience.h"
+#include "daemon/service/interrupt_timer.h"
 
 #include <unistd.h>
 
@@ -11,23 +11,23 @@ static void do_nothing(int number)
     (void)number;
 }
 
-Impatience impatience_begin(void)
+InterruptTimer interrupt_timer_start(void)
 {
     int number = SIGRTMIN;
     sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
     event._sigev_un._tid = gettid(); /* glibc 2.36 has no sigev_notify_thread_id */
 
-    Impatience impatience;
-    impatience.is_running = timer_create(CLOCK_MONOTONIC, &event, &impatience.timer) == 0;
+    InterruptTimer interrupts;
+    interrupts.is_running = timer_create(CLOCK_MONOTONIC, &event, &interrupts.timer) == 0;
     struct itimerspec times = {.it_value.tv_nsec = INTERVAL_NS, .it_interval.tv_nsec = INTERVAL_NS};
-    if (impatience.is_running)
-        timer_settime(impatience.timer, 0, &times, NULL);
-    return impatience;
+    if (interrupts.is_running)
+        timer_settime(interrupts.timer, 0, &times, NULL);
+    return interrupts;
 }
 
-void impatience_end(Impatience impatience)
+void interrupt_timer_stop(InterruptTimer interrupts)
 {
-    if (impatience.is_running)
-        timer_delete(impatience.timer);
+    if (interrupts.is_running)
+        timer_delete(interrupts.timer);
 }

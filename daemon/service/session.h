@@ -1,4 +1,4 @@
-/* One recording, on the supervisor's side: its targets, its worker, and when it ends. */
+/* The daemon's side of one recording: its targets, its worker, and when it ends. */
 #pragma once
 
 #include "daemon/supervisor/supervisor.h"
@@ -10,20 +10,20 @@ typedef struct {
     int socket;
     void (*gone)(void *context); /* the worker has exited, so the recording may be freed */
     void *context;
-} RecordingClient;
+} SessionClient;
 
-typedef struct Recording Recording;
+typedef struct Session Session;
 
 /* On success the worker answers the client, and nobody else may write to its socket any more.
  * Borrows `fd`, which came with the request or is -1. */
-Recording *recording_start(Supervisor *supervisor, const RecordingClient *client,
-                           const Np__Start *start, int fd, GError **error);
+Session *session_start(Supervisor *supervisor, const SessionClient *client, const Np__Start *start,
+                       int fd, GError **error);
 
 /* Lets the worker send what is left, and Finished. Harmless when it has been stopped already. */
-void recording_stop(Recording *recording, const char *reason);
+void session_stop(Session *session, const char *reason);
 
 /* For a client that has left: kills the worker. */
-void recording_abort(Recording *recording);
+void session_abort(Session *session);
 
-void recording_free(Recording *recording);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)

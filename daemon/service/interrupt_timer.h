@@ -12,7 +12,7 @@
 typedef struct {
     timer_t timer;
     bool is_running;
-} Impatience;
+} InterruptTimer;
 
-Impatience impatience_begin(void);
-void impatience_end(Impatience impatience);
+InterruptTimer interrupt_timer_start(void);
+void interrupt_timer_stop(InterruptTimer interrupts);
