@@ -76,8 +76,8 @@ static bool fill_toucher(const Merger *merger, const Key *key, const void *cell,
     const Model *model = merger->model;
     const ToucherCell *given = cell;
     *(SiteToucher *)item = (SiteToucher){
-        &model->locations.at[key->b], &model->threads.at[key->c], (uint16_t)key->d, given->bytes,
-        given->unpinned_bytes,        given->inherited_samples,
+        &model->locations.at[key->b], &model->threads.at[key->c], (uint16_t)key->d,   given->bytes,
+        given->unpinned_bytes,        given->inherited_samples,   given->remote_cost,
     };
     return given->bytes != 0 || given->inherited_samples > 0;
 }

@@ -239,6 +239,7 @@ Model *merger_finish(Merger *merger)
     Model *model = merger->model;
     model->profiles.at = take_items(model, merger->profiles, &model->profiles.count);
     model->run = model->profiles.at[0].run;
+    model->modules.at = take_items(model, merger->module_list, &model->modules.count);
     finish_code(merger);
     finish_threads(merger);
     finish_node_pages(merger);

@@ -40,7 +40,7 @@ static const char *module_key(Model *model, const ModelModule *module)
     return model_format(model, "%s %s", id, or_empty(module->path));
 }
 
-static const ModelModule *merge_module(MergeSource *source, uint32_t id)
+const ModelModule *merge_module(MergeSource *source, uint32_t id)
 {
     Model *model = source->merger->model;
     const CatalogModule *given = catalog_get(source->run->catalog.modules, id);
@@ -53,6 +53,7 @@ static const ModelModule *merge_module(MergeSource *source, uint32_t id)
         module->path = model_text(model, module->path);
         module->build_id = model_adopt(model, g_memdup2(module->build_id, module->build_id_bytes));
         g_hash_table_insert(source->merger->modules, (void *)key, module);
+        g_array_append_val(source->merger->module_list, module);
     }
     return source->modules[id] = module;
 }

@@ -17,6 +17,7 @@ Merger *merger_new(const AnalysisOptions *options)
     if (options)
         merger->options = *options;
     merger->model = model_new();
+    merger->module_list = g_array_new(FALSE, FALSE, sizeof(ModelModule *));
     merger->modules = g_hash_table_new(g_str_hash, g_str_equal);
     merger->lines = registry_make(sizeof(ModelLine));
     merger->locations = registry_make(sizeof(MergedLocation));
@@ -50,6 +51,7 @@ void merger_free(Merger *merger)
         g_hash_table_unref(registries[i]->indexes);
     }
     g_hash_table_unref(merger->modules);
+    g_array_unref(merger->module_list);
     g_array_unref(merger->threads);
     g_array_unref(merger->profiles);
     g_array_unref(merger->ids);
@@ -359,6 +361,8 @@ bool merger_add(Merger *merger, const RunHistory *run, const Tally *tally, const
     ModelProfile profile = describe_profile(model, run, path, damage);
     take_facts(merger, run, tally);
     take_threads(&source, &profile);
+    for (guint id = 0; id <= run->catalog.modules->len; id++)
+        merge_module(&source, id);
     take_locations(&source);
     take_owners(&source);
     take_timeline(merger, &tally->timeline, profile.duration_ns);

@@ -49,6 +49,7 @@ struct Merger {
     size_t usage;
     Model *model;
     GHashTable *modules; /* key -> ModelModule */
+    GArray *module_list; /* pointers to the same, in order of appearance */
     Registry lines;      /* ModelLine */
     Registry locations;  /* MergedLocation */
     Registry sites;      /* ModelSite */
@@ -97,6 +98,7 @@ const void *model_message(Model *model, const void *message);
 
 /* The index of the key's item, which is added as zeros if need be. The key must last. */
 uint32_t registry_get(Registry *registry, const char *key, bool *is_new);
+const ModelModule *merge_module(MergeSource *source, uint32_t id);
 uint32_t merge_location(MergeSource *source, uint32_t id);
 uint32_t merge_site(MergeSource *source, const Owner *owner);
 MergedStack *merge_stack(MergeSource *source, uint32_t site, uint32_t id);

@@ -114,6 +114,7 @@ typedef struct {
     /* Samples of the site on pages whose bytes count elsewhere: under an earlier owner, under
      * the pool that small blocks come from, or outside the filter. */
     double inherited_samples;
+    double remote_cost; /* DETAIL_PARTS: of the samples on these pages */
 } SiteToucher;
 
 typedef struct {
@@ -201,6 +202,10 @@ typedef struct {
      * them whose last visitor was another thread on another node. */
     double page_revisits;
     double shared_page_revisits;
+    /* DETAIL_PARTS: steps from one sample of an instruction to its next, and those of them that go
+     * back or forth by more than a sweep through the block could. */
+    double steps;
+    double jumps;
 } ModelSite;
 
 /* ---- Cache lines, time, regions, profiles ---- */
@@ -286,7 +291,8 @@ typedef struct {
     Counters total;
     Matrix matrix;
 
-    LIST_OF(ModelProfile) profiles; /* as given */
+    LIST_OF(ModelProfile) profiles;       /* as given */
+    LIST_OF(const ModelModule *) modules; /* in no order */
     LIST_OF(ModelSite) sites;
     LIST_OF(ModelLine) lines;         /* those without counters come last */
     LIST_OF(ModelLocation) locations; /* in no order */

@@ -87,6 +87,7 @@ static void add_module(Catalog *catalog, const Np__Module *given)
         .modified_unix_ns = given->modified_unix_ns,
         .is_program = given->is_program,
         .is_system = given->is_system,
+        .is_allocator = given->role == NP__ROLE__ALLOCATOR,
         .waits = given->activity == NP__ACTIVITY__WAITING,
     };
     module->is_agent = given->role == NP__ROLE__AGENT;

@@ -20,7 +20,8 @@ typedef struct {
     uint64_t modified_unix_ns;
     bool is_program;
     bool is_system;
-    bool waits; /* a threading runtime, MPI or one of its transports */
+    bool is_allocator; /* one that stands in for the C library's, such as jemalloc */
+    bool waits;        /* a threading runtime, MPI or one of its transports */
 } ModelModule;
 
 typedef struct {

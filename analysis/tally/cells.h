@@ -12,6 +12,7 @@ typedef struct {
     double bytes;
     double unpinned_bytes;
     double inherited_samples;
+    double remote_cost;
 } ToucherCell;
 
 typedef struct {
