@@ -43,6 +43,7 @@ sources = [
   'sampler/timer/x86/replay.c',
   'sampler/timer/x86/thread_pointer.c',
   'sampler/trial.c',
+  'sampler/x86/fault_stack.c',
   'sampler/x86/ibs.c',
   'sampler/x86/ibs_registers.c',
   'sampler/x86/intel_events.c',

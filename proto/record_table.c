@@ -37,6 +37,7 @@ static const Field touch_fields[] = {
     TOUCH(pid, SAME_THREAD),     TOUCH(cpu, SAME_THREAD), TOUCH(ip, SAME_LOCATION),
     TOUCH(address, SAME_THREAD), TOUCH(bytes, START),     TOUCH(node, START),
     TOUCH(page_shift, START),    TOUCH(flags, START),     TOUCH(stack_top, SAME_THREAD),
+    TOUCH(stack, START),
 };
 
 static const Field block_fields[] = {

@@ -69,6 +69,7 @@ typedef struct {
     uint32_t pid;
     uint32_t tid;
     uint32_t location; /* of ip or, within memset and its like, of the call; the client sets it */
+    uint32_t stack;    /* of ip and its callers, for some touches only; the client again */
     uint16_t cpu;
     uint16_t node;
     uint8_t page_shift;

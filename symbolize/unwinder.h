@@ -20,6 +20,9 @@ Unwinder *unwinder_new(ImageMap *images);
 size_t unwinder_walk(Unwinder *unwinder, const Np__Event *event,
                      StackFrame frames[UNWIND_MAX_FRAMES]);
 
+/* Where the thread was when its stack was saved, or 0. */
+uint64_t saved_stack_ip(const Np__SavedStack *saved);
+
 /* Whether the instruction is in a routine such as memset, which works for its caller, at a point
  * where the word on top of the stack is the return address. */
 bool unwinder_is_in_helper(Unwinder *unwinder, const Image *image, uint64_t ip);

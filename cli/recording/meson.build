@@ -14,6 +14,7 @@ sources = [
   'recording.c',
   'resolver.c',
   'run_facts.c',
+  'touch_stacks.c',
 ]
 uses = [symbolize, collector, threads, libm]
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/recording/agent/agent_link.h"
 #include "cli/recording/install_paths.h"
+#include "cli/recording/touch_stacks.h"
 #include "proto/batch_codec.h"
 #include "symbolize/classify.h"
 
@@ -124,7 +125,7 @@ static void leave_out_covered_stacks(Recording *recording, Batch *batch)
     g_ptr_array_set_size(recording->events, 0);
     for (size_t i = 0; i < batch->count[RECORD_EVENT]; i++) {
         Np__Event *event = batch->events[i];
-        if (event->what_case != NP__EVENT__WHAT_SAVED_STACK ||
+        if (!is_stack_of_allocation(event) ||
             !agent_link_covers(recording->agent, event->pid, event->time_ns))
             g_ptr_array_add(recording->events, event);
     }

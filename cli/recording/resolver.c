@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/recording/touch_stacks.h"
 #include "symbolize/call_purpose.h"
 #include "symbolize/module_set.h"
 #include "symbolize/symbolizer.h"
@@ -242,7 +243,7 @@ static void follow_event(Resolver *resolver, const Np__Event *event)
 static bool is_reported_again(const Np__Event *event, Np__Event *const *later, size_t count)
 {
     for (size_t i = 0; i < MIN(count, LOOK_AHEAD_EVENTS); i++) {
-        if (later[i]->tid != event->tid || later[i]->what_case != NP__EVENT__WHAT_SAVED_STACK)
+        if (later[i]->tid != event->tid || !is_stack_of_allocation(later[i]))
             continue;
         const Np__SavedStack *mapping = event->saved_stack, *next = later[i]->saved_stack;
         return mapping->call != NP__SAVED_STACK__CALL__MALLOC &&
@@ -250,6 +251,15 @@ static bool is_reported_again(const Np__Event *event, Np__Event *const *later, s
                next->address - mapping->address < mapping->bytes;
     }
     return false;
+}
+
+static uint32_t stack_of_frames(Resolver *resolver, const Np__Event *event, const char *allocator,
+                                const StackFrame *frames, size_t depth)
+{
+    uint64_t addresses[UNWIND_MAX_FRAMES] = {0};
+    for (size_t i = 0; i < depth; i++)
+        addresses[i] = frames[i].return_address;
+    return resolver_stack(resolver, event->pid, event->time_ns, allocator, addresses, depth);
 }
 
 static void add_saved_stack(Resolver *resolver, const Np__Event *event, bool reported_again)
@@ -260,18 +270,14 @@ static void add_saved_stack(Resolver *resolver, const Np__Event *event, bool rep
     CallPurpose purpose = call_purpose_of(call, frames, depth);
     if (!purpose.is_block || call->bytes == 0 || (reported_again && purpose.kind == BLOCK_HEAP))
         return;
-    uint64_t addresses[UNWIND_MAX_FRAMES] = {0};
-    size_t count = 0;
-    for (size_t i = purpose.first_frame; i < depth; i++)
-        addresses[count++] = frames[i].return_address;
     Block block = {
         .time_ns = event->time_ns,
         .address = call->address,
         .bytes = call->bytes,
         .pid = event->pid,
         .tid = event->tid,
-        .stack = resolver_stack(resolver, event->pid, event->time_ns, purpose.allocator, addresses,
-                                count),
+        .stack = stack_of_frames(resolver, event, purpose.allocator, frames + purpose.first_frame,
+                                 depth - purpose.first_frame),
         .kind = purpose.kind,
         .flags = call->remembered ? BLOCK_REMEMBERED : 0,
     };
@@ -288,7 +294,7 @@ static void add_events(Resolver *resolver, Np__Event *const *events, size_t coun
     }
     /* A remembered stack has the same time as the mappings that it needs. */
     for (size_t i = 0; i < count; i++) {
-        if (events[i]->what_case == NP__EVENT__WHAT_SAVED_STACK)
+        if (is_stack_of_allocation(events[i]))
             add_saved_stack(resolver, events[i],
                             is_reported_again(events[i], events + i + 1, count - i - 1));
     }
@@ -320,6 +326,23 @@ static uint64_t touching_instruction(Resolver *resolver, const Touch *touch)
     return has_caller ? call : touch->ip;
 }
 
+static void add_touches(Resolver *resolver, const Batch *batch)
+{
+    g_autofree const Np__Event **stacks = touch_stacks_match(batch);
+    for (size_t i = 0; i < batch->count[RECORD_TOUCH]; i++) {
+        Touch touch = batch->touches[i];
+        touch.location =
+            locate(resolver, touch.pid, touch.time_ns, touching_instruction(resolver, &touch));
+        if (stacks[i]) {
+            StackFrame frames[UNWIND_MAX_FRAMES];
+            size_t depth = unwinder_walk(resolver->unwinder, stacks[i], frames);
+            touch.stack = stack_of_frames(resolver, stacks[i], "", frames, depth);
+        }
+        want_variables(resolver, touch.pid, touch.time_ns, touch.address, touch.bytes);
+        sequencer_add_touch(resolver->out, &touch);
+    }
+}
+
 static bool take_batch(void *context, const Batch *batch, GError **error G_GNUC_UNUSED)
 {
     Resolver *resolver = context;
@@ -330,13 +353,7 @@ static bool take_batch(void *context, const Batch *batch, GError **error G_GNUC_
         sequencer_add_page_run(resolver->out, &batch->page_runs[i]);
     for (size_t i = 0; i < batch->count[RECORD_MARK]; i++)
         sequencer_add_mark(resolver->out, &batch->marks[i]);
-    for (size_t i = 0; i < batch->count[RECORD_TOUCH]; i++) {
-        Touch touch = batch->touches[i];
-        touch.location =
-            locate(resolver, touch.pid, touch.time_ns, touching_instruction(resolver, &touch));
-        want_variables(resolver, touch.pid, touch.time_ns, touch.address, touch.bytes);
-        sequencer_add_touch(resolver->out, &touch);
-    }
+    add_touches(resolver, batch);
     add_samples(resolver, batch->samples, batch->count[RECORD_SAMPLE]);
     return true;
 }

@@ -59,15 +59,6 @@ static __always_inline void forget_process(__u32 pid)
     bpf_map_delete_elem(&holders, &pid);
 }
 
-static __always_inline bool can_pay(Holder *holder, __u64 now_ns)
-{
-    __u64 until_ns = holder->paid_until_ns > now_ns ? holder->paid_until_ns : now_ns;
-    if (until_ns - now_ns >= STACK_BURST * STACK_PRICE_NS)
-        return false;
-    holder->paid_until_ns = until_ns + STACK_PRICE_NS;
-    return true;
-}
-
 static __always_inline bool keep(__u32 pid, const Allocation *allocation)
 {
     __u64 now_ns = bpf_ktime_get_ns();
@@ -77,7 +68,7 @@ static __always_inline bool keep(__u32 pid, const Allocation *allocation)
         bpf_map_update_elem(&holders, &pid, &first, BPF_NOEXIST);
         holder = bpf_map_lookup_elem(&holders, &pid);
     }
-    if (!holder || !can_pay(holder, now_ns))
+    if (!holder || !can_pay(&holder->paid_until_ns, now_ns, STACK_PRICE_NS, STACK_BURST))
         return false;
     KeepRecord *record = reserve_unless_crowded(sizeof *record);
     if (!record)

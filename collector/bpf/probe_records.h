@@ -116,7 +116,14 @@ typedef struct {
 } RangeRecord;
 
 /* The numbers of SavedStack.Call. */
-typedef enum { CALL_MMAP, CALL_MREMAP, CALL_BRK, CALL_SHMAT, CALL_MALLOC } AllocatingCall;
+typedef enum {
+    CALL_MMAP,
+    CALL_MREMAP,
+    CALL_BRK,
+    CALL_SHMAT,
+    CALL_MALLOC,
+    CALL_FAULT
+} AllocatingCall;
 
 typedef struct Allocation {
     __u64 address;
@@ -143,6 +150,7 @@ typedef struct {
 typedef struct {
     __u64 epoch; /* changes with the process's mappings, affinity and policy, and so ends runs */
     __u64 heap_calls;
+    __u64 paid_until_ns; /* limits the rate of the stacks of first touches */
 } WatchedProcess;
 
 /* The numbers of HeapFunction.Kind, which a heap probe carries as its cookie. */

@@ -12,6 +12,7 @@ typedef enum {
     ROLE_IBS,
     ROLE_FAULT_BEGIN,
     ROLE_FAULT_END,
+    ROLE_FAULT_STACK,
 } EventRole;
 
 typedef struct {

@@ -73,11 +73,12 @@ static const uint8_t *take_registers(Cursor *cursor, uint64_t mask)
     return abi == PERF_SAMPLE_REGS_ABI_64 ? registers : NULL;
 }
 
-static void skip_stack(Cursor *cursor)
+static void take_stack(Cursor *cursor, PerfSample *sample)
 {
-    uint64_t size = take_word(cursor);
-    take(cursor, size, 1);
-    take_word_if(cursor, size);
+    uint64_t room = take_word(cursor);
+    sample->stack = take(cursor, room, 1);
+    uint64_t filled = take_word_if(cursor, room);
+    sample->stack_bytes = filled < room ? filled : room;
 }
 
 static inline void take_task_and_time(Cursor *cursor, uint64_t type, PerfSample *sample)
@@ -119,7 +120,7 @@ bool perf_record_parse_sample(const EventFormat *format, const uint8_t *body, si
     if (type & PERF_SAMPLE_REGS_USER)
         sample->registers = take_registers(&cursor, format->sample_regs_user);
     if (type & PERF_SAMPLE_STACK_USER)
-        skip_stack(&cursor);
+        take_stack(&cursor, sample);
     sample->weight = take_word_if(&cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
     if (type & PERF_SAMPLE_WEIGHT_STRUCT)
         sample->weight &= UINT32_MAX;

@@ -23,6 +23,8 @@ typedef struct {
     uint32_t raw_size;
     const uint8_t *raw;
     const uint8_t *registers; /* of a 64-bit thread, else NULL */
+    const uint8_t *stack;
+    uint64_t stack_bytes;
 } PerfSample;
 
 /* Both take what follows the record's header. */

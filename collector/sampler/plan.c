@@ -7,10 +7,15 @@
 #include "collector/sampler/timer/access_finder.h"
 #include "collector/sampler/x86/ibs_registers.h"
 
+enum {
+    FAULTS_PER_STACK = 31, /* a prime, so that a loop over several arrays is seen at each */
+    FAULT_STACK_BYTES = 2048,
+};
+
 static void apply_frequency(PlannedEvent *event, uint32_t frequency_hz)
 {
     if (planned_event_is_fault(event))
-        event->attr.sample_period = 1;
+        event->attr.sample_period = event->role == ROLE_FAULT_STACK ? FAULTS_PER_STACK : 1;
     else if (event->role == ROLE_TIMER)
         event->attr.sample_period = NS_PER_S / frequency_hz;
     else {
@@ -86,6 +91,13 @@ static void add_fault(Plan *plan, const char *name, EventRole role, uint64_t con
 
 void plan_add_page_faults(Plan *plan)
 {
+    /* The kernel serves the events of a fault last to first, so a stack is timed after its touch.
+     */
+    EventCode code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_PAGE_FAULTS_MIN}};
+    struct perf_event_attr *stacks = &plan_add(plan, "fault-stacks", ROLE_FAULT_STACK, &code)->attr;
+    stacks->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    stacks->sample_regs_user = ACCESS_REGISTER_MASK;
+    stacks->sample_stack_user = FAULT_STACK_BYTES;
     add_fault(plan, "page-faults", ROLE_FAULT_BEGIN, PERF_COUNT_SW_PAGE_FAULTS);
     add_fault(plan, "minor-faults", ROLE_FAULT_END, PERF_COUNT_SW_PAGE_FAULTS_MIN);
 }
@@ -102,7 +114,8 @@ bool planned_event_is_sampled(const PlannedEvent *event)
 
 bool planned_event_is_fault(const PlannedEvent *event)
 {
-    return event->role == ROLE_FAULT_BEGIN || event->role == ROLE_FAULT_END;
+    return event->role == ROLE_FAULT_BEGIN || event->role == ROLE_FAULT_END ||
+           event->role == ROLE_FAULT_STACK;
 }
 
 GBytes *plan_layout(const Plan *plan)

@@ -6,7 +6,7 @@
 #include "collector/sampler/sampler.h"
 
 enum {
-    PLAN_EVENT_LIMIT = 8, /* two kinds of core with a leader, loads and stores, and two faults */
+    PLAN_EVENT_LIMIT = 9, /* two kinds of core with a leader, loads and stores, and 3 for faults */
     EVENT_NAME_LIMIT = 200,
 };
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/page.h"
 #include "collector/sampler/data_source.h"
+#include "collector/sampler/fault_stack.h"
 #include "collector/sampler/side_band.h"
 #include "collector/sampler/x86/ibs_registers.h"
 
@@ -231,6 +232,9 @@ static bool decode_sample(SampleDecoder *decoder, const EventFormat *format,
     case ROLE_FAULT_BEGIN:
     case ROLE_FAULT_END:
         decode_fault(decoder, format, &raw);
+        return true;
+    case ROLE_FAULT_STACK:
+        fault_stack_decode(format, &raw, decoder->options.events);
         return true;
     default:
         return true;

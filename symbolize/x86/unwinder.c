@@ -182,6 +182,9 @@ size_t unwinder_walk(Unwinder *unwinder, const Np__Event *event,
     Cursor cursor = {.stack_address = saved->registers[RSP], .stack = saved->stack};
     memcpy(cursor.registers.value, saved->registers, sizeof cursor.registers.value);
     cursor.registers.known = (1U << REGISTER_COUNT) - 1;
+    /* The other addresses lie after the instruction that they stand for. */
+    if (saved->call == NP__SAVED_STACK__CALL__FAULT)
+        cursor.registers.value[RIP]++;
 
     size_t depth = 0;
     for (bool more = true; more && depth < UNWIND_MAX_FRAMES;) {
@@ -202,6 +205,11 @@ size_t unwinder_walk(Unwinder *unwinder, const Np__Event *event,
                      : binary && binary->is_go && step_by_frame_pointer(&cursor);
     }
     return depth;
+}
+
+uint64_t saved_stack_ip(const Np__SavedStack *saved)
+{
+    return saved->n_registers < REGISTER_COUNT ? 0 : saved->registers[RIP];
 }
 
 /* What glibc calls them, where it is linked into the program. */

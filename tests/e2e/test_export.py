@@ -134,7 +134,8 @@ def every_view(profile):
     usage = numaprof("report", "--help").stdout
     views = re.findall(r"--by-[a-z-]+", usage)
     return {view: plain(report(profile, view))
-            for view in ["--summary", *views, "--advice", "--matrix", "--pinning", "--timeline", "--parts"]}
+            for view in ["--summary", *views, "--advice", "--matrix", "--pinning",
+                         "--timeline", "--parts"]}
 
 
 def test_anonymity_changes_no_result_that_rests_on_a_path(tmp_path):

@@ -67,6 +67,16 @@ static __always_inline void submit(void *record)
     bpf_ringbuf_submit(record, wake_flags());
 }
 
+/* Allows one record in each price_ns, after `burst` of them at once. */
+static __always_inline bool can_pay(__u64 *paid_until_ns, __u64 now_ns, __u64 price_ns, __u64 burst)
+{
+    __u64 until_ns = *paid_until_ns > now_ns ? *paid_until_ns : now_ns;
+    if (until_ns - now_ns >= burst * price_ns)
+        return false;
+    *paid_until_ns = until_ns + price_ns;
+    return true;
+}
+
 __noinline int emit_stack(__u32 pid, const Allocation *allocation)
 {
     if (!allocation)

@@ -8,6 +8,7 @@
 #include "base/page.h"
 #include "collector/bpf/kernel/hugetlb.h"
 #include "collector/bpf/kernel/runs.h"
+#include "collector/bpf/kernel/touch_stacks.h"
 
 #define MAX_NODES_SHIFT 10
 
@@ -111,6 +112,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
     touch.node = node_of(read_word((void *)page));
     touch.page_shift = BASE_PAGE_SHIFT + (order & 31);
     touch.address &= ~0ULL << touch.page_shift;
+    save_touch_stack(process, &touch);
     runs_add_touch(&touch);
     return 0;
 }

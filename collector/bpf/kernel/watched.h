@@ -15,6 +15,15 @@ struct {
     __type(value, WatchedProcess);
 } watched SEC(".maps");
 
+#define THREAD_SWEEPS 8
+
+/* Adjacent pages that one instruction touches one after the other, and that need only one stack. */
+typedef struct {
+    __u64 ip;
+    __u64 address; /* of the latest page */
+    __u64 epoch;
+} Sweep;
+
 typedef struct {
     __u64 page; /* allocated, and not yet claimed by a fault */
     __u64 page_faults;
@@ -24,6 +33,7 @@ typedef struct {
     __u64 heap_bytes; /* asked of the allocator by the call that has this stack pointer */
     __u64 heap_stack_pointer;
     __u64 heap_result_address; /* of posix_memalign */
+    Sweep sweeps[THREAD_SWEEPS];
 } ThreadState;
 
 struct {

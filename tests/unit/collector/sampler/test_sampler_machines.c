@@ -130,7 +130,7 @@ TEST(options_reach_the_attributes)
         {"knights-landing", {.event = "MEM_UOPS_RETIRED:L2_HIT_LOADS"}, "4:0x204:0:0:2"},
         {"zen4-on-6.12", {.l3_misses_only = true}, "7:0x90000:0:0:0"},
         {"zen5-as-a-user", {.latency_threshold_cycles = 256}, "7:0x80000:256:1:0"},
-        {"no-pmu", {.page_faults = true}, "1:0:0:0:0 1:0x2:0:0:0 1:0x5:0:0:0"},
+        {"no-pmu", {.page_faults = true}, "1:0:0:0:0 1:0x5:0:0:0 1:0x2:0:0:0"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(FakeMachine) machine = fake_machine_new(cases[i].machine);
