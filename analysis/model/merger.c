@@ -231,6 +231,8 @@ static void take_owner(MergeSource *source, uint32_t id, uint32_t index)
     if (sums) {
         site->page_revisits += sums->page_revisits;
         site->shared_page_revisits += sums->shared_page_revisits;
+        site->steps += sums->jumps.steps;
+        site->jumps += jumps_both_ways(&sums->jumps);
         counters_add(&site->counters, &sums->counters);
         weight = counters_weight(&sums->counters);
     }

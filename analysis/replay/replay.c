@@ -73,10 +73,26 @@ void replay_add_catalog(Replay *replay, const Np__Catalog *part)
     }
 }
 
+/* On a machine of one node, a thread that prefers that node for a range is taken to mean its own,
+ * as numaprof_place_here() does. */
+static void take_range_policy(Replay *replay, const Np__Event *event, uint64_t time_ns)
+{
+    Np__Policy policy = *event->policy;
+    const Np__Machine *machine = replay->run.catalog.machine;
+    uint32_t own_node = 0;
+    if (replay->emulation && policy.mode == NP__POLICY__MODE__PREFERRED && policy.n_nodes == 1 &&
+        machine && machine->topology && machine->topology->n_nodes == 1) {
+        const Thread *caller = thread_get(replay, event->pid, event->tid, time_ns);
+        own_node = node_map_node_of(replay->run.nodes, caller->home_cpu);
+        policy.nodes = &own_node;
+    }
+    pages_bind(replay, process_get(replay, event->pid), &policy);
+}
+
 static void take_policy(Replay *replay, const Np__Event *event, uint64_t time_ns)
 {
     if (event->policy->bytes > 0)
-        pages_bind(replay, process_get(replay, event->pid), event->policy);
+        take_range_policy(replay, event, time_ns);
     else
         pinning_set_policy(replay, thread_get(replay, event->pid, event->tid, time_ns),
                            policy_intern(replay, event->policy), time_ns);

@@ -91,8 +91,11 @@ static void count_in_parts(Tally *tally, const Addressed *batch)
 static void count_revisit(Tally *tally, const Access *access)
 {
     ThreadSums *thread = sums_get(&tally->threads, access->thread);
-    uint64_t page =
-        access->data.store_offset / BASE_PAGE_BYTES + ((uint64_t)access->data.store << 44);
+    /* Forked processes have address spaces of their own, but share a page until one writes it. */
+    uint64_t origin = access->placer.is_known && access->data.store_offset == access->data.address
+                          ? ~access->placer.thread
+                          : access->data.store;
+    uint64_t page = access->data.store_offset / BASE_PAGE_BYTES + (origin << 44);
     uint64_t tag = page * UINT64_C(0x9e3779b97f4a7c15);
     PageVisit *visit = &tally->page_visits[tag >> (64 - PAGE_VISIT_BITS)];
     if (visit->tag == tag && thread->last_page != tag) {
@@ -122,9 +125,13 @@ static void count_rest(Tally *tally, const Access *access)
     if (access->policy != 0)
         weight_add(table_get(&tally->cells[CELLS_POLICIES], (Key){access->owner, access->policy}),
                    &access->weight);
-    if (placer->is_inherited) {
+    bool counts_cost =
+        (tally->details & DETAIL_PARTS) && placer->is_known && access->weight.remote_cost > 0;
+    if (placer->is_inherited || counts_cost) {
         Key key = {access->owner, placer->location, placer->thread, placer->node};
-        ((ToucherCell *)table_get(&tally->cells[CELLS_TOUCHERS], key))->inherited_samples++;
+        ToucherCell *toucher = table_get(&tally->cells[CELLS_TOUCHERS], key);
+        toucher->inherited_samples += placer->is_inherited;
+        toucher->remote_cost += counts_cost ? access->weight.remote_cost : 0;
     }
     if (access->regions != 0)
         counters_add_access(sums_get(&tally->region_sets, access->regions), access);
@@ -136,6 +143,10 @@ static void count_rest(Tally *tally, const Access *access)
         count_huge_page(tally, access);
         count_revisit(tally, access);
     }
+    /* Only a block of many pages can be jumped through. */
+    if (tally->jump_finder && access->data.block_offset >> HUGE_PAGE_SHIFT > 0)
+        jump_finder_add(tally->jump_finder, access,
+                        &((OwnerSums *)sums_get(&tally->owners, access->owner))->jumps);
     if (tally->cache_lines)
         cache_lines_add(tally->cache_lines, access);
 }

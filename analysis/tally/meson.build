@@ -4,6 +4,7 @@ sources = [
   'cells.c',
   'counters.c',
   'events.c',
+  'jumps.c',
   'region_times.c',
   'stays.c',
   'tally.c',

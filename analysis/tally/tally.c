@@ -30,6 +30,8 @@ Tally *tally_new(unsigned details)
         tally->cache_lines = cache_lines_new(usage);
     if (details & DETAIL_HUGE_PAGES)
         tally->page_visits = g_new0(PageVisit, 1 << PAGE_VISIT_BITS);
+    if (details & DETAIL_PARTS)
+        tally->jump_finder = jump_finder_new();
     return tally;
 }
 
@@ -57,5 +59,6 @@ void tally_free(Tally *tally)
         table_clear(&tally->cells[which]);
     cache_lines_free(tally->cache_lines);
     g_free(tally->page_visits);
+    g_free(tally->jump_finder);
     g_free(tally);
 }

@@ -5,6 +5,7 @@
 #include "analysis/replay/thread.h"
 #include "analysis/tally/cache_lines.h"
 #include "analysis/tally/counters.h"
+#include "analysis/tally/jumps.h"
 #include "analysis/tally/region_times.h"
 #include "analysis/tally/stays.h"
 #include "analysis/tally/timeline.h"
@@ -15,6 +16,7 @@ typedef struct {
     Counters counters;
     double page_revisits;
     double shared_page_revisits;
+    Jumps jumps;
 } OwnerSums;
 
 typedef struct {
@@ -56,6 +58,7 @@ typedef struct Tally {
     Timeline timeline;
     CacheLines *cache_lines; /* NULL without DETAIL_CACHE_LINES */
     PageVisit *page_visits;  /* of recent pages, by hash; NULL without DETAIL_HUGE_PAGES */
+    JumpFinder *jump_finder; /* NULL without DETAIL_PARTS */
     double lost[NP__LOSS__WHAT__THROTTLES + 1];
     double agent_samples;
     double migrated_pages;
