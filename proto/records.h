@@ -32,6 +32,9 @@ typedef enum {
     SAMPLE_MISSED_L1 = 1 << 5,     /* all that some hardware tells where level is unknown */
     SAMPLE_REMOTE_SOURCE = 1 << 6, /* the hardware says that another node supplied the data */
     SAMPLE_BASE_ONLY = 1 << 7,     /* address names the array but not the element or its page */
+    SAMPLE_SPINNING = 1 << 8,      /* the timer found the thread at the pause of a spin loop */
+    SAMPLE_AFTER_FAULT = 1 << 9,   /* the timer found it about to repeat an access that faulted */
+    SAMPLE_CLOCK_ONLY = 1 << 10,   /* of the timer beside a hardware sampler; period is in ns */
 } SampleFlag;
 
 typedef struct {
