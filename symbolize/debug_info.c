@@ -46,7 +46,7 @@ DebugInfo *debug_info_new(const Binary *binary, bool with_lines)
     return info;
 }
 
-static DwarfIndex *dwarf_of(DebugInfo *info)
+DwarfIndex *debug_info_dwarf(DebugInfo *info)
 {
     if (info->unread_dwarf) {
         info->dwarf = dwarf_index_new(g_steal_pointer(&info->unread_dwarf));
@@ -63,14 +63,14 @@ bool debug_info_was_overwritten(const DebugInfo *info)
 
 SourceFrame debug_info_line(DebugInfo *info, uint64_t address)
 {
-    return dwarf_of(info) ? dwarf_index_line(info->dwarf, address) : (SourceFrame){0};
+    return debug_info_dwarf(info) ? dwarf_index_line(info->dwarf, address) : (SourceFrame){0};
 }
 
 GArray *debug_info_frames(DebugInfo *info, uint64_t address)
 {
     GArray *frames = source_frames_new();
     const char *symbol = symbol_table_function(info->symbols, address);
-    if (dwarf_of(info))
+    if (debug_info_dwarf(info))
         dwarf_index_frames(info->dwarf, address, symbol, frames);
     if (frames->len == 0 && symbol) {
         SourceFrame frame = {.name = demangle(symbol)};
@@ -96,7 +96,7 @@ static bool is_decorated(const char *symbol, const char *name)
 SourceFrame debug_info_variable(DebugInfo *info, const ElfSymbol *symbol, bool per_thread)
 {
     SourceFrame variable = {0};
-    if (dwarf_of(info))
+    if (debug_info_dwarf(info))
         dwarf_index_variable(info->dwarf, symbol->address, per_thread, &variable);
     if (!is_decorated(symbol->name, variable.name)) {
         g_free(variable.name);

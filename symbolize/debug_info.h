@@ -21,6 +21,9 @@ GArray *debug_info_frames(DebugInfo *info, uint64_t address);
 
 SymbolTable *debug_info_symbols(DebugInfo *info);
 
+/* NULL where there is no DWARF. */
+DwarfIndex *debug_info_dwarf(DebugInfo *info);
+
 /* The name and the declaration of a variable. The caller frees the strings. */
 SourceFrame debug_info_variable(DebugInfo *info, const ElfSymbol *symbol, bool per_thread);
 

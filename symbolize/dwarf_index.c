@@ -256,6 +256,18 @@ bool dwarf_index_variable(DwarfIndex *index, uint64_t address, bool per_thread,
     return true;
 }
 
+bool dwarf_index_unit_lines(DwarfIndex *index, size_t number, Dwarf_Die *lines)
+{
+    if (number < index->units->len)
+        *lines = g_array_index(index->units, Unit, number).lines;
+    return number < index->units->len;
+}
+
+Dwarf_Die dwarf_index_unit_entries(DwarfIndex *index, size_t number)
+{
+    return indexed_unit(index, (guint)number)->entries;
+}
+
 void dwarf_index_free(DwarfIndex *index)
 {
     if (!index)

@@ -34,5 +34,11 @@ SourceFrame dwarf_index_line(DwarfIndex *index, uint64_t address);
 bool dwarf_index_variable(DwarfIndex *index, uint64_t address, bool per_thread,
                           SourceFrame *declaration);
 
+/* The entry that has a compilation unit's line table. False for a number past the last unit. */
+bool dwarf_index_unit_lines(DwarfIndex *index, size_t number, Dwarf_Die *lines);
+
+/* The root of that unit's other entries, which may be in another file. */
+Dwarf_Die dwarf_index_unit_entries(DwarfIndex *index, size_t number);
+
 void dwarf_index_free(DwarfIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfIndex, dwarf_index_free)

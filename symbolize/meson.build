@@ -9,6 +9,7 @@ sources = [
   'dwarf_index.c',
   'dwarf_names.c',
   'image_map.c',
+  'line_spans.c',
   'module_set.c',
   'range_index.c',
   'source_file.c',
