@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool steers_terminal(gunichar c)
 {
@@ -36,4 +37,10 @@ char *safe_text_line(const char *text)
 char *safe_text_lines(const char *text)
 {
     return escape(text, true);
+}
+
+char *shell_word(const char *text)
+{
+    bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._/:%")];
+    return is_plain ? g_strdup(text) : g_shell_quote(text);
 }

@@ -8,3 +8,6 @@ char *safe_text_line(const char *text);
 
 /* The same, but newlines stay. */
 char *safe_text_lines(const char *text);
+
+/* The text as one word of a shell command, in quotes only if it needs them. Its bytes stay. */
+char *shell_word(const char *text);

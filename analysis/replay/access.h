@@ -55,6 +55,7 @@ typedef struct {
     uint64_t address;      /* as the thread saw it */
     uint64_t store_offset; /* the address, or the offset in a shared object */
     uint64_t block_offset; /* 0 where it is no part of one object */
+    uint64_t block_bytes;  /* 0 likewise */
     uint32_t store;        /* the serial number of the address space or the shared object */
     uint32_t page_shift;   /* 0 for unknown */
 } DataAddress;

@@ -204,6 +204,7 @@ static void find_part(const Replay *replay, const OwnedBlock *owned, Access *acc
 {
     uint64_t offset = owned->bytes > 0 ? access->data.address - owned->origin : 0;
     access->data.block_offset = offset;
+    access->data.block_bytes = owned->bytes;
     if (offset < owned->bytes && (replay->options.details & DETAIL_PARTS)) {
         double part = (double)offset * SITE_PARTS / (double)owned->bytes;
         access->part = (uint8_t)MIN(part, SITE_PARTS - 1);

@@ -10,7 +10,6 @@
 #include "cli/recording/run_facts.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
-#define MAX_DURATION_S 1e9
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, 0};
 
@@ -30,20 +29,6 @@ static void attach_options_clear(AttachOptions *options)
     free(options->cgroup_folder);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AttachOptions, attach_options_clear)
-
-static bool parse_duration(AttachOptions *options, GError **error)
-{
-    if (!options->duration)
-        return true;
-    char *rest;
-    double seconds = g_ascii_strtod(options->duration, &rest);
-    if (*rest || !(seconds > 0 && seconds <= MAX_DURATION_S))
-        return error_set(error, ERROR_USAGE,
-                         "--duration takes a number of seconds above 0, not '%s'.",
-                         options->duration);
-    options->duration_ns = MAX((uint64_t)(seconds * NS_PER_S), 1);
-    return true;
-}
 
 /* Takes the path as /proc/PID/cgroup and systemctl print it, too. */
 static bool find_cgroup(AttachOptions *options, Np__Start *start, GError **error)
@@ -147,7 +132,7 @@ int command_attach(int argc, char **argv, GError **error)
     Np__Start start = NP__START__INIT;
     bool ok = command_parse(context, &argc, &argv, error) &&
               sampling_options_apply(&capture.sampling, &start, error) &&
-              parse_duration(&options, error) &&
+              options_parse_seconds("--duration", options.duration, &options.duration_ns, error) &&
               choose_target(&options, argc, argv, &start, error) &&
               attach(&capture, &options, &start, error);
     return ok ? 0 : 1;

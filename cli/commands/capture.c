@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/safe_text.h"
 #include "cli/commands/command.h"
 #include "cli/recording/run_facts.h"
 
@@ -105,8 +106,7 @@ static void say_summary(const Capture *capture, uint64_t end_ns)
     if (tally->samples < FEW_SAMPLES)
         g_string_append(text, "\n  That is too few to judge by: the target hardly ran. "
                               "Record for longer, or raise -F.");
-    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._/")];
-    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+    g_autofree char *word = shell_word(path);
     if (!capture->run->has_rank)
         g_string_append_printf(text, "\n  See it with:  numaprof report %s", word);
     command_say("%s", text->str);

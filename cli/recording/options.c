@@ -1,5 +1,6 @@
 #include "cli/recording/options.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "proto/samplers.h"
 
@@ -79,5 +80,20 @@ bool options_parse_pid(const char *text, uint32_t *pid, GError **error)
         return error_set(error, ERROR_USAGE,
                          "'%s' is not a process id.\n  Find one with:  pgrep -a NAME", text);
     *pid = (uint32_t)number;
+    return true;
+}
+
+bool options_parse_seconds(const char *option, const char *text, uint64_t *duration_ns,
+                           GError **error)
+{
+    const double most_s = 1e9;
+    if (!text)
+        return true;
+    char *rest;
+    double seconds = g_ascii_strtod(text, &rest);
+    if (*rest || !(seconds > 0 && seconds <= most_s))
+        return error_set(error, ERROR_USAGE, "%s takes a number of seconds above 0, not '%s'.",
+                         option, text);
+    *duration_ns = MAX((uint64_t)(seconds * NS_PER_S), 1);
     return true;
 }

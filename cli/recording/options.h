@@ -24,3 +24,7 @@ void sampling_options_clear(SamplingOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
 
 bool options_parse_pid(const char *text, uint32_t *pid, GError **error);
+
+/* Leaves `*duration_ns` as it is where the text is NULL. */
+bool options_parse_seconds(const char *option, const char *text, uint64_t *duration_ns,
+                           GError **error);
