@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 GQuark numaprof_error_quark(void)
 {
@@ -44,5 +45,12 @@ bool error_set_errno(GError **error, int errnum, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (errnum == EMFILE) {
+        long limit = sysconf(_SC_OPEN_MAX);
+        return error_set(error, ERROR_LIMIT,
+                         "%s: all %ld file descriptors are in use.\n"
+                         "  Raise the limit:  ulimit -n %ld",
+                         message, limit, MAX(4 * limit, 4096));
+    }
     return error_set(error, code_for_errno(errnum), "%s: %s", message, g_strerror(errnum));
 }

@@ -1,4 +1,6 @@
 sources = [
+  'descriptors.c',
+  'duration.c',
   'error.c',
   'format.c',
   'id_list.c',

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
 #include "base/owned_fd.h"
 #include "config.h"
@@ -15,6 +16,7 @@
 #include "daemon/service/log.h"
 #include "daemon/supervisor/malloc_tuning.h"
 #include "daemon/supervisor/worker_process.h"
+#include "daemon/worker/feed_entry.h"
 #include "daemon/worker/worker.h"
 
 #define SETTINGS_PATH INSTALL_SYSCONFDIR "/numaprof/numaprofd.conf"
@@ -83,15 +85,6 @@ static void wind_down(Server *server)
     g_source_remove(timer);
 }
 
-static void replace_with_null(int fd)
-{
-    g_auto(OwnedFd) null = open("/dev/null", O_RDWR);
-    if (null == fd)
-        null = -1;
-    else
-        dup2(null, fd);
-}
-
 static bool run_private(int client_fd, bool *interrupted, GError **error)
 {
     struct stat file;
@@ -102,9 +95,11 @@ static bool run_private(int client_fd, bool *interrupted, GError **error)
     g_auto(OwnedFd) first = STDERR_FILENO + 1;
     dup2(client_fd, first);
     fcntl(first, F_SETFD, FD_CLOEXEC);
-    closefrom(first + 1);
-    replace_with_null(STDIN_FILENO);
-    replace_with_null(STDOUT_FILENO);
+    fd_close_from(first + 1);
+    fd_replace_with_null(STDIN_FILENO);
+    fd_replace_with_null(STDOUT_FILENO);
+    if (fd_has_waiting_reader(STDERR_FILENO) && !g_getenv("G_MESSAGES_DEBUG"))
+        fd_replace_with_null(STDERR_FILENO);
     catch_signals(interrupted); /* not sooner, since it opens descriptors */
 
     Settings settings = settings_for_private_daemon();
@@ -113,7 +108,7 @@ static bool run_private(int client_fd, bool *interrupted, GError **error)
     server_add_client(server, g_steal_fd(&first));
     serve(server, true, interrupted);
     wind_down(server);
-    replace_with_null(STDERR_FILENO);
+    fd_replace_with_null(STDERR_FILENO);
     return true;
 }
 
@@ -199,8 +194,10 @@ static bool run(int argc, char **argv, Options *options, GError **error)
     static bool interrupted;
     if (!prepare_process(error))
         return false;
-    if (argc == 2 && strcmp(argv[1], WORKER_OPTION) == 0)
+    if (argc == 2 && strcmp(argv[1], WORKER_OPTION) == 0) {
+        fd_close_from(WORKER_CLIENT_FD + 1); /* whatever the daemon itself inherited */
         return worker_run(error);
+    }
     if (!parse_options(options, argc, argv, error))
         return false;
     if (options->version) {

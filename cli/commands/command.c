@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "base/safe_text.h"
+#include "cli/commands/arguments.h"
 
 bool command_parse(GOptionContext *context, int *argc, char ***argv, GError **error)
 {
+    *argv = arguments_normalize(context, *argv);
+    *argc = (int)g_strv_length(*argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, argc, argv, &cause))
         return error_set(error, ERROR_USAGE, "%s.\n  List the options with:  %s --help",

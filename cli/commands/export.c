@@ -73,6 +73,8 @@ static bool check_request(Request *request, GError **error)
                          "there is no metric '%s'.\n"
                          "  Choose cost, remote_cost, samples, remote_samples or stores.",
                          request->metric);
+    if (g_strcmp0(request->output, "-") == 0)
+        g_clear_pointer(&request->output, g_free);
     if (request->exporter->is_binary && !request->output && isatty(STDOUT_FILENO))
         return error_set(error, ERROR_USAGE, "%s is a binary format.\n  Name a file with -o FILE.",
                          request->format);

@@ -113,6 +113,8 @@ int command_import(int argc, char **argv, GError **error)
         return 1;
     if (perf_capture_is_cut(capture))
         command_say("%s is cut short or damaged, so the profile is marked incomplete.", argv[1]);
+    if (perf_capture_left_out(capture))
+        command_say("%s", perf_capture_left_out(capture));
     command_say("wrote %" PRIu64 " samples to %s", perf_capture_sample_count(capture), output_path);
     return 0;
 }

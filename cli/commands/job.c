@@ -1,19 +1,16 @@
 #include "cli/commands/job.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cli/commands/command.h"
 
-enum { EXIT_BY_SIGNAL = 128 };
-
-/* All that a user or a batch system sends to a job. Each is meant for the command. */
-static const int caught_signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                     SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, 0};
+enum { EXIT_BY_SIGNAL = 128, FOLLOW_DESCRIPTORS_MS = 200 };
 
 bool job_prepare(Job *job, char **command, char **environment, const Inheritance *inheritance,
                  GError **error)
 {
-    job->signals = (struct pollfd){own_process_catch(caught_signals, error), POLLIN};
+    job->signals = (struct pollfd){own_process_catch_all(error), POLLIN};
     if (job->signals.fd >= 0)
         job->launch = launch_new(command, environment, inheritance, error);
     return job->launch != NULL;
@@ -21,30 +18,60 @@ bool job_prepare(Job *job, char **command, char **environment, const Inheritance
 
 bool job_release(Job *job, int *status)
 {
+    if (job->inherited)
+        inherited_fds_release(job->inherited);
     g_autoptr(GError) error = NULL;
     if (!launch_release(job->launch, status, &error))
         command_say("%s", error->message);
     return !error;
 }
 
+/* False for a signal that is about this process: its children, its writes and its CPU time. */
+static bool is_for_command(const struct signalfd_siginfo *signal)
+{
+    bool from_kernel = signal->ssi_code > 0;
+    int number = (int)signal->ssi_signo;
+    if (from_kernel)
+        return number != SIGCHLD && number != SIGXCPU && number != SIGVTALRM && number != SIGPROF;
+    return (pid_t)signal->ssi_pid != getpid();
+}
+
+/* The shell that started us must see us stop when the command does. A command may also ignore the
+ * signal, or first restore its terminal. */
+static void stop_with_command(Job *job)
+{
+    if (!job->stop_signal || !launch_is_stopped(job->launch))
+        return;
+    if (job->status)
+        status_line_hide(job->status);
+    own_process_suffer(job->stop_signal);
+    job->stop_signal = 0;
+}
+
 void job_take_signals(Job *job)
 {
-    for (int signal; (signal = own_process_next_signal(job->signals.fd));) {
-        if (signal == SIGTSTP) {
-            if (job->status)
-                status_line_hide(job->status);
-            own_process_suffer(signal);
-        } else if (signal != SIGCHLD) {
-            launch_forward(job->launch, signal);
-        }
+    struct signalfd_siginfo signal;
+    while (read(job->signals.fd, &signal, sizeof signal) == sizeof signal) {
+        if (!is_for_command(&signal))
+            continue;
+        launch_forward(job->launch, &signal);
+        if (signal_stops_job((int)signal.ssi_signo))
+            job->stop_signal = (int)signal.ssi_signo;
+        else if (signal.ssi_signo == SIGCONT)
+            job->stop_signal = 0;
     }
     job->ended = launch_has_ended(job->launch, &job->wait_status);
+    stop_with_command(job);
+    if (job->inherited && job->ended)
+        inherited_fds_reopen_stderr(job->inherited);
+    else if (job->inherited)
+        inherited_fds_follow(job->inherited, launch_pid(job->launch));
 }
 
 void job_wait(Job *job)
 {
     for (job_take_signals(job); !job->ended; job_take_signals(job))
-        poll(&job->signals, 1, -1);
+        poll(&job->signals, 1, job->inherited ? FOLLOW_DESCRIPTORS_MS : -1);
 }
 
 int job_end_likewise(Job *job)
@@ -60,4 +87,5 @@ int job_end_likewise(Job *job)
 void job_clear(Job *job)
 {
     g_clear_pointer(&job->launch, launch_free);
+    g_clear_pointer(&job->inherited, inherited_fds_free);
 }

@@ -3,13 +3,17 @@
 
 #include <poll.h>
 
+#include "cli/commands/inherited_fds.h"
 #include "cli/output/status_line.h"
 #include "cli/recording/launch.h"
 
 typedef struct {
     StatusLine *status; /* hidden when we are stopped; may be NULL */
+    /* If set, job_release() leaves these to the command alone. The job owns the list. */
+    InheritedFds *inherited;
     Launch *launch;
     struct pollfd signals;
+    int stop_signal; /* such as Ctrl-Z, from its coming until the command has stopped */
     bool ended;
     int wait_status;
 } Job;
@@ -21,7 +25,8 @@ bool job_prepare(Job *job, char **command, char **environment, const Inheritance
 /* Where the command cannot be run, it says so and sets a shell's exit status. */
 bool job_release(Job *job, int *status);
 
-/* Passes on the signals that have come, and notices the command's end. Never blocks. */
+/* Passes on the signals that have come, and notices the command's end. It waits only while the
+ * command is stopped. With `inherited`, call it a few times a second even if no signal has come. */
 void job_take_signals(Job *job);
 void job_wait(Job *job);
 

@@ -1,5 +1,6 @@
 sources = [
   'annotate.c',
+  'arguments.c',
   'attach.c',
   'capture.c',
   'command.c',
@@ -8,6 +9,7 @@ sources = [
   'dump.c',
   'export.c',
   'import.c',
+  'inherited_fds.c',
   'job.c',
   'load.c',
   'record.c',

@@ -7,6 +7,29 @@
 #include "cli/commands/job.h"
 #include "cli/recording/run_facts.h"
 
+/* A server that makes itself a daemon does its work in a child, after the command has ended. */
+static void mention_remaining_processes(Capture *capture)
+{
+    uint32_t count = recording_finished(capture->recording)->running_processes;
+    if (count == 0)
+        return;
+    Np__Note note = NP__NOTE__INIT, *notes[] = {&note};
+    g_autofree char *text = g_strdup_printf(
+        "The command ended, but %u %s that it started ran on unrecorded.\n"
+        "  If the program makes itself a daemon, run it in the foreground, or use numaprof attach.",
+        count, count == 1 ? "process" : "processes");
+    note.code = "children-ran-on";
+    note.text = text;
+    Np__Catalog catalog = NP__CATALOG__INIT;
+    catalog.notes = notes;
+    catalog.n_notes = 1;
+    recording_add_catalog(capture->recording, &catalog);
+    if (!capture->quiet) {
+        status_line_hide(&capture->status);
+        command_say("%s", text);
+    }
+}
+
 static bool follow_command(Capture *capture, Job *job, GError **error)
 {
     job_take_signals(job);
@@ -15,9 +38,11 @@ static bool follow_command(Capture *capture, Job *job, GError **error)
             recording_stop(capture->recording);
         if (!capture_step(capture, &job->signals, 1, error))
             break;
-        if (job->signals.revents)
-            job_take_signals(job);
+        job_take_signals(job);
     }
+    inherited_fds_reopen_stderr(job->inherited);
+    if (!*error && job->ended)
+        mention_remaining_processes(capture);
     return capture_drain(capture, error);
 }
 
@@ -69,6 +94,7 @@ static void see_through(Capture *capture, Job *job)
 static int record(Capture *capture, Np__Start *start, char **command, GError **error)
 {
     Inheritance inheritance;
+    g_auto(Job) job = {.status = &capture->status, .inherited = inherited_fds_list()};
     own_process_prepare(&inheritance);
     capture->recording = recording_new();
     capture->status.shares_terminal = true;
@@ -76,7 +102,6 @@ static int record(Capture *capture, Np__Start *start, char **command, GError **e
     g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ(), &warning);
     if (warning)
         command_say("%s", warning);
-    g_auto(Job) job = {.status = &capture->status};
     if (!job_prepare(&job, command, environment, &inheritance, error))
         return 1;
     start->target = NP__START__TARGET__COMMAND;

@@ -3,6 +3,7 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
+#include "base/duration.h"
 #include "cli/commands/command.h"
 #include "cli/recording/options.h"
 #include "cli/recording/own_process.h"
@@ -10,7 +11,7 @@
 #include "cli/recording/run_facts.h"
 #include "cli/top/top_terminal.h"
 
-#define DEFAULT_INTERVAL_S 2.0
+#define DEFAULT_INTERVAL_NS (2 * NS_PER_S)
 #define MIN_INTERVAL_S 1.0
 #define MAX_INTERVAL_S 3600.0
 
@@ -75,9 +76,9 @@ static bool top(const Np__Start *start, double interval_s, GError **error)
 int command_top(int argc, char **argv, GError **error)
 {
     g_auto(SamplingOptions) sampling = {0};
-    double interval_s = DEFAULT_INTERVAL_S;
+    g_autofree char *interval = NULL;
     const GOptionEntry entries[] = {
-        {"interval", 'd', 0, G_OPTION_ARG_DOUBLE, &interval_s,
+        {"interval", 'd', 0, G_OPTION_ARG_STRING, &interval,
          "Time between updates, from 1 (default: 2)", "SECONDS"},
         G_OPTION_ENTRY_NULL,
     };
@@ -92,7 +93,10 @@ int command_top(int argc, char **argv, GError **error)
         return 1;
     if (argc > 2)
         return !error_set(error, ERROR_USAGE, "top takes one process id, or none.");
-    if (!(interval_s >= MIN_INTERVAL_S && interval_s <= MAX_INTERVAL_S))
+    uint64_t interval_ns = DEFAULT_INTERVAL_NS;
+    bool is_time = !interval || duration_parse(interval, &interval_ns);
+    double interval_s = (double)interval_ns / NS_PER_S;
+    if (!is_time || interval_s < MIN_INTERVAL_S || interval_s > MAX_INTERVAL_S)
         return !error_set(error, ERROR_USAGE, "--interval takes %g to %g seconds.", MIN_INTERVAL_S,
                           MAX_INTERVAL_S);
     start.target = argc == 2 ? NP__START__TARGET__TREE : NP__START__TARGET__OWN;

@@ -1,5 +1,7 @@
 #include "cli/import/perf_capture.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "cli/import/capture_replay.h"
 #include "cli/import/x86/captures.h"
@@ -19,6 +21,7 @@ struct PerfCapture {
     uint64_t first_ns;
     uint64_t last_ns;
     uint64_t samples;
+    char *left_out;
     uint64_t addressed;
     uint64_t placed;
     uint64_t with_cpu;
@@ -110,6 +113,12 @@ static bool survey(PerfCapture *capture, GError **error)
                          "  On AMD before Linux 6.1, add --raw-samples.",
                          perf_file_is_cut(capture->file) ? " before the place where it is cut"
                                                          : "");
+    uint64_t all = perf_file_sample_count(capture->file);
+    if (all > capture->samples)
+        capture->left_out = g_strdup_printf(
+            "%" PRIu64 " of the capture's %" PRIu64 " samples are left out: they concern only "
+            "the kernel or a virtual machine, or are no loads or stores.",
+            all - capture->samples, all);
     return true;
 }
 
@@ -142,6 +151,8 @@ static void add_notes(const PerfCapture *capture, Sequencer *out)
         "perf records no allocations, first touches, affinity or memory policy. "
         "Memory is named by its mapping or symbol. For the rest, use numaprof record.",
         0);
+    if (capture->left_out)
+        sequencer_add_note(out, "import-left-out", capture->left_out, 0);
     if (!capture_machine_describe(capture->machine)->topology)
         sequencer_add_note(out, "import-no-topology",
                            "The capture does not describe the machine's nodes, so no page has one.",
@@ -234,6 +245,11 @@ uint64_t perf_capture_sample_count(const PerfCapture *capture)
     return capture->samples;
 }
 
+const char *perf_capture_left_out(const PerfCapture *capture)
+{
+    return capture->left_out;
+}
+
 bool perf_capture_is_cut(const PerfCapture *capture)
 {
     return perf_file_is_cut(capture->file);
@@ -248,5 +264,6 @@ void perf_capture_free(PerfCapture *capture)
     perf_file_free(capture->file);
     g_hash_table_unref(capture->parent_of);
     g_hash_table_unref(capture->wanted);
+    g_free(capture->left_out);
     g_free(capture);
 }

@@ -15,5 +15,8 @@ uint64_t perf_capture_end_ns(const PerfCapture *capture);
 uint64_t perf_capture_sample_count(const PerfCapture *capture);
 bool perf_capture_is_cut(const PerfCapture *capture);
 
+/* A sentence on the samples that the profile does not get, or NULL where it gets all. */
+const char *perf_capture_left_out(const PerfCapture *capture);
+
 void perf_capture_free(PerfCapture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfCapture, perf_capture_free)

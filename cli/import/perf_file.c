@@ -21,11 +21,12 @@ struct PerfFile {
     GHashTable *event_of_id; /* to 1 + the index */
     uint64_t id_count;
     GHashTable *build_ids;
+    uint64_t sample_count;
     bool cut;
 };
 
 typedef struct {
-    const PerfFile *file;
+    PerfFile *file;
     const PerfFileVisitor *visitor;
 } PerfReading;
 
@@ -228,12 +229,14 @@ static bool take_record(void *context, struct perf_event_header header, ByteRead
                         GError **error)
 {
     const PerfReading *reading = context;
-    const PerfFile *file = reading->file;
+    PerfFile *file = reading->file;
     const PerfFileVisitor *visitor = reading->visitor;
     if (header.type == PERF_FILE_ROUND)
         return visitor->round(visitor->context, error);
     if (header.type >= PERF_FILE_ATTR)
         return true;
+
+    file->sample_count += header.type == PERF_RECORD_SAMPLE;
 
     /* What perf makes up from /proc has the id 0, and the layout of the first event. */
     size_t event = 0;
@@ -245,10 +248,16 @@ static bool take_record(void *context, struct perf_event_header header, ByteRead
 
 bool perf_file_read(PerfFile *file, const PerfFileVisitor *visitor, GError **error)
 {
+    file->sample_count = 0;
     RecordStream stream = {take_record, &(PerfReading){file, visitor}, .unpack = true};
     bool done = record_stream_read(&stream, file->data, error);
     file->cut |= stream.cut;
     return done;
+}
+
+uint64_t perf_file_sample_count(const PerfFile *file)
+{
+    return file->sample_count;
 }
 
 bool perf_file_is_cut(const PerfFile *file)

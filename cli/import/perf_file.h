@@ -53,6 +53,9 @@ typedef struct {
 /* Reads as far as the records are intact. May be called again. */
 bool perf_file_read(PerfFile *file, const PerfFileVisitor *visitor, GError **error);
 
+/* After a reading: how many samples it met, of any event. */
+uint64_t perf_file_sample_count(const PerfFile *file);
+
 /* After a reading: whether part of the file is missing or damaged. */
 bool perf_file_is_cut(const PerfFile *file);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -52,17 +53,37 @@ static int connect_to_service(char **warning)
     return MAX(fd, -1);
 }
 
-/* In a session of its own, the daemon does not get the terminal's Ctrl-C and Ctrl-Z. */
+/* In a session of its own, the daemon does not get the terminal's Ctrl-C and Ctrl-Z. A batch system
+ * signals every process of a job, so it and its workers also have all signals blocked. It ends when
+ * its socket closes. */
 static void detach_daemon(void *unused G_GNUC_UNUSED)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     setsid();
+}
+
+/* Far below any system's default. The daemon tells a need beyond this exactly, once it runs. */
+static bool check_descriptor_limit(GError **error)
+{
+    enum { LEAST = 128, FOR_EACH_CPU = 10 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max >= LEAST)
+        return true;
+    long enough = 2L * LEAST + FOR_EACH_CPU * sysconf(_SC_NPROCESSORS_CONF);
+    return error_set(error, ERROR_LIMIT,
+                     "the hard limit on file descriptors is %u, and recording needs up to %ld.\n"
+                     "  Raise it:              ulimit -n %ld\n"
+                     "  or start the service:  sudo systemctl enable --now numaprofd",
+                     (unsigned)limit.rlim_max, enough, enough);
 }
 
 static bool start_private_daemon(Client *client, GError **error)
 {
+    if (!check_descriptor_limit(error))
+        return false;
     g_autofree char *path = install_find_daemon(error);
     if (!path)
         return false;

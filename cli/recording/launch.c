@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/error.h"
+#include "base/owned_fd.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, WITNESS_WAIT_MS = 20 };
 
@@ -34,10 +36,9 @@ static bool fork_child(Child *child, GError **error)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set_errno(error, errno, "cannot start the command");
     pid_t pid = fork();
-    int cause = errno;
     *child = (Child){MAX(pid, 0), ends[pid == 0]};
-    close(ends[pid != 0]);
-    return pid >= 0 || error_set_errno(error, cause, "cannot start the command");
+    owned_fd_close(&ends[pid != 0]);
+    return pid >= 0 || error_set_errno(error, errno, "cannot start the command");
 }
 
 static bool receive_number(int socket, int *number)
@@ -62,7 +63,7 @@ G_NORETURN static void be_witness(int socket)
     prctl(PR_SET_NAME, "signal-witness");
     /* Whoever reads the command's output waits until every copy of the pipe is closed. */
     dup2(socket, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    fd_close_from(STDIN_FILENO + 1);
     for (int signal; receive_number(STDIN_FILENO, &signal);) {
         sigemptyset(&set);
         sigaddset(&set, signal);
@@ -127,24 +128,36 @@ static bool went_to_group(const Launch *launch, int signal)
     return send_number(socket, signal) && receive_number(socket, &answer) && answer;
 }
 
-void launch_forward(Launch *launch, int signal)
+void launch_forward(Launch *launch, const struct signalfd_siginfo *signal)
 {
-    if (launch->command.pid && !went_to_group(launch, signal))
-        kill(launch->command.pid, signal);
+    int number = (int)signal->ssi_signo;
+    if (!launch->command.pid || went_to_group(launch, number))
+        return;
+    if (signal->ssi_code == SI_QUEUE)
+        sigqueue(launch->command.pid, number, (union sigval){.sival_ptr = (void *)signal->ssi_ptr});
+    else
+        kill(launch->command.pid, number);
 }
 
 bool launch_has_ended(Launch *launch, int *wait_status)
 {
-    if (launch->command.pid && waitpid(launch->command.pid, &launch->wait_status, WNOHANG) > 0)
-        launch->command.pid = 0;
+    while (launch->command.pid && waitpid(launch->command.pid, &launch->wait_status,
+                                          WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+        if (WIFEXITED(launch->wait_status) || WIFSIGNALED(launch->wait_status))
+            launch->command.pid = 0;
+    }
     *wait_status = launch->wait_status;
     return launch->command.pid == 0;
 }
 
-static void end_child(const Child *child, bool kill_it)
+bool launch_is_stopped(const Launch *launch)
 {
-    if (child->socket >= 0)
-        close(child->socket);
+    return WIFSTOPPED(launch->wait_status);
+}
+
+static void end_child(Child *child, bool kill_it)
+{
+    owned_fd_close(&child->socket);
     if (child->pid && kill_it && kill(child->pid, SIGKILL) == 0)
         waitpid(child->pid, NULL, 0);
 }

@@ -37,6 +37,22 @@ void own_process_restore(const Inheritance *original)
     sigprocmask(SIG_SETMASK, &original->mask, NULL);
 }
 
+static int catch_set(const sigset_t *set, GError **error)
+{
+    sigprocmask(SIG_BLOCK, set, NULL);
+    int fd = signalfd(-1, set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        error_set_errno(error, errno, "cannot catch signals");
+    return fd;
+}
+
+int own_process_catch_all(GError **error)
+{
+    sigset_t all;
+    sigfillset(&all);
+    return catch_set(&all, error);
+}
+
 int own_process_catch(const int *signals, GError **error)
 {
     struct sigaction on_hangup;
@@ -47,11 +63,7 @@ int own_process_catch(const int *signals, GError **error)
         if (*signals != SIGHUP || on_hangup.sa_handler != SIG_IGN)
             sigaddset(&set, *signals);
     }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0)
-        error_set_errno(error, errno, "cannot catch signals");
-    return fd;
+    return catch_set(&set, error);
 }
 
 int own_process_next_signal(int fd)
@@ -62,8 +74,7 @@ int own_process_next_signal(int fd)
 
 void own_process_suffer(int signal)
 {
-    bool stops = signal == SIGTSTP;
-    if (!stops) {
+    if (!signal_stops_job(signal)) {
         prctl(PR_SET_DUMPABLE, 0);
         sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     }

@@ -23,8 +23,17 @@ void own_process_restore(const Inheritance *original);
  * SIGHUP that is ignored, as under nohup, stays so. */
 int own_process_catch(const int *signals, GError **error);
 
+/* The same for every signal that can be blocked. A crash of our own still ends us. */
+int own_process_catch_all(GError **error);
+
 /* The next signal that the descriptor has, or 0. */
 int own_process_next_signal(int fd);
+
+/* Whether the signal's default effect is to stop a job, as at Ctrl-Z. */
+static inline bool signal_stops_job(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
 
 /* Lets a blocked signal have its default effect on us, without a core dump. */
 void own_process_suffer(int signal);

@@ -1,5 +1,6 @@
 #include "cli/recording/profile_output.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/owned_fd.h"
+#include "proto/profile_format.h"
 #include "proto/profile_writer.h"
 
 struct ProfileOutput {
@@ -50,10 +53,45 @@ static int open_file(ProfileOutput *output)
     return fd;
 }
 
+/* Whether a regular file starts with that text. */
+static bool starts_with(const char *path, const char *magic)
+{
+    char start[16] = {0};
+    g_auto(OwnedFd) fd =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return fd >= 0 && read(fd, start, sizeof start - 1) > 0 && g_str_has_prefix(start, magic);
+}
+
+bool profile_output_spares_command(const char *path, char *const *words, size_t count,
+                                   GError **error)
+{
+    struct stat output, input;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode) || output.st_size == 0 ||
+        starts_with(path, PROFILE_MAGIC))
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *file = i == 0 ? g_find_program_in_path(words[0]) : g_strdup(words[i]);
+        if (file && stat(file, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_set(error, ERROR_USAGE,
+                             "the profile would replace %s, which the command %s.\n"
+                             "  Choose another file with -o.",
+                             path, i == 0 ? "runs" : "names");
+    }
+    return true;
+}
+
 ProfileOutput *profile_output_open(const char *path, GError **error)
 {
     if (!*path || g_str_has_suffix(path, "/") || g_str_equal(path, "-")) {
         error_set(error, ERROR_USAGE, "-o takes the name of a file, not '%s'.", path);
+        return NULL;
+    }
+    if (starts_with(path, ELFMAG) || starts_with(path, "#!")) {
+        error_set(
+            error, ERROR_USAGE,
+            "the profile would replace %s, which is a program.\n  Choose another file with -o.",
+            path);
         return NULL;
     }
     g_autoptr(ProfileOutput) output = g_new0(ProfileOutput, 1);

@@ -6,7 +6,13 @@
 
 typedef struct ProfileOutput ProfileOutput;
 
-/* Writes the header under a temporary name, so a bad path or a full disk shows at once. */
+/* Fails if `path` is the program of that command line or one of its arguments, and holds anything
+ * but an older profile. */
+bool profile_output_spares_command(const char *path, char *const *words, size_t count,
+                                   GError **error);
+
+/* Writes the header under a temporary name, so a bad path or a full disk shows at once. It refuses
+ * to replace a program, a library or a script. */
 ProfileOutput *profile_output_open(const char *path, GError **error);
 
 /* Gives the file its name. Without this, freeing removes it. */

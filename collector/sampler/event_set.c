@@ -18,6 +18,8 @@ enum {
     AMPLE_RING_BYTES = 64 << 10, /* never less unless the lock limit forces it */
     /* Past this many descriptors, whole CPUs are the cheaper way where they are allowed. */
     COMFORTABLE_DESCRIPTORS = 16384,
+    /* A margin for what is opened after the sampler, such as an event for each thread's faults. */
+    OTHER_DESCRIPTORS = 512,
     THREAD_SEARCH_ROUNDS = 8,
 };
 
@@ -267,13 +269,14 @@ static bool fit_scope(EventSet *set, const SamplerScope *scope, GError **error)
             wanted = descriptors_for(set, 1);
         }
     }
-    if (wanted > allowed)
-        return error_set(error, ERROR_LIMIT,
-                         "sampling on %zu CPUs takes %zu file descriptors here, and %zu are left.\n"
-                         "  Raise the hard limit, which `ulimit -Hn` shows,\n"
-                         "  or start the service:  sudo systemctl enable --now numaprofd",
-                         set->cpu_count, wanted, allowed);
-    return true;
+    if (wanted <= allowed)
+        return true;
+    size_t enough = (size_t)sysconf(_SC_OPEN_MAX) + wanted - allowed + OTHER_DESCRIPTORS;
+    return error_set(error, ERROR_LIMIT,
+                     "sampling on %zu CPUs takes %zu file descriptors here, and %zu are left.\n"
+                     "  Raise the hard limit:  ulimit -n %zu\n"
+                     "  or start the service:  sudo systemctl enable --now numaprofd",
+                     set->cpu_count, wanted, allowed, enough);
 }
 
 EventSet *event_set_open(const PerfHost *host, const Plan *plan, const SamplerScope *scope,

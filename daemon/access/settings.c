@@ -8,6 +8,7 @@
 #include "proto/message.h"
 
 #define SETTINGS_MAX_BYTES 65536
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* which editors on Windows put before UTF-8 */
 
 typedef struct {
     const char *name;
@@ -59,9 +60,9 @@ Settings settings_for_private_daemon(void)
 
 static bool set_value(Settings *settings, const Setting *setting, const char *text, GError **error)
 {
-    guint64 value = strcmp(text, "yes") == 0;
+    guint64 value = g_ascii_strcasecmp(text, "yes") == 0;
     if (setting->most == 1) {
-        if (!value && strcmp(text, "no") != 0)
+        if (!value && g_ascii_strcasecmp(text, "no") != 0)
             return error_set(error, ERROR_FAILED, "%s is \"%s\", and must be yes or no",
                              setting->name, text);
     } else if (!g_ascii_string_to_unsigned(text, 10, setting->least, setting->most, &value, NULL)) {
@@ -91,7 +92,9 @@ static bool parse_line(Settings *settings, char *line, GError **error)
 
 bool settings_parse(Settings *settings, const char *text, const char *path, GError **error)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n|\\r|\\n", text, G_REGEX_RAW, 0);
     for (size_t i = 0; lines[i]; i++) {
         if (!parse_line(settings, lines[i], error)) {
             g_prefix_error(error, "%s:%zu: ", path, i + 1);
@@ -113,8 +116,13 @@ bool settings_load(Settings *settings, const char *path, GError **error)
 
     if (read_errno)
         return error_set_errno(error, read_errno, "cannot read %s", path);
-    if (size > SETTINGS_MAX_BYTES || strlen(text) != size)
+    if (size > SETTINGS_MAX_BYTES)
         return error_set(error, ERROR_LIMIT, "%s is not a text file of at most %d bytes", path,
                          SETTINGS_MAX_BYTES);
+    if (strlen(text) != size)
+        return error_set(error, ERROR_DAMAGED,
+                         "%s is not a text file in UTF-8: it has zero bytes, as UTF-16 does. "
+                         "Save it as UTF-8.",
+                         path);
     return settings_parse(settings, text, path, error);
 }

@@ -52,6 +52,7 @@ static void finish(Session *session, uint64_t time_ns, const char *reason, bool 
     finished.time_ns = time_ns;
     finished.reason = (char *)reason;
     finished.failed = failed;
+    finished.running_processes = router_count_running(session->supervisor->router, route);
     feed_mark(route->feed, time_ns - WATERMARK_LAG_NS, true);
     feed_put_message(route->feed, FEED_END, &finished.base);
     feed_flush(route->feed);
@@ -72,14 +73,20 @@ static void search_again(Session *session, uint64_t now_ns)
 {
     Router *router = session->supervisor->router;
     Route *route = &session->route;
-    unsigned refused;
+    unsigned refused, past_limit = 0;
     g_autoptr(GArray) pids = targets_find(&session->targets, &route->peer, &refused, NULL);
     for (guint i = 0; pids && i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (!router_follows(router, route, pid) &&
-            router_follow(router, route, pid, PROCESS_EXISTED, NULL))
+        if (router_follows(router, route, pid))
+            continue;
+        g_autoptr(GError) failure = NULL;
+        if (router_follow(router, route, pid, PROCESS_EXISTED, &failure))
             announce(session, pid, PROCESS_EXISTED, clock_now_ns());
+        else
+            past_limit += failure->code == ERROR_LIMIT;
     }
+    /* Every search meets the same processes again, so the counts do not add up. */
+    route->unfollowed_count = MAX(route->unfollowed_count, past_limit);
     /* On a machine with very many processes, searching must not crowd out the rounds. */
     uint64_t done_ns = clock_now_ns();
     session->searched_ns = done_ns + 50 * (done_ns - now_ns);

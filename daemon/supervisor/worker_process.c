@@ -15,18 +15,14 @@ static int spawn(pid_t *worker, int feed, int client)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
     char *arguments[] = {"numaprofd", WORKER_OPTION, NULL};
     int result = ENOMEM;
     if (posix_spawn_file_actions_adddup2(&actions, feed, WORKER_FEED_FD) == 0 &&
-        posix_spawn_file_actions_adddup2(&actions, client, WORKER_CLIENT_FD) == 0 &&
-        posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_FREE_FD) == 0)
+        posix_spawn_file_actions_adddup2(&actions, client, WORKER_CLIENT_FD) == 0)
         result = posix_spawn(worker, "/proc/self/exe", &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

@@ -49,7 +49,9 @@ def test_real_pebs_capture_matches_perf_script(tmp_path):
     result = report(profile, "--by-alloc-site")
     assert result["summary"]["sampler"] == "pebs" and result["summary"]["complete"]
     assert sum(row["unplaced"] for row in result["rows"]) == result["summary"]["addressed"]
-    assert "--phys-data" in numaprof("report", profile).stdout
+    text = " ".join(numaprof("report", profile).stdout.split())
+    assert "--phys-data" in text
+    assert f"{14 - len(expected)} of the capture's 14 samples are left out" in text
 
 
 @pytest.fixture(scope="module")

@@ -66,6 +66,18 @@ void router_remove(Router *router, Route *route)
         stage_release(router->stage);
 }
 
+unsigned router_count_running(Router *router, const Route *route)
+{
+    process_table_notice_exits(router->processes);
+    g_autoptr(GPtrArray) processes = process_table_all(router->processes);
+    unsigned count = 0;
+    for (guint i = 0; i < processes->len; i++) {
+        const FollowedProcess *process = processes->pdata[i];
+        count += process->ended_ns == 0 && followers_find(process, route);
+    }
+    return count;
+}
+
 bool router_follows(const Router *router, const Route *route, pid_t pid)
 {
     return followers_find(process_table_find(router->processes, pid), route) != NULL;

@@ -35,6 +35,9 @@ void router_remove(Router *router, Route *route);
 
 bool router_follows(const Router *router, const Route *route, pid_t pid);
 
+/* How many of the processes that the route follows are running at this moment. */
+unsigned router_count_running(Router *router, const Route *route);
+
 /* Follows a running process, and all that it starts from now on, provided that the route's peer
  * may. A PROCESS_COMMAND yields nothing until its exec. The caller tells the worker. */
 bool router_follow(Router *router, Route *route, pid_t pid, ProcessOrigin origin, GError **error);
