@@ -45,6 +45,12 @@ iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 libm = cc.find_library('m')
 
 subdir('base')
+
+# Apart from the rest of base/, so that the daemon does not link json-c.
+base_json = declare_dependency(
+  link_with: static_library('base_json', 'base/json.c', dependencies: [base, json_c]),
+  dependencies: [base, json_c])
+
 subdir('proto')
 subdir('collector')
 subdir('daemon')

@@ -7,3 +7,4 @@ analysis = declare_dependency(
   dependencies: model)
 
 subdir('findings')
+subdir('comparison')

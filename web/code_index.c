@@ -1,7 +1,7 @@
 #include "web/code_index.h"
 
+#include "base/json.h"
 #include "base/safe_text.h"
-#include "cli/output/fields.h"
 #include "web/tables.h"
 
 static void add_file(CodeIndex *index, const char *path, const ModelModule *module)
@@ -112,5 +112,5 @@ void put_safe_lines(json_object *row, const char *key, const char *text)
 void append_safe_lines(json_object *list, const char *text)
 {
     g_autofree char *safe = safe_text_lines(text);
-    json_object_array_add(list, json_object_new_string(safe));
+    append_text(list, safe);
 }

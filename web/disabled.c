@@ -11,15 +11,15 @@ bool web_check_available(GError **error)
                      "  and build again:    meson setup --reconfigure -Dweb=enabled build");
 }
 
-bool web_write_html(G_GNUC_UNUSED const Model *model, G_GNUC_UNUSED LoadOptions *load,
-                    G_GNUC_UNUSED const WebOptions *options, G_GNUC_UNUSED const char *path,
-                    GError **error)
+bool web_write_html(G_GNUC_UNUSED const WebContent *content, G_GNUC_UNUSED const char *path,
+                    size_t *left_out, GError **error)
 {
+    *left_out = 0;
     return web_check_available(error);
 }
 
-bool web_serve(G_GNUC_UNUSED const Model *model, G_GNUC_UNUSED LoadOptions *load,
-               G_GNUC_UNUSED const WebOptions *options, G_GNUC_UNUSED uint16_t port, GError **error)
+bool web_serve(G_GNUC_UNUSED const WebContent *content, G_GNUC_UNUSED uint16_t port,
+               G_GNUC_UNUSED WebAnnounceFn *announce, GError **error)
 {
     return web_check_available(error);
 }

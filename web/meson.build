@@ -1,7 +1,7 @@
 sources = [
   'cells.c', 'code_index.c', 'html.c', 'options.c', 'part_assembly.c', 'part_diff.c',
   'part_histories.c', 'part_profile.c', 'part_profile_ranks.c', 'part_profile_run.c',
-  'part_site.c', 'part_source.c', 'parts.c', 'save.c', 'serve.c', 'server.c', 'slices.c',
+  'part_site.c', 'part_source.c', 'parts.c', 'save.c', 'serve.c', 'page_server.c', 'slices.c',
   'tables.c',
 ]
 
@@ -20,7 +20,7 @@ foreach package : ['d3-brush', 'd3-hierarchy', 'd3-scale', 'd3-selection', 'pris
   has_web = has_web and is_there
 endforeach
 
-web_dependencies = [analysis, symbolize, json_c]
+web_dependencies = [comparison, findings, symbolize, base_json]
 if has_web
   assets = custom_target('web assets',
     output: 'assets.c',

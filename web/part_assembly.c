@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "cli/output/fields.h"
+#include "base/json.h"
 #include "symbolize/disassembler.h"
 #include "web/parts.h"
 
@@ -120,7 +120,7 @@ static void add_instruction(Listing *listing, const Instruction *instruction,
 static bool add_function(Listing *listing, Disassembler *disassembler, const ModelLocation *within)
 {
     g_autoptr(GArray) code = disassembler_function(disassembler, within->address);
-    if (list_length(listing->instructions) + code->len > MAX_INSTRUCTIONS)
+    if (json_object_array_length(listing->instructions) + code->len > MAX_INSTRUCTIONS)
         return false;
     for (guint i = 0; i < code->len; i++) {
         const Instruction *instruction = &g_array_index(code, Instruction, i);

@@ -1,5 +1,6 @@
 /* Each thread's changes of affinity and policy, and the nodes that it ran on. */
-#include "cli/output/fields.h"
+#include "analysis/model/figures.h"
+#include "base/json.h"
 #include "web/parts.h"
 
 void put_policy_text(json_object *row, const ModelPolicy *policy)
@@ -41,7 +42,7 @@ static void put_history(json_object *history, const ModelThread *thread)
         json_object *row = append_object(list);
         put_number(row, "begin_ns", (double)stay->begin_ns);
         put_number(row, "end_ns", (double)stay->end_ns);
-        put_node(row, "node", stay->node);
+        put_number(row, "node", node_number(stay->node));
         put_flag(row, "mixed", stay->mixed);
     }
 }

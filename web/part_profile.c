@@ -1,9 +1,10 @@
 /* What every page needs: the names, the whole run's tables and the advice. */
 #include <math.h>
 
-#include "cli/output/fields.h"
-#include "cli/views/overview.h"
-#include "cli/views/view.h"
+#include "analysis/findings/advice.h"
+#include "analysis/findings/verdict.h"
+#include "analysis/model/figures.h"
+#include "base/json.h"
 #include "config.h"
 #include "web/parts.h"
 
@@ -62,7 +63,7 @@ static void put_site(json_object *row, const ModelSite *site, const CodeIndex *c
         {site->is_remembered, "older than the recording"},
         {site->has_small_blocks, "small blocks"},
     };
-    code_index_put_point(code, row, site->name, &site->frame);
+    code_index_put_point(code, row, site->label, &site->frame);
     put_text(row, "kind", site_kind_name(site->kind));
     put_safe_line(row, "allocator", site->allocator);
     put_number(row, "allocations", site->allocations);
@@ -84,44 +85,51 @@ static void put_thread_facts(json_object *row, const ModelThread *thread)
     put_number(row, "begin_ns", (double)thread->begin_ns);
     put_number(row, "end_ns", (double)thread->end_ns);
     put_number(row, "binding", thread->binding);
-    put_node(row, "main_node", thread->main_node);
+    put_number(row, "main_node", node_number(thread->main_node));
     put_number(row, "node_changes", (double)thread->node_changes);
 }
 
-static void put_finding(json_object *row, json_object *advice, const CodeIndex *code)
+static void put_finding(json_object *row, const Model *model, const Finding *finding,
+                        const CodeIndex *code)
 {
-    static const char *const texts[] = {"rule", "title", "evidence", "fix"};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        put_safe_lines(row, texts[i], get_text(advice, texts[i]));
-    put_number(row, "site", get_field(advice, "site") ? get_number(advice, "site") : NAN);
-    put_number(row, "cost_share", get_number(advice, "cost_share"));
+    put_text(row, "rule", finding->rule);
+    put_safe_lines(row, "title", finding->title->str);
+    put_safe_lines(row, "evidence", finding->evidence->str);
+    put_safe_lines(row, "fix", finding->fix->str);
+    put_number(row, "site", finding->site ? (double)finding->site->index : NAN);
+    put_number(row, "cost_share", finding->cost / MAX(model->total.value[COUNTER_COST], 1));
 
     json_object *places = put_list(row, "places");
-    json_object *lines = get_field(advice, "lines");
-    for (size_t i = 0; i < list_length(lines); i++) {
-        json_object *line = list_at(lines, i);
+    for (guint i = 0; i < finding->lines->len; i++) {
+        const FindingLine *line = &g_array_index(finding->lines, FindingLine, i);
         json_object *place = append_object(places);
-        ModelFrame frame = {get_text(line, "function"), get_text(line, "file"),
-                            (uint32_t)get_number(line, "line")};
-        code_index_put_point(code, place, get_text(line, "name"), &frame);
-        put_text(place, "role", get_text(line, "role"));
+        code_index_put_point(code, place, line->name, &line->frame);
+        put_text(place, "role", line->role);
     }
 }
 
 static void put_advice(json_object *profile, const Model *model, const CodeIndex *code)
 {
-    g_autoptr(Result) advice = view_build(&view_advice, model);
+    g_autoptr(Advice) advice = advice_new(model);
     json_object *list = put_list(profile, "findings");
-    for (size_t i = 0; i < list_length(advice->rows); i++)
-        put_finding(append_object(list), list_at(advice->rows, i), code);
+    for (guint i = 0; i < advice->findings->len; i++)
+        put_finding(append_object(list), model, advice->findings->pdata[i], code);
 
-    json_object *unchecked = get_field(advice->summary, "unchecked");
     list = put_list(profile, "unchecked_rules");
-    for (size_t i = 0; i < list_length(unchecked); i++) {
+    for (guint i = 0; i < advice->unchecked->len; i++) {
+        const UncheckedRule *unchecked = &g_array_index(advice->unchecked, UncheckedRule, i);
         json_object *row = append_object(list);
-        put_text(row, "rule", get_text(list_at(unchecked, i), "rule"));
-        put_safe_lines(row, "reason", get_text(list_at(unchecked, i), "reason"));
+        put_text(row, "rule", unchecked->rule);
+        put_safe_lines(row, "reason", unchecked->reason);
     }
+}
+
+static void put_verdict(json_object *row, const Model *model)
+{
+    Verdict verdict = verdict_of(model);
+    put_text(row, "placement", placement_verdict_name(verdict.placement));
+    put_number(row, "worst_site", verdict.worst_site ? (double)verdict.worst_site->index : NAN);
+    put_number(row, "worst_site_share", verdict.worst_site_share);
 }
 
 static void put_tables(json_object *profile, const Model *model, const Slices *slices)
@@ -149,9 +157,7 @@ json_object *part_profile(const Parts *parts, G_GNUC_UNUSED size_t index)
     put_safe_line(profile, "filter", model->filter);
     put_number(profile, "duration_ns", (double)model->duration_ns);
     put_number(profile, "enough_samples", ENOUGH_SAMPLES);
-    put_number(profile, "little_remote", VERDICT_LITTLE_REMOTE);
-    put_number(profile, "much_unplaced", VERDICT_MUCH_UNPLACED);
-    put_number(profile, "mostly_unplaced", VERDICT_MOSTLY_UNPLACED);
+    put_verdict(put_object(profile, "verdict"), model);
     put_run_and_machine(profile, model);
     put_counter_info(profile, model);
     put_code(profile, model, parts->code);

@@ -1,6 +1,6 @@
 /* The profiles that a model merges, and how each site differs between them. */
-#include "cli/output/fields.h"
-#include "cli/views/spread.h"
+#include "analysis/findings/rank_spread.h"
+#include "base/json.h"
 #include "web/parts.h"
 
 static void put_rank(json_object *row, const ModelProfile *profile)
@@ -24,13 +24,13 @@ static void put_shares(json_object *row, const RankSpread *spread)
 
 static void put_site_spread(json_object *row, const ModelSite *site)
 {
-    RankSpread spread = spread_over(site->profiles.at, site->profiles.count);
+    RankSpread spread = rank_spread_of(site->profiles.at, site->profiles.count);
     put_number(row, "site", site->index);
     put_number(row, "ranks", (double)site->profiles.count);
     put_shares(row, &spread);
     json_object *outliers = put_list(row, "outliers");
     for (size_t i = 0; i < site->profiles.count; i++) {
-        if (spread_outlier(&spread, &site->profiles.at[i].weight))
+        if (rank_spread_outlier(&spread, &site->profiles.at[i].weight) != OUTLIER_NONE)
             append_number(outliers, site->profiles.at[i].profile);
     }
 }
@@ -38,14 +38,14 @@ static void put_site_spread(json_object *row, const ModelSite *site)
 void put_ranks(json_object *profile, const Model *model)
 {
     g_autofree SiteProfile *weights = profile_weights(model);
-    RankSpread spread = spread_over(weights, model->profiles.count);
+    RankSpread spread = rank_spread_of(weights, model->profiles.count);
     put_shares(put_object(profile, "rank_spread"), &spread);
 
     json_object *list = put_list(profile, "ranks");
     for (size_t i = 0; i < model->profiles.count; i++) {
         json_object *row = append_object(list);
         put_rank(row, &model->profiles.at[i]);
-        put_text(row, "outlier_in", spread_outlier(&spread, &weights[i].weight));
+        put_text(row, "outlier_in", outlier_name(rank_spread_outlier(&spread, &weights[i].weight)));
     }
     list = put_list(profile, "spreads");
     for (size_t i = 0; i < model->sites.count; i++) {

@@ -1,6 +1,6 @@
 /* The run, the machine and the quality of the data. */
 #include "base/clock.h"
-#include "cli/output/fields.h"
+#include "base/json.h"
 #include "web/parts.h"
 
 /* A file may hold any number where an enum belongs. */
@@ -69,7 +69,7 @@ static void put_memory_node(json_object *row, const Model *model, const Np__Node
     }
     json_object *distances = put_list(row, "distances");
     json_object *places = put_list(row, "places");
-    for (size_t i = 0; list_length(cpus) > 0 && i < topology->n_nodes; i++) {
+    for (size_t i = 0; json_object_array_length(cpus) > 0 && i < topology->n_nodes; i++) {
         uint32_t other = topology->nodes[i]->id;
         Place place = model_place(model, node->id, other);
         append_number(distances, model_distance(model, node->id, other));

@@ -1,5 +1,6 @@
 /* The detail of one allocation site. */
-#include "cli/output/fields.h"
+#include "analysis/model/figures.h"
+#include "base/json.h"
 #include "web/parts.h"
 
 static void append_frame(json_object *frames, const CodeIndex *code, const ModelLocation *location,
@@ -54,7 +55,7 @@ json_object *part_site(const Parts *parts, size_t index)
         if (site->nodes.at[i].resident_bytes <= 0)
             continue;
         json_object *row = append_object(list);
-        put_node(row, "node", site->nodes.at[i].node);
+        put_number(row, "node", node_number(site->nodes.at[i].node));
         put_number(row, "bytes", site->nodes.at[i].resident_bytes);
     }
     return part;

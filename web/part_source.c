@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "cli/output/fields.h"
+#include "base/json.h"
 #include "symbolize/source_file.h"
 #include "web/parts.h"
 

@@ -82,20 +82,15 @@ GBytes *parts_get(const Parts *parts, const char *name)
     return NULL;
 }
 
-Parts *parts_new(const Model *model, LoadOptions *load, const WebOptions *options, GError **error)
+Parts *parts_new(const WebContent *content, GError **error)
 {
-    g_autoptr(Parts) parts = g_new0(Parts, 1);
-    AnalysisOptions analysis = {0};
-    parts->model = model;
-    parts->options = options;
-    if (!source_maps_check(options->source_maps, error) ||
-        !load_options_resolve(load, &analysis, error))
+    if (!source_maps_check(content->options->source_maps, error))
         return NULL;
-    if (options->baseline && !(parts->baseline = load_model(load, 0, &options->baseline, 1, error)))
-        return NULL;
-    parts->code = code_index_new(model);
-    parts->assembly = assembly_index_new(model);
-    parts->slices = slices_new(model, parts->code, &analysis, error);
+    g_autoptr(Parts) parts = g_new(Parts, 1);
+    *parts = (Parts){content->model, content->options, content->baseline};
+    parts->code = code_index_new(content->model);
+    parts->assembly = assembly_index_new(content->model);
+    parts->slices = slices_new(content->model, parts->code, &content->analysis, error);
     return parts->slices ? g_steal_pointer(&parts) : NULL;
 }
 
@@ -106,6 +101,5 @@ void parts_free(Parts *parts)
     slices_free(parts->slices);
     assembly_index_free(parts->assembly);
     code_index_free(parts->code);
-    model_free(parts->baseline);
     g_free(parts);
 }

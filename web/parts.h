@@ -10,14 +10,14 @@ typedef struct AssemblyIndex AssemblyIndex;
 typedef struct {
     const Model *model;
     const WebOptions *options;
-    Model *baseline; /* or NULL */
+    const Model *baseline; /* or NULL */
     CodeIndex *code;
     Slices *slices;
     AssemblyIndex *assembly;
 } Parts;
 
-/* The model and the options must outlive it. */
-Parts *parts_new(const Model *model, LoadOptions *load, const WebOptions *options, GError **error);
+/* What the content points to must outlive it. */
+Parts *parts_new(const WebContent *content, GError **error);
 
 /* A kind of part: one, called `name`, or several, called `name`/0 and so on. */
 typedef struct {

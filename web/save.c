@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "cli/commands/command.h"
+#include "base/error.h"
 #include "proto/profile_reader.h"
 #include "web/html.h"
 #include "web/parts.h"
@@ -41,22 +41,18 @@ static size_t add_several(GString *html, const Parts *parts, const PartKind *kin
     return count - added;
 }
 
-static GBytes *build_page(const Parts *parts)
+static GBytes *build_page(const Parts *parts, size_t *left_out)
 {
     GString *html = html_begin();
-    size_t left_out = 0;
+    *left_out = 0;
     for (const PartKind *kind = part_kinds; kind->name; kind++) {
         if (kind->count) {
-            left_out += add_several(html, parts, kind);
+            *left_out += add_several(html, parts, kind);
         } else {
             g_autoptr(GBytes) content = parts_get(parts, kind->name);
             html_add_part(html, kind->name, content);
         }
     }
-    if (left_out > 0)
-        command_say("to stay small, the page leaves out the detail of %zu lesser sites, functions "
-                    "and files.\n  numaprof view has all of it.",
-                    left_out);
     return html_end(html);
 }
 
@@ -98,14 +94,13 @@ static bool write_page(const char *path, GBytes *page, GError **error)
            error_set(error, ERROR_IO, "cannot write %s: %s", path, cause->message);
 }
 
-bool web_write_html(const Model *model, LoadOptions *load, const WebOptions *options,
-                    const char *path, GError **error)
+bool web_write_html(const WebContent *content, const char *path, size_t *left_out, GError **error)
 {
     if (!check_target(path, error))
         return false;
-    g_autoptr(Parts) parts = parts_new(model, load, options, error);
+    g_autoptr(Parts) parts = parts_new(content, error);
     if (!parts)
         return false;
-    g_autoptr(GBytes) page = build_page(parts);
+    g_autoptr(GBytes) page = build_page(parts, left_out);
     return write_page(path, page, error);
 }

@@ -1,12 +1,9 @@
 /* numaprof view: the page without its parts, which it then asks for one by one. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 
-#include "cli/commands/command.h"
 #include "web/html.h"
+#include "web/page_server.h"
 #include "web/parts.h"
-#include "web/server.h"
 
 static GBytes *get_part(void *parts, const char *name)
 {
@@ -26,10 +23,9 @@ static sigset_t ending_signals(void)
     return signals;
 }
 
-bool web_serve(const Model *model, LoadOptions *load, const WebOptions *options, uint16_t port,
-               GError **error)
+bool web_serve(const WebContent *content, uint16_t port, WebAnnounceFn *announce, GError **error)
 {
-    g_autoptr(Parts) parts = parts_new(model, load, options, error);
+    g_autoptr(Parts) parts = parts_new(content, error);
     if (!parts)
         return false;
 
@@ -37,16 +33,9 @@ bool web_serve(const Model *model, LoadOptions *load, const WebOptions *options,
     sigset_t signals = ending_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     g_autoptr(GBytes) page = html_end(html_begin());
-    g_autoptr(Server) server = server_start(port, page, get_part, parts, error);
-    if (!server)
+    g_autoptr(PageServer) server = page_server_start(port, page, get_part, parts, error);
+    if (!server || !announce(page_server_url(server), page_server_port(server), error))
         return false;
-
-    port = server_port(server);
-    command_say("serving at the address below, whose token keeps other users out. Ctrl-C stops.\n"
-                "  From another machine, first run:  ssh -N -L %u:127.0.0.1:%u %s",
-                port, port, g_get_host_name());
-    if (puts(server_url(server)) == EOF || fflush(stdout) != 0)
-        return error_set_errno(error, errno, "cannot print the address");
 
     int received = 0;
     sigwait(&signals, &received);

@@ -1,7 +1,7 @@
 /* The web view: one page to explore a model in, saved to a file or served on loopback. */
 #pragma once
 
-#include "cli/commands/load.h"
+#include "analysis/analysis.h"
 
 /* Start from {0}. */
 typedef struct {
@@ -18,11 +18,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WebOptions, web_options_clear)
 /* Fails in a build without the web view. Ask before the work of loading a model. */
 bool web_check_available(GError **error);
 
-/* For both: `model` has DETAIL_ALL and was loaded with `load`. Its files are read once more, to
- * cut them into slices of time. */
-bool web_write_html(const Model *model, LoadOptions *load, const WebOptions *options,
-                    const char *path, GError **error);
+/* What a page shows. */
+typedef struct {
+    const Model *model; /* with DETAIL_ALL */
+    /* What the model was loaded with. Its files are read once more, to cut them into slices of
+     * time. */
+    AnalysisOptions analysis;
+    const Model *baseline; /* that of WebOptions.baseline, or NULL */
+    const WebOptions *options;
+} WebContent;
 
-/* Prints the address and serves until SIGINT, SIGTERM or SIGHUP. Port 0 takes any free one. */
-bool web_serve(const Model *model, LoadOptions *load, const WebOptions *options, uint16_t port,
-               GError **error);
+/* `*left_out` gets the number of sites, functions and files whose detail had no room. */
+bool web_write_html(const WebContent *content, const char *path, size_t *left_out, GError **error);
+
+/* Tells the user where the page is. The address holds a token that keeps other users out. */
+typedef bool WebAnnounceFn(const char *url, uint16_t port, GError **error);
+
+/* Serves until SIGINT, SIGTERM or SIGHUP. Port 0 takes any free one. */
+bool web_serve(const WebContent *content, uint16_t port, WebAnnounceFn *announce, GError **error);

@@ -1,7 +1,10 @@
 sources = [
   'action.c',
   'advice.c',
+  'behaviour_change.c',
+  'condition.c',
   'finding.c',
+  'rank_spread.c',
   'rules/contended_cache_line.c',
   'rules/contradicting_policy.c',
   'rules/misplaced_pages.c',
@@ -12,6 +15,7 @@ sources = [
   'rules/unpinned_threads.c',
   'rules/used_from_all_nodes.c',
   'site_use.c',
+  'verdict.c',
 ]
 uses = [analysis]
 

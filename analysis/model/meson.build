@@ -1,6 +1,7 @@
 sources = [
   'cell_lists.c',
   'cell_merger.c',
+  'figures.c',
   'finish.c',
   'identity.c',
   'merger.c',

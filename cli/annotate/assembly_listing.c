@@ -5,7 +5,7 @@
 
 typedef struct {
     const ModelModule *module;
-    GTree *tallies; /* by address */
+    GTree *all_counts; /* by address */
 } Function;
 
 typedef struct {
@@ -23,7 +23,7 @@ static int compare_addresses(const void *left, const void *right)
 static void free_function(void *pointer)
 {
     Function *function = pointer;
-    g_tree_unref(function->tallies);
+    g_tree_unref(function->all_counts);
     g_free(function);
 }
 
@@ -57,7 +57,7 @@ static Section *section_of(Builder *builder, const ModelLocation *location)
     return section;
 }
 
-static void add_tally(Tally *sum, const Tally *part)
+static void add_counts(EntryCounts *sum, const EntryCounts *part)
 {
     counters_add(&sum->own, &part->own);
     sum->allocations += part->allocations;
@@ -65,18 +65,18 @@ static void add_tally(Tally *sum, const Tally *part)
     weight_add(&sum->allocated, &part->allocated);
 }
 
-static void count_at(Builder *builder, const ModelLocation *location, const Tally *part)
+static void count_at(Builder *builder, const ModelLocation *location, const EntryCounts *part)
 {
-    Section *section = tally_rank(part) > 0 ? section_of(builder, location) : NULL;
+    Section *section = entry_counts_rank(part) > 0 ? section_of(builder, location) : NULL;
     if (!section)
         return;
     const Function *function = g_hash_table_lookup(builder->functions, section);
-    Tally *tally = g_tree_lookup(function->tallies, (void *)location->address);
-    if (!tally)
-        g_tree_insert(function->tallies, (void *)location->address,
-                      tally = listing_add_tally(builder->listing));
-    add_tally(tally, part);
-    section->rank += tally_rank(part);
+    EntryCounts *counts = g_tree_lookup(function->all_counts, (void *)location->address);
+    if (!counts)
+        g_tree_insert(function->all_counts, (void *)location->address,
+                      counts = listing_add_counts(builder->listing));
+    add_counts(counts, part);
+    section->rank += entry_counts_rank(part);
 }
 
 /* The call on the site's line or, without lines, the first that is in the site's module. */
@@ -100,7 +100,7 @@ static void count_instructions(Builder *builder)
     const Model *model = builder->listing->model;
     for (size_t i = 0; i < model->locations.count; i++) {
         const ModelLocation *location = &model->locations.at[i];
-        count_at(builder, location, &(Tally){.own = *location->counters});
+        count_at(builder, location, &(EntryCounts){.own = *location->counters});
     }
     for (size_t i = 0; i < model->sites.count; i++) {
         const ModelSite *site = &model->sites.at[i];
@@ -109,9 +109,9 @@ static void count_instructions(Builder *builder)
             const ModelLocation *call = allocating_call(site, stack);
             if (call)
                 count_at(builder, call,
-                         &(Tally){.allocations = stack->allocations,
-                                  .allocated_bytes = stack->bytes,
-                                  .allocated = stack->weight});
+                         &(EntryCounts){.allocations = stack->allocations,
+                                        .allocated_bytes = stack->bytes,
+                                        .allocated = stack->weight});
         }
     }
 }
@@ -140,16 +140,16 @@ static void add_source_line(Listing *listing, Section *section, const ModelModul
     g_array_append_val(section->entries, entry);
 }
 
-/* Takes the tallies from `*next` on that lie below the end of the instruction. */
-static const Tally *take_tallies(Listing *listing, GTreeNode **next, uint64_t end)
+/* Takes the all_counts from `*next` on that lie below the end of the instruction. */
+static const EntryCounts *take_all_counts(Listing *listing, GTreeNode **next, uint64_t end)
 {
-    Tally *tally = NULL;
+    EntryCounts *counts = NULL;
     for (; *next && (uint64_t)g_tree_node_key(*next) < end; *next = g_tree_node_next(*next)) {
-        if (!tally)
-            tally = listing_add_tally(listing);
-        add_tally(tally, g_tree_node_value(*next));
+        if (!counts)
+            counts = listing_add_counts(listing);
+        add_counts(counts, g_tree_node_value(*next));
     }
-    return tally;
+    return counts;
 }
 
 static void add_instructions(Listing *listing, Section *section, const ModelModule *module,
@@ -168,7 +168,7 @@ static void add_instructions(Listing *listing, Section *section, const ModelModu
                         instruction->line,
                         instruction->address,
                         g_string_chunk_insert(listing->strings, instruction->text),
-                        take_tallies(listing, next, instruction->address + instruction->bytes)};
+                        take_all_counts(listing, next, instruction->address + instruction->bytes)};
         g_array_append_val(section->entries, entry);
     }
 }
@@ -179,11 +179,11 @@ static void fill_section(Builder *builder, Section *section)
     Listing *listing = builder->listing;
     const Function *function = g_hash_table_lookup(builder->functions, section);
     Disassembler *disassembler = disassembler_of(builder, section, function->module);
-    for (GTreeNode *next = g_tree_node_first(function->tallies); next;) {
+    for (GTreeNode *next = g_tree_node_first(function->all_counts); next;) {
         const GTreeNode *first = next;
         uint64_t address = (uint64_t)g_tree_node_key(next);
         /* An address within a call is no place to start decoding from. */
-        bool is_call = ((const Tally *)g_tree_node_value(next))->allocated_bytes > 0;
+        bool is_call = ((const EntryCounts *)g_tree_node_value(next))->allocated_bytes > 0;
         g_autoptr(GArray) instructions =
             disassembler ? disassembler_function(disassembler, address) : NULL;
         if (instructions && instructions->len > 0 &&
@@ -193,7 +193,8 @@ static void fill_section(Builder *builder, Section *section)
             add_instructions(listing, section, function->module, instructions, &next);
         }
         if (next == first) {
-            Entry entry = {ENTRY_INSTRUCTION, .address = address, .tally = g_tree_node_value(next)};
+            Entry entry = {ENTRY_INSTRUCTION, .address = address,
+                           .counts = g_tree_node_value(next)};
             g_array_append_val(section->entries, entry);
             next = g_tree_node_next(next);
         }

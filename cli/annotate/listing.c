@@ -33,7 +33,7 @@ Listing *listing_new(const Model *model, const ListingOptions *options)
         .options = options,
         .sections = g_ptr_array_new_with_free_func(free_section),
         .strings = g_string_chunk_new(4096),
-        .tallies = g_ptr_array_new_with_free_func(g_free),
+        .all_counts = g_ptr_array_new_with_free_func(g_free),
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_source),
     };
     return listing;
@@ -49,19 +49,19 @@ Section *listing_add_section(Listing *listing, const char *title)
     return section;
 }
 
-Tally *listing_add_tally(Listing *listing)
+EntryCounts *listing_add_counts(Listing *listing)
 {
-    Tally *tally = g_new0(Tally, 1);
-    g_ptr_array_add(listing->tallies, tally);
-    return tally;
+    EntryCounts *counts = g_new0(EntryCounts, 1);
+    g_ptr_array_add(listing->all_counts, counts);
+    return counts;
 }
 
-double tally_rank(const Tally *tally)
+double entry_counts_rank(const EntryCounts *counts)
 {
-    const double *own = tally->own.value;
-    double bytes = own[COUNTER_FIRST_TOUCH_BYTES] + tally->allocated_bytes;
-    return own[COUNTER_COST] + tally->allocated.cost + own[COUNTER_SAMPLES] +
-           tally->allocated.samples + bytes / 1e15;
+    const double *own = counts->own.value;
+    double bytes = own[COUNTER_FIRST_TOUCH_BYTES] + counts->allocated_bytes;
+    return own[COUNTER_COST] + counts->allocated.cost + own[COUNTER_SAMPLES] +
+           counts->allocated.samples + bytes / 1e15;
 }
 
 static int costliest_first(const void *left, const void *right)
@@ -133,7 +133,7 @@ void section_trim(Section *section, unsigned context)
     const Entry *entries = (const Entry *)all->data;
     size_t done = 0;
     for (size_t i = 0; i < all->len; i++) {
-        if (!entries[i].tally)
+        if (!entries[i].counts)
             continue;
         size_t from = MAX(done, i - MIN(i, context)), until = MIN(all->len, i + context + 1);
         if (from > done && done > 0)
@@ -155,7 +155,7 @@ void listing_free(Listing *listing)
         return;
     g_ptr_array_unref(listing->sections);
     g_string_chunk_free(listing->strings);
-    g_ptr_array_unref(listing->tallies);
+    g_ptr_array_unref(listing->all_counts);
     g_hash_table_unref(listing->sources);
     g_free(listing);
 }

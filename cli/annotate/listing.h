@@ -1,7 +1,7 @@
 /* Source or assembly with counters beside it: sections of entries, ready to print. */
 #pragma once
 
-#include "cli/output/text.h"
+#include "cli/output/result.h"
 #include "symbolize/source_file.h"
 
 /* The line or instruction as one that accesses and first touches, and as one that allocates. */
@@ -10,7 +10,7 @@ typedef struct {
     double allocations;
     double allocated_bytes;
     Weight allocated; /* the samples, anywhere, on what it allocated */
-} Tally;
+} EntryCounts;
 
 typedef enum { ENTRY_SOURCE, ENTRY_INSTRUCTION, ENTRY_GAP } EntryKind;
 
@@ -20,7 +20,7 @@ typedef struct {
     uint32_t line;
     uint64_t address;
     const char *text;
-    const Tally *tally; /* NULL where nothing was counted */
+    const EntryCounts *counts; /* NULL where nothing was counted */
 } Entry;
 
 /* One source file, or one function's assembly. */
@@ -46,7 +46,7 @@ typedef struct {
     GPtrArray *sections; /* costliest first */
     size_t omitted;      /* sections past the limit */
     GStringChunk *strings;
-    GPtrArray *tallies;
+    GPtrArray *all_counts;
     GHashTable *sources;
 } Listing;
 
@@ -57,6 +57,7 @@ void listing_print(const Listing *listing, const Page *page);
 
 /* A row for each entry that has counters. */
 Result *listing_result(const Listing *listing);
+json_object *listing_summary_to_json(const Listing *listing);
 
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
@@ -65,7 +66,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
 Listing *listing_new(const Model *model, const ListingOptions *options);
 Section *listing_add_section(Listing *listing, const char *title);
-Tally *listing_add_tally(Listing *listing);
+EntryCounts *listing_add_counts(Listing *listing);
 
 /* Sorts the sections, and drops those past the limit. */
 void listing_rank(Listing *listing);
@@ -81,4 +82,4 @@ void section_warn(Section *section, const char *format, ...) G_GNUC_PRINTF(2, 3)
 void section_trim(Section *section, unsigned context);
 
 /* Orders by cost. Bytes only decide between those that have none. */
-double tally_rank(const Tally *tally);
+double entry_counts_rank(const EntryCounts *counts);

@@ -2,10 +2,9 @@
 #include "cli/annotate/listing.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/safe_text.h"
-#include "cli/output/fields.h"
+#include "cli/output/shares.h"
 #include "cli/views/overview.h"
 
 #define GUTTER "%6s %7s %9s %9s %6s %7s"
@@ -26,11 +25,7 @@ static ShortText cost_text(const Listing *listing, const Weight *weight)
 
 static ShortText remote_text(const Weight *weight)
 {
-    ShortText text = {""};
-    if (weight->cost > 0)
-        g_snprintf(text.text, sizeof text.text, "%s%s", weight->samples < ENOUGH_SAMPLES ? "~" : "",
-                   format_percent(weight->remote_cost / weight->cost).text);
-    return text;
+    return weight->cost > 0 ? format_weight_remote_share(weight) : (ShortText){""};
 }
 
 static ShortText bytes_text(double bytes)
@@ -69,15 +64,15 @@ static char *body_of(const Section *section, const Entry *entry)
 static void print_entry(const Listing *listing, const Section *section, const Entry *entry,
                         const Page *page)
 {
-    static const Tally nothing;
-    const Tally *tally = entry->tally ? entry->tally : &nothing;
-    Weight own = counters_weight(&tally->own);
+    static const EntryCounts nothing;
+    const EntryCounts *counts = entry->counts ? entry->counts : &nothing;
+    Weight own = counters_weight(&counts->own);
     g_autofree char *body = body_of(section, entry);
-    bool bold = page->styled && entry->tally;
+    bool bold = page->styled && entry->counts;
     fprintf(page->out, "%s" GUTTER " | %s%s\n", bold ? BOLD : "", cost_text(listing, &own).text,
-            remote_text(&own).text, bytes_text(tally->own.value[COUNTER_FIRST_TOUCH_BYTES]).text,
-            bytes_text(tally->allocated_bytes).text, cost_text(listing, &tally->allocated).text,
-            remote_text(&tally->allocated).text, g_strchomp(body), bold ? PLAIN : "");
+            remote_text(&own).text, bytes_text(counts->own.value[COUNTER_FIRST_TOUCH_BYTES]).text,
+            bytes_text(counts->allocated_bytes).text, cost_text(listing, &counts->allocated).text,
+            remote_text(&counts->allocated).text, g_strchomp(body), bold ? PLAIN : "");
 }
 
 void listing_print(const Listing *listing, const Page *page)
@@ -103,41 +98,61 @@ void listing_print(const Listing *listing, const Page *page)
                        ENOUGH_SAMPLES);
 }
 
-static void add_row(Result *result, const Model *model, const Section *section, const Entry *entry)
+typedef struct {
+    const Section *section;
+    const Entry *entry;
+} ListingRow;
+
+static void put_row(json_object *row, const Model *model, const void *item)
 {
-    json_object *row = result_add_row(result);
+    const Section *section = ((const ListingRow *)item)->section;
+    const Entry *entry = ((const ListingRow *)item)->entry;
     bool is_instruction = entry->kind == ENTRY_INSTRUCTION;
     g_autofree char *address = g_strdup_printf("0x%" PRIx64, entry->address);
     put_text(row, "section", section->title);
     put_text(row, "module", section->module);
     put_text(row, "file", entry->file);
-    put_number(row, "line", entry->line ? (double)entry->line : NAN);
+    put_number(row, "line", known_unless_zero(entry->line));
     put_text(row, "address", is_instruction ? address : NULL);
     put_text(row, "text", entry->text);
     put_flag(row, "source_is_newer", section->has_newer_source);
-    put_counters(row, model, &entry->tally->own);
-    put_number(row, "allocations", entry->tally->allocations);
-    put_number(row, "allocated_bytes", entry->tally->allocated_bytes);
-    put_number(row, "allocated_samples", entry->tally->allocated.samples);
-    put_number(row, "allocated_cost", entry->tally->allocated.cost);
-    put_number(row, "allocated_remote_cost", entry->tally->allocated.remote_cost);
+    put_counters(row, model, &entry->counts->own);
+    put_number(row, "allocations", entry->counts->allocations);
+    put_number(row, "allocated_bytes", entry->counts->allocated_bytes);
+    put_number(row, "allocated_samples", entry->counts->allocated.samples);
+    put_number(row, "allocated_cost", entry->counts->allocated.cost);
+    put_number(row, "allocated_remote_cost", entry->counts->allocated.remote_cost);
 }
 
 Result *listing_result(const Listing *listing)
 {
-    Result *result = result_new(listing->model);
-    overview_put(result->summary, listing->model);
-    json_object *warnings = put_list(result->summary, "warnings");
+    Result *result = result_new(listing->model, (RowWriter){put_row});
+    GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+    result_own(result, rows, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < listing->sections->len; i++) {
+        const Section *section = listing->sections->pdata[i];
+        for (guint j = 0; j < section->entries->len; j++) {
+            const Entry *entry = &g_array_index(section->entries, Entry, j);
+            if (!entry->counts)
+                continue;
+            ListingRow *row = g_new(ListingRow, 1);
+            *row = (ListingRow){section, entry};
+            g_ptr_array_add(rows, row);
+            result_add_counted(result, row, &entry->counts->own);
+        }
+    }
+    result_sort_by_cost(result);
+    return result;
+}
+
+json_object *listing_summary_to_json(const Listing *listing)
+{
+    json_object *summary = overview_to_json(listing->model);
+    json_object *warnings = put_list(summary, "warnings");
     for (guint i = 0; i < listing->sections->len; i++) {
         const Section *section = listing->sections->pdata[i];
         for (guint j = 0; j < section->warnings->len; j++)
             put_text(append_object(warnings), "text", section->warnings->pdata[j]);
-        for (guint j = 0; j < section->entries->len; j++) {
-            const Entry *entry = &g_array_index(section->entries, Entry, j);
-            if (entry->tally)
-                add_row(result, listing->model, section, entry);
-        }
     }
-    result_sort(result, "cost", NULL);
-    return result;
+    return summary;
 }

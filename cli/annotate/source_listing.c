@@ -4,7 +4,7 @@
 typedef struct {
     Section *section;
     const ModelModule *module; /* the oldest that was built from it */
-    GTree *tallies;            /* by line */
+    GTree *all_counts;         /* by line */
 } File;
 
 static int compare_lines(const void *left, const void *right)
@@ -15,13 +15,13 @@ static int compare_lines(const void *left, const void *right)
 static void free_file(void *pointer)
 {
     File *file = pointer;
-    g_tree_unref(file->tallies);
+    g_tree_unref(file->all_counts);
     g_free(file);
 }
 
 /* NULL for a place that has no line, or that the options leave out. */
-static Tally *tally_at(Listing *listing, GHashTable *files, const ModelFrame *frame,
-                       const ModelModule *module)
+static EntryCounts *counts_at(Listing *listing, GHashTable *files, const ModelFrame *frame,
+                              const ModelModule *module)
 {
     const GRegex *wanted = listing->options->file;
     if (!frame->file || !frame->line || (wanted && !g_regex_match(wanted, frame->file, 0, NULL)))
@@ -35,33 +35,33 @@ static Tally *tally_at(Listing *listing, GHashTable *files, const ModelFrame *fr
     }
     if (module && (!file->module || module->modified_unix_ns < file->module->modified_unix_ns))
         file->module = module;
-    Tally *tally = g_tree_lookup(file->tallies, GUINT_TO_POINTER(frame->line));
-    if (!tally)
-        g_tree_insert(file->tallies, GUINT_TO_POINTER(frame->line),
-                      tally = listing_add_tally(listing));
-    return tally;
+    EntryCounts *counts = g_tree_lookup(file->all_counts, GUINT_TO_POINTER(frame->line));
+    if (!counts)
+        g_tree_insert(file->all_counts, GUINT_TO_POINTER(frame->line),
+                      counts = listing_add_counts(listing));
+    return counts;
 }
 
 static void count_lines(Listing *listing, GHashTable *files)
 {
     const Model *model = listing->model;
-    Tally *tally;
+    EntryCounts *counts;
     for (size_t i = 0; i < model->lines.count; i++) {
         const ModelLine *line = &model->lines.at[i];
         const double *value = line->counters.value;
         if ((value[COUNTER_SAMPLES] > 0 || value[COUNTER_FIRST_TOUCH_BYTES] > 0) &&
-            (tally = tally_at(listing, files, &line->frame, line->module)))
-            counters_add(&tally->own, &line->counters);
+            (counts = counts_at(listing, files, &line->frame, line->module)))
+            counters_add(&counts->own, &line->counters);
     }
     for (size_t i = 0; i < model->sites.count; i++) {
         const ModelSite *site = &model->sites.at[i];
         /* A pool is not the memory of the line that happened to grow it. */
-        if (site->is_pool || !(tally = tally_at(listing, files, &site->frame, site->module)))
+        if (site->is_pool || !(counts = counts_at(listing, files, &site->frame, site->module)))
             continue;
         Weight weight = counters_weight(&site->counters);
-        tally->allocations += site->allocations;
-        tally->allocated_bytes += site->bytes;
-        weight_add(&tally->allocated, &weight);
+        counts->allocations += site->allocations;
+        counts->allocated_bytes += site->bytes;
+        weight_add(&counts->allocated, &weight);
     }
 }
 
@@ -74,11 +74,12 @@ static void fill_section(Listing *listing, const File *file)
         Entry entry = {ENTRY_SOURCE, section->title, i + 1, .text = lines->pdata[i]};
         g_array_append_val(section->entries, entry);
     }
-    for (GTreeNode *node = g_tree_node_first(file->tallies); node; node = g_tree_node_next(node)) {
+    for (GTreeNode *node = g_tree_node_first(file->all_counts); node;
+         node = g_tree_node_next(node)) {
         Entry entry = {ENTRY_SOURCE, section->title, GPOINTER_TO_UINT(g_tree_node_key(node)),
-                       .tally = g_tree_node_value(node)};
+                       .counts = g_tree_node_value(node)};
         if (entry.line <= lines->len)
-            g_array_index(section->entries, Entry, entry.line - 1).tally = entry.tally;
+            g_array_index(section->entries, Entry, entry.line - 1).counts = entry.counts;
         else
             g_array_append_val(section->entries, entry);
         if (entry.line > lines->len && lines->len > 0)
@@ -87,9 +88,9 @@ static void fill_section(Listing *listing, const File *file)
     section_trim(section, listing->options->context);
 }
 
-static gboolean add_rank(void *line G_GNUC_UNUSED, void *tally, void *section)
+static gboolean add_rank(void *line G_GNUC_UNUSED, void *counts, void *section)
 {
-    ((Section *)section)->rank += tally_rank(tally);
+    ((Section *)section)->rank += entry_counts_rank(counts);
     return FALSE;
 }
 
@@ -101,7 +102,7 @@ Listing *listing_of_source(const Model *model, const ListingOptions *options)
     for (guint i = 0; i < listing->sections->len; i++) {
         Section *section = listing->sections->pdata[i];
         const File *file = g_hash_table_lookup(files, section->title);
-        g_tree_foreach(file->tallies, add_rank, section);
+        g_tree_foreach(file->all_counts, add_rank, section);
     }
     listing_rank(listing);
     for (guint i = 0; i < listing->sections->len; i++) {

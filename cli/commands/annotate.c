@@ -110,6 +110,11 @@ int command_annotate(int argc, char **argv, GError **error)
         return 0;
     }
     g_autoptr(Result) result = listing_result(listing);
-    (options.format == FORMAT_JSON ? result_write_json : result_write_csv)(result, stdout);
+    if (options.format == FORMAT_JSON) {
+        g_autoptr(json_object) summary = listing_summary_to_json(listing);
+        result_write_json(result, summary, stdout);
+    } else {
+        result_write_csv(result, stdout);
+    }
     return 0;
 }

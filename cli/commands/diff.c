@@ -6,17 +6,19 @@
 
 #define TEXT_ROWS 20
 
-static void write_result(Result *result, ResultFormat format, int limit)
+static void write_result(const Comparison *comparison, Result *result, ResultFormat format,
+                         int limit)
 {
     if (limit > 0 || (limit < 0 && format == FORMAT_TEXT))
         result_limit(result, limit > 0 ? (size_t)limit : TEXT_ROWS);
     if (format == FORMAT_JSON) {
-        result_write_json(result, stdout);
+        g_autoptr(json_object) summary = diff_summary_to_json(comparison);
+        result_write_json(result, summary, stdout);
     } else if (format == FORMAT_CSV) {
         result_write_csv(result, stdout);
     } else {
         Page page = page_for(stdout);
-        diff_print(result, &page);
+        diff_print(comparison, result, &page);
     }
 }
 
@@ -53,10 +55,11 @@ int command_diff(int argc, char **argv, GError **error)
     g_autoptr(Model) after = before ? load_model(load, 0, &argv[2], 1, error) : NULL;
     if (!after)
         return 1;
-    g_autoptr(Result) result =
-        diff_build(before, after, by_access ? DIFF_ACCESS_SITES : DIFF_ALLOC_SITES);
+    g_autoptr(Comparison) comparison =
+        comparison_new(before, after, by_access ? COMPARE_ACCESS_SITES : COMPARE_ALLOC_SITES);
+    g_autoptr(Result) result = diff_result(comparison);
     if (sort && !result_sort(result, sort, error))
         return 1;
-    write_result(result, format, limit);
+    write_result(comparison, result, format, limit);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* numaprof report: one view of one or more profiles. */
+#include "analysis/findings/condition.h"
 #include "cli/commands/command.h"
 #include "cli/commands/load.h"
-#include "cli/views/condition.h"
 #include "cli/views/view.h"
 #include "web/web.h"
 
@@ -123,9 +123,25 @@ static bool show(const Request *request, const Model *model, GError **error)
         limit = request->format == FORMAT_TEXT ? view_text_rows(request->view, result) : 0;
     if (limit > 0)
         result_limit(result, limit);
-    view_write(request->view, model, result, request->format, stdout);
+    view_write(request->view, result, request->format, stdout);
     for (size_t i = 0; request->format == FORMAT_CSV && i < model->notes.count; i++)
         command_say("note: %s", model->notes.at[i].text);
+    return true;
+}
+
+static bool write_page(const Request *request, const Model *model, GError **error)
+{
+    g_autoptr(Model) baseline = NULL;
+    WebContent content = {.model = model, .options = &request->web};
+    size_t left_out = 0;
+    if (!load_web_content(request->load, &content, &baseline, error) ||
+        !web_write_html(&content, request->html, &left_out, error))
+        return false;
+    if (left_out > 0)
+        command_say("to stay small, the page leaves out the detail of %zu lesser sites, functions "
+                    "and files.\n  numaprof view has all of it.",
+                    left_out);
+    command_say("wrote %s", request->html);
     return true;
 }
 
@@ -138,11 +154,8 @@ int command_report(int argc, char **argv, GError **error)
     g_autoptr(Model) model = load_model(request.load, details, argv + 1, (size_t)argc - 1, error);
     if (!model || (request.view && !show(&request, model, error)))
         return 1;
-    if (request.html) {
-        if (!web_write_html(model, request.load, &request.web, request.html, error))
-            return 1;
-        command_say("wrote %s", request.html);
-    }
+    if (request.html && !write_page(&request, model, error))
+        return 1;
     fflush(stdout);
     for (size_t i = 0; i < request.condition_count; i++) {
         if (!condition_check(&request.conditions[i], model, error))

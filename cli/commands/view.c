@@ -1,7 +1,19 @@
 /* numaprof view: serves the web view on loopback. */
+#include <errno.h>
+#include <stdio.h>
+
 #include "cli/commands/command.h"
 #include "cli/commands/load.h"
 #include "web/web.h"
+
+static bool announce(const char *url, uint16_t port, GError **error)
+{
+    command_say("serving at the address below, whose token keeps other users out. Ctrl-C stops.\n"
+                "  From another machine, first run:  ssh -N -L %u:127.0.0.1:%u %s",
+                port, port, g_get_host_name());
+    return (puts(url) != EOF && fflush(stdout) == 0) ||
+           error_set_errno(error, errno, "cannot print the address");
+}
 
 int command_view(int argc, char **argv, GError **error)
 {
@@ -31,5 +43,9 @@ int command_view(int argc, char **argv, GError **error)
         return 1;
 
     g_autoptr(Model) model = load_model(load, DETAIL_ALL, argv + 1, argc - 1, error);
-    return model && web_serve(model, load, &web, port, error) ? 0 : 1;
+    g_autoptr(Model) baseline = NULL;
+    WebContent content = {.model = model, .options = &web};
+    if (!model || !load_web_content(load, &content, &baseline, error))
+        return 1;
+    return web_serve(&content, port, announce, error) ? 0 : 1;
 }

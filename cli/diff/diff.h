@@ -1,11 +1,15 @@
-/* Compares two models site by site. */
+/* A comparison as the rows of a result, whose items are its SiteChanges, and as text. */
 #pragma once
 
-#include "cli/output/text.h"
+#include "analysis/comparison/comparison.h"
+#include "cli/output/result.h"
 
-typedef enum { DIFF_ALLOC_SITES, DIFF_ACCESS_SITES } DiffLevel;
+/* The comparison must outlive the result. */
+Result *diff_result(const Comparison *comparison);
 
-/* The rows with the greatest change of remote cost come first. */
-Result *diff_build(const Model *before, const Model *after, DiffLevel level);
+json_object *diff_summary_to_json(const Comparison *comparison);
 
-void diff_print(const Result *result, const Page *page);
+/* The earlier name of a site that has moved, or NULL. */
+const char *diff_former_name(const SiteChange *change);
+
+void diff_print(const Comparison *comparison, const Result *result, const Page *page);

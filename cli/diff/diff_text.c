@@ -1,59 +1,73 @@
+/* A comparison as text. */
+#include <math.h>
+
 #include "cli/diff/diff.h"
-#include "cli/output/fields.h"
 
-static const char *in_words(const char *verdict)
+static const char *in_words(Change change)
 {
-    if (g_str_equal(verdict, "unchanged"))
+    if (change == CHANGE_NONE)
         return "no change beyond sampling noise";
-    return g_str_equal(verdict, "too-few-samples") ? "too few placed samples to tell" : verdict;
+    return change == CHANGE_TOO_FEW_SAMPLES ? "too few placed samples to tell"
+                                            : change_name(change);
 }
 
-static void print_side(const Page *page, const char *label, json_object *side)
+static void print_side(const Page *page, const char *label, const Model *model)
 {
-    page_paragraph(page, label, "%s: %s remote (%s to %s), %s samples, %s", get_text(side, "name"),
-                   format_percent(get_number(side, "remote_share")).text,
-                   format_percent(get_number(side, "remote_share_low")).text,
-                   format_percent(get_number(side, "remote_share_high")).text,
-                   format_count(get_number(side, "samples")).text,
-                   format_duration(get_number(side, "duration_s") * 1e9).text);
+    Share remote = counters_remote_share(&model->total);
+    page_paragraph(page, label, "%s: %s remote (%s to %s), %s samples, %s",
+                   model->profiles.at[0].path, format_percent(remote.value).text,
+                   format_percent(remote.low).text, format_percent(remote.high).text,
+                   format_count(model->total.value[COUNTER_SAMPLES]).text,
+                   format_duration((double)model->duration_ns).text);
 }
 
-static void print_summary(const Page *page, json_object *summary)
+/* A change that cannot be computed, because one run has no cost, is left out. */
+static ShortText in_brackets(double change, const char *unit, int decimals)
 {
-    if (get_text(summary, "prediction"))
-        page_paragraph(page, "", "%s", get_text(summary, "prediction"));
-    print_side(page, "Before        ", get_field(summary, "before"));
-    print_side(page, "After         ", get_field(summary, "after"));
-    page_paragraph(page, "Remote share  ", "%s (%+.1f points)",
-                   in_words(get_text(summary, "verdict")),
-                   100 * get_number(summary, "remote_share_change"));
-    if (get_text(summary, "cost_verdict"))
+    return isfinite(change) ? short_text(" (%+.*f%s)", decimals, 100 * change, unit)
+                            : (ShortText){""};
+}
+
+static void print_summary(const Page *page, const Comparison *comparison)
+{
+    const SiteChange *whole = &comparison->whole;
+    if (comparison->prediction)
+        page_paragraph(page, "", "%s", comparison->prediction);
+    print_side(page, "Before        ", comparison->before);
+    print_side(page, "After         ", comparison->after);
+    page_paragraph(
+        page, "Remote share  ", "%s%s", in_words(whole->remote_share),
+        in_brackets(whole->remote_share_after - whole->remote_share_before, " points", 1).text);
+    if (whole->costs_compare)
         page_paragraph(page, "Cost          ",
-                       "%s (%+.0f%%), if both runs did the same work on an equally busy machine",
-                       in_words(get_text(summary, "cost_verdict")),
-                       100 * get_number(summary, "cost_change"));
+                       "%s%s, if both runs did the same work on an equally busy machine",
+                       in_words(whole->cost), in_brackets(whole->cost_change, "%", 0).text);
     else
         page_paragraph(page, "Cost          ", "not compared: %s",
-                       get_text(summary, "prediction")
+                       comparison->prediction
                            ? "a prediction knows where pages would live, not what that would cost"
                            : "the samplers differ");
 }
 
-void diff_print(const Result *result, const Page *page)
+static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const void *item)
 {
-    static const TextColumn columns[] = {
-        {"site", "name", CELL_TEXT, false},
-        {"was", "name_before", CELL_TEXT, true},
-        {"remote before", "remote_share_before", CELL_PERCENT, false},
-        {"after", "remote_share_after", CELL_PERCENT, false},
-        {"remote share", "verdict", CELL_TEXT, false},
-        {"cost", "cost_verdict", CELL_TEXT, true},
-        {"function", "function", CELL_TEXT, true},
-        {NULL},
-    };
-    print_summary(page, result->summary);
+    const SiteChange *change = item;
+    const DiffSite *site = site_change_subject(change);
+    text_table_add(table, "site", cell_text(site->label));
+    text_table_add_optional(table, "was", cell_text(diff_former_name(change)));
+    text_table_add(table, "remote before", cell_percent(change->remote_share_before));
+    text_table_add(table, "after", cell_percent(change->remote_share_after));
+    text_table_add(table, "remote share", cell_text(change_name(change->remote_share)));
+    if (change->costs_compare)
+        text_table_add_optional(table, "cost", cell_text(change_name(change->cost)));
+    text_table_add_optional(table, "function", cell_text(site->frame.function));
+}
+
+void diff_print(const Comparison *comparison, const Result *result, const Page *page)
+{
+    print_summary(page, comparison);
     fputc('\n', page->out);
-    page_table(page, columns, result->rows);
+    result_print_table(result, 0, add_cells, page);
     if (result->omitted)
         page_paragraph(page, "", "%zu sites that changed less are left out; --limit 0 shows all.",
                        result->omitted);

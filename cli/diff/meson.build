@@ -1,10 +1,8 @@
 sources = [
-  'change.c',
   'diff.c',
   'diff_text.c',
-  'site_match.c',
 ]
-uses = [cli_views]
+uses = [cli_views, comparison]
 
 cli_diff = declare_dependency(
   link_with: static_library('cli_diff', sources, dependencies: uses),

@@ -22,19 +22,19 @@ static void ask_daemon(Diagnosis *diagnosis)
     g_autoptr(Client) client = client_connect(&error);
     diagnosis->inspection = client ? client_inspect(client, &error) : NULL;
     if (!diagnosis->inspection) {
-        findings_add(diagnosis->findings, "daemon", FINDING_PROBLEM, "%s", error->message);
+        checks_add(diagnosis->checks, "daemon", CHECK_PROBLEM, "%s", error->message);
         return;
     }
     if (client_warning(client))
-        findings_add(diagnosis->findings, "socket", FINDING_NOTE, "%s", client_warning(client));
+        checks_add(diagnosis->checks, "socket", CHECK_NOTE, "%s", client_warning(client));
     diagnosis->has_service = client_is_service(client);
     if (diagnosis->has_service)
-        findings_add(diagnosis->findings, "daemon", FINDING_OK, "the service, version %s",
-                     client_daemon_version(client));
+        checks_add(diagnosis->checks, "daemon", CHECK_OK, "the service, version %s",
+                   client_daemon_version(client));
     else
-        findings_add(diagnosis->findings, "daemon", FINDING_NOTE,
-                     "no service, so attach cannot name memory that was allocated before it\n"
-                     "Start the service:  sudo systemctl enable --now numaprofd");
+        checks_add(diagnosis->checks, "daemon", CHECK_NOTE,
+                   "no service, so attach cannot name memory that was allocated before it\n"
+                   "Start the service:  sudo systemctl enable --now numaprofd");
 }
 
 static void judge_abilities(Diagnosis *diagnosis)
@@ -46,15 +46,15 @@ static void judge_abilities(Diagnosis *diagnosis)
         /* Without the rest a profile is poorer; without these there is none, or it has no nodes. */
         bool essential =
             sampler == NP__SAMPLING__SAMPLER__TIMER || g_str_equal(ability->name, "move_pages");
-        FindingStatus lacking = essential ? FINDING_PROBLEM : FINDING_NOTE;
-        findings_add(diagnosis->findings, ability->name, ability->usable ? FINDING_OK : lacking,
-                     "%s", ability->detail);
+        CheckStatus lacking = essential ? CHECK_PROBLEM : CHECK_NOTE;
+        checks_add(diagnosis->checks, ability->name, ability->usable ? CHECK_OK : lacking, "%s",
+                   ability->detail);
     }
 }
 
 static void test_samplers(Diagnosis *diagnosis)
 {
-    diagnosis->self_test = findings_new();
+    diagnosis->self_test = checks_new();
     for (size_t i = 0; diagnosis->inspection && i < diagnosis->inspection->n_abilities; i++) {
         const Np__Ability *ability = diagnosis->inspection->abilities[i];
         if (ability->usable && sampler_of(ability) != NP__SAMPLING__SAMPLER__AUTO)
@@ -66,14 +66,14 @@ static void test_samplers(Diagnosis *diagnosis)
 Diagnosis *diagnosis_new(bool self_test)
 {
     Diagnosis *diagnosis = g_new0(Diagnosis, 1);
-    diagnosis->findings = findings_new();
+    diagnosis->checks = checks_new();
     ask_daemon(diagnosis);
     if (diagnosis->inspection)
         judge_abilities(diagnosis);
     const Np__Topology *topology = diagnosis_topology(diagnosis);
     Circumstances circumstances = {"/", diagnosis->has_service, geteuid() == 0,
                                    topology ? topology->n_nodes : 0};
-    settings_check(&circumstances, diagnosis->findings);
+    settings_check(&circumstances, diagnosis->checks);
     if (self_test)
         test_samplers(diagnosis);
     return diagnosis;
@@ -93,7 +93,7 @@ const Np__Topology *diagnosis_topology(const Diagnosis *diagnosis)
 bool diagnosis_passed(const Diagnosis *diagnosis)
 {
     return diagnosis->self_test && diagnosis->self_test->len &&
-           !findings_count(diagnosis->self_test, FINDING_PROBLEM);
+           !checks_count(diagnosis->self_test, CHECK_PROBLEM);
 }
 
 void diagnosis_free(Diagnosis *diagnosis)
@@ -102,6 +102,6 @@ void diagnosis_free(Diagnosis *diagnosis)
         return;
     g_clear_pointer(&diagnosis->inspection, message_free);
     g_clear_pointer(&diagnosis->self_test, g_ptr_array_unref);
-    g_ptr_array_unref(diagnosis->findings);
+    g_ptr_array_unref(diagnosis->checks);
     g_free(diagnosis);
 }

@@ -3,15 +3,15 @@
 
 #include <stdbool.h>
 
-#include "cli/doctor/findings.h"
+#include "cli/doctor/checks.h"
 #include "proto/session.pb-c.h"
 
 typedef struct {
     Np__Inspection *inspection; /* NULL where no daemon answered */
     bool has_service;
     bool can_sample;
-    GPtrArray *findings;
-    GPtrArray *self_test; /* findings too; NULL unless asked for */
+    GPtrArray *checks;
+    GPtrArray *self_test; /* checks too; NULL unless asked for */
 } Diagnosis;
 
 Diagnosis *diagnosis_new(bool self_test);

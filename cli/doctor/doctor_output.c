@@ -3,71 +3,81 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/id_list.h"
 #include "base/safe_text.h"
-#include "cli/output/fields.h"
-#include "cli/output/text.h"
+#include "cli/output/result.h"
 #include "config.h"
 
-static const TextColumn node_columns[] = {
-    {"node", "node", CELL_NUMBER},
-    {"kind", "kind", CELL_TEXT},
-    {"socket", "socket", CELL_NUMBER},
-    {"memory", "bytes", CELL_BYTES},
-    {"local CPUs", "cpus", CELL_TEXT},
-    {"MiB/s", "bandwidth_mib_s", CELL_COUNT, true},
-    {"ns", "latency_ns", CELL_COUNT, true},
-    {"distances", "distances", CELL_TEXT, true},
-    {0},
-};
-
-static char *format_ranges(const uint32_t *ids, size_t count)
+static const char *kind_name(const Np__Node *node)
 {
-    GString *text = g_string_new(NULL);
-    for (size_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count && ids[last + 1] == ids[last] + 1)
-            last++;
-        g_string_append_printf(text, "%s%u", first ? "," : "", ids[first]);
-        if (last > first)
-            g_string_append_printf(text, "-%u", ids[last]);
-    }
-    return g_string_free(text, false);
+    if (node->kind == NP__NODE__KIND__DRAM)
+        return "dram";
+    return node->kind == NP__NODE__KIND__HBM ? "hbm" : "expander";
 }
 
-static void put_node_row(json_object *row, const Np__Node *node)
+static double socket_of(const Np__Node *node)
 {
-    g_autofree char *cpus = format_ranges(node->local_cpus, node->n_local_cpus);
-    g_autoptr(GString) distances = g_string_new(NULL);
+    return node->socket < 0 ? NAN : (double)node->socket;
+}
+
+/* NULL where they are unknown. */
+static char *distances_of(const Np__Node *node)
+{
+    GString *distances = g_string_new(NULL);
     for (size_t i = 0; i < node->n_distances; i++)
-        g_string_append_printf(distances, "%s%u", i ? " " : "", node->distances[i]);
+        phrase_add(distances, " ", "%u", node->distances[i]);
+    return g_string_free(distances, node->n_distances == 0);
+}
+
+static void put_machine_node(json_object *row, const Np__Node *node)
+{
+    g_autofree char *cpus = id_list_format(node->local_cpus, node->n_local_cpus);
+    g_autofree char *distances = distances_of(node);
     put_number(row, "node", node->id);
-    put_text(row, "kind",
-             node->kind == NP__NODE__KIND__DRAM  ? "dram"
-             : node->kind == NP__NODE__KIND__HBM ? "hbm"
-                                                 : "expander");
-    put_number(row, "socket", node->socket < 0 ? NAN : (double)node->socket);
+    put_text(row, "kind", kind_name(node));
+    put_number(row, "socket", socket_of(node));
     put_number(row, "bytes", (double)node->bytes);
     put_text(row, "cpus", cpus);
-    put_number(row, "bandwidth_mib_s", node->bandwidth_mib_s ? (double)node->bandwidth_mib_s : NAN);
-    put_number(row, "latency_ns", node->latency_ns ? (double)node->latency_ns : NAN);
-    put_text(row, "distances", distances->len ? distances->str : NULL);
+    put_number(row, "bandwidth_mib_s", known_unless_zero((double)node->bandwidth_mib_s));
+    put_number(row, "latency_ns", known_unless_zero((double)node->latency_ns));
+    put_text(row, "distances", distances);
 }
 
-static void put_nodes(json_object *list, const Np__Topology *topology)
+static void print_nodes(const Page *page, const Np__Topology *topology)
 {
-    for (size_t i = 0; topology && i < topology->n_nodes; i++)
-        put_node_row(append_object(list), topology->nodes[i]);
-}
-
-static void put_findings(json_object *list, const GPtrArray *findings)
-{
-    for (size_t i = 0; findings && i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
-        json_object *row = append_object(list);
-        put_text(row, "check", finding->check);
-        put_text(row, "status", finding_status_name(finding->status));
-        put_text(row, "detail", finding->detail);
-        put_text(row, "fix", finding->fix);
+    g_autoptr(TextTable) table = text_table_new();
+    for (size_t i = 0; topology && i < topology->n_nodes; i++) {
+        const Np__Node *node = topology->nodes[i];
+        g_autofree char *cpus = id_list_format(node->local_cpus, node->n_local_cpus);
+        g_autofree char *distances = distances_of(node);
+        text_table_begin_row(table);
+        text_table_add(table, "node", cell_number(node->id));
+        text_table_add(table, "kind", cell_text(kind_name(node)));
+        text_table_add(table, "socket", cell_number(socket_of(node)));
+        text_table_add(table, "memory", cell_bytes((double)node->bytes));
+        text_table_add(table, "local CPUs", cell_text(cpus));
+        text_table_add_optional(table, "MiB/s",
+                                cell_count(known_unless_zero((double)node->bandwidth_mib_s)));
+        text_table_add_optional(table, "ns",
+                                cell_count(known_unless_zero((double)node->latency_ns)));
+        text_table_add_optional(table, "distances", cell_text(distances));
     }
+    text_table_print(table, page);
+}
+
+static void put_check(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
+{
+    const Check *check = item;
+    put_text(row, "check", check->name);
+    put_text(row, "status", check_status_name(check->status));
+    put_text(row, "detail", check->detail);
+    put_text(row, "fix", check->fix);
+}
+
+static void add_checks(Result *result, const GPtrArray *checks)
+{
+    for (size_t i = 0; checks && i < checks->len; i++)
+        result_add(result, checks->pdata[i]);
 }
 
 static const char *self_test_outcome(const Diagnosis *diagnosis)
@@ -80,32 +90,34 @@ static const char *self_test_outcome(const Diagnosis *diagnosis)
 void doctor_write_json(const Diagnosis *diagnosis, FILE *out)
 {
     const Np__Machine *machine = diagnosis_machine(diagnosis);
-    Result result = {json_object_new_object(), json_object_new_array()};
-    put_text(result.summary, "version", NUMAPROF_VERSION);
-    put_text(result.summary, "kernel", machine ? machine->kernel : NULL);
-    put_text(result.summary, "cpu_model", machine ? machine->cpu_model : NULL);
-    put_flag(result.summary, "service", diagnosis->has_service);
-    put_flag(result.summary, "can_sample", diagnosis->can_sample);
-    put_text(result.summary, "self_test", self_test_outcome(diagnosis));
-    put_nodes(put_list(result.summary, "nodes"), diagnosis_topology(diagnosis));
-    put_findings(result.rows, diagnosis->findings);
-    put_findings(result.rows, diagnosis->self_test);
-    result_write_json(&result, out);
-    json_object_put(result.summary);
-    json_object_put(result.rows);
+    const Np__Topology *topology = diagnosis_topology(diagnosis);
+    g_autoptr(json_object) summary = json_object_new_object();
+    put_text(summary, "version", NUMAPROF_VERSION);
+    put_text(summary, "kernel", machine ? machine->kernel : NULL);
+    put_text(summary, "cpu_model", machine ? machine->cpu_model : NULL);
+    put_flag(summary, "service", diagnosis->has_service);
+    put_flag(summary, "can_sample", diagnosis->can_sample);
+    put_text(summary, "self_test", self_test_outcome(diagnosis));
+    json_object *nodes = put_list(summary, "nodes");
+    for (size_t i = 0; topology && i < topology->n_nodes; i++)
+        put_machine_node(append_object(nodes), topology->nodes[i]);
+    g_autoptr(Result) result = result_new(NULL, (RowWriter){put_check});
+    add_checks(result, diagnosis->checks);
+    add_checks(result, diagnosis->self_test);
+    result_write_json(result, summary, out);
 }
 
-static void print_findings(const Page *page, const char *heading, const GPtrArray *findings)
+static void print_checks(const Page *page, const char *heading, const GPtrArray *checks)
 {
     fputc('\n', page->out);
     page_heading(page, "%s", heading);
-    for (size_t i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
+    for (size_t i = 0; i < checks->len; i++) {
+        const Check *check = checks->pdata[i];
         g_autofree char *label =
-            g_strdup_printf("  %-8s%-18s", finding_status_name(finding->status), finding->check);
-        page_paragraph(page, label, "%s", finding->detail);
+            g_strdup_printf("  %-8s%-18s", check_status_name(check->status), check->name);
+        page_paragraph(page, label, "%s", check->detail);
         /* Unwrapped, so that a command can be pasted. */
-        g_autofree char *fix = safe_text_lines(finding->fix ? finding->fix : "");
+        g_autofree char *fix = safe_text_lines(check->fix ? check->fix : "");
         g_auto(GStrv) lines = g_strsplit(fix, "\n", -1);
         for (char **line = lines; *line; line++)
             fprintf(page->out, "%*s%s\n", (int)strlen(label), "", *line);
@@ -118,14 +130,11 @@ void doctor_write_text(const Diagnosis *diagnosis, FILE *out)
     const Np__Machine *machine = diagnosis_machine(diagnosis);
     if (machine) {
         page_heading(&page, "%s, Linux %s", machine->cpu_model, machine->kernel);
-        json_object *nodes = json_object_new_array();
-        put_nodes(nodes, machine->topology);
-        page_table(&page, node_columns, nodes);
-        json_object_put(nodes);
+        print_nodes(&page, machine->topology);
     }
-    print_findings(&page, "Checks", diagnosis->findings);
+    print_checks(&page, "Checks", diagnosis->checks);
     if (diagnosis->self_test)
-        print_findings(&page, "Self-test", diagnosis->self_test);
+        print_checks(&page, "Self-test", diagnosis->self_test);
 
     if (!diagnosis->can_sample)
         fputs("\nnumaprof cannot record here until the problems above are mended.\n", out);

@@ -94,7 +94,7 @@ static bool applies(Question question, const Np__Sampling *sampling, const Workl
 }
 
 void grade_samples(const char *sampler, const Np__Sampling *sampling, const WorkloadTruth *truth,
-                   const Sample *samples, size_t count, GPtrArray *findings)
+                   const Sample *samples, size_t count, GPtrArray *checks)
 {
     Score scores[QUESTION_COUNT] = {0};
     for (const Sample *sample = samples; sample < samples + count; sample++) {
@@ -111,9 +111,9 @@ void grade_samples(const char *sampler, const Np__Sampling *sampling, const Work
         Score score = scores[question];
         bool enough = score.asked >= LEAST_SAMPLES;
         bool passed = enough && 100 * score.right >= questions[question].pass_percent * score.asked;
-        g_autofree char *check = g_strconcat(sampler, "-", questions[question].name, NULL);
-        findings_add(findings, check, passed ? FINDING_OK : FINDING_PROBLEM, "%zu of %zu %s%s%s",
-                     score.right, score.asked, questions[question].claim,
-                     enough ? "" : ", which are too few samples", passed ? "" : "\n" REPORT_IT);
+        g_autofree char *name = g_strconcat(sampler, "-", questions[question].name, NULL);
+        checks_add(checks, name, passed ? CHECK_OK : CHECK_PROBLEM, "%zu of %zu %s%s%s",
+                   score.right, score.asked, questions[question].claim,
+                   enough ? "" : ", which are too few samples", passed ? "" : "\n" REPORT_IT);
     }
 }

@@ -1,7 +1,7 @@
 sources = [
+  'checks.c',
   'diagnosis.c',
   'doctor_output.c',
-  'findings.c',
   'grading.c',
   'self_test.c',
   'settings.c',

@@ -55,7 +55,7 @@ static bool record(Workload *workload, Np__Sampling__Sampler sampler, Account *a
 }
 
 void self_test_run(const char *name, Np__Sampling__Sampler sampler, const Np__Topology *topology,
-                   GPtrArray *findings)
+                   GPtrArray *checks)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) samples = g_array_sized_new(false, false, sizeof(Sample), 4096);
@@ -63,10 +63,10 @@ void self_test_run(const char *name, Np__Sampling__Sampler sampler, const Np__To
     Account account = {.samples = samples};
     if (workload && record(workload, sampler, &account, &error)) {
         grade_samples(name, account.sampling, workload_truth(workload), (Sample *)samples->data,
-                      samples->len, findings);
+                      samples->len, checks);
     } else {
         g_autofree char *check = g_strconcat(name, "-recording", NULL);
-        findings_add(findings, check, FINDING_PROBLEM, "%s", error->message);
+        checks_add(checks, check, CHECK_PROBLEM, "%s", error->message);
     }
     g_clear_pointer(&account.sampling, message_free);
 }

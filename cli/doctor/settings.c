@@ -31,51 +31,51 @@ static char **find_paths(const Circumstances *circumstances, const char *pattern
     return paths;
 }
 
-static void check_rights(const Circumstances *circumstances, GPtrArray *findings)
+static void check_rights(const Circumstances *circumstances, GPtrArray *checks)
 {
     long level;
     if (!read_number(circumstances->root, "proc/sys/kernel/perf_event_paranoid", &level))
-        findings_add(findings, "rights", FINDING_PROBLEM,
-                     "this kernel has no perf events\nUse one built with CONFIG_PERF_EVENTS.");
+        checks_add(checks, "rights", CHECK_PROBLEM,
+                   "this kernel has no perf events\nUse one built with CONFIG_PERF_EVENTS.");
     else if (circumstances->has_service || circumstances->is_root)
-        findings_add(findings, "rights", FINDING_OK, "%s; kernel.perf_event_paranoid is %ld",
-                     circumstances->has_service ? "those of the service" : "root", level);
+        checks_add(checks, "rights", CHECK_OK, "%s; kernel.perf_event_paranoid is %ld",
+                   circumstances->has_service ? "those of the service" : "root", level);
     else if (level > 2)
-        findings_add(findings, "rights", FINDING_PROBLEM,
-                     "kernel.perf_event_paranoid is %ld, and 2 or less is needed\n" START_SERVICE
-                     "\nor lower it:        sudo sysctl kernel.perf_event_paranoid=2",
-                     level);
+        checks_add(checks, "rights", CHECK_PROBLEM,
+                   "kernel.perf_event_paranoid is %ld, and 2 or less is needed\n" START_SERVICE
+                   "\nor lower it:        sudo sysctl kernel.perf_event_paranoid=2",
+                   level);
     else
-        findings_add(findings, "rights", FINDING_OK,
-                     "an ordinary user's; kernel.perf_event_paranoid is %ld", level);
+        checks_add(checks, "rights", CHECK_OK,
+                   "an ordinary user's; kernel.perf_event_paranoid is %ld", level);
 }
 
-static void check_sample_rate(const Circumstances *circumstances, GPtrArray *findings)
+static void check_sample_rate(const Circumstances *circumstances, GPtrArray *checks)
 {
     long rate;
     if (!read_number(circumstances->root, "proc/sys/kernel/perf_event_max_sample_rate", &rate))
         return;
     if (rate >= HIGHEST_DEFAULT_RATE_HZ)
-        findings_add(findings, "sample-rate", FINDING_OK, "up to %ld Hz", rate);
+        checks_add(checks, "sample-rate", CHECK_OK, "up to %ld Hz", rate);
     else
-        findings_add(findings, "sample-rate", FINDING_NOTE,
-                     "up to %ld Hz only; the kernel lowers this when interrupts take long\n"
-                     "Raise it:  sudo sysctl kernel.perf_event_max_sample_rate=20000",
-                     rate);
+        checks_add(checks, "sample-rate", CHECK_NOTE,
+                   "up to %ld Hz only; the kernel lowers this when interrupts take long\n"
+                   "Raise it:  sudo sysctl kernel.perf_event_max_sample_rate=20000",
+                   rate);
 }
 
-static void check_btf(const Circumstances *circumstances, GPtrArray *findings)
+static void check_btf(const Circumstances *circumstances, GPtrArray *checks)
 {
     g_auto(GStrv) paths = find_paths(circumstances, "sys/kernel/btf/vmlinux");
     if (*paths)
-        findings_add(findings, "btf", FINDING_OK, "the kernel describes its types");
+        checks_add(checks, "btf", CHECK_OK, "the kernel describes its types");
     else
-        findings_add(findings, "btf", FINDING_PROBLEM,
-                     "/sys/kernel/btf/vmlinux is missing, so eBPF cannot see first touches\n"
-                     "Use a kernel built with CONFIG_DEBUG_INFO_BTF, as distributions' are.");
+        checks_add(checks, "btf", CHECK_PROBLEM,
+                   "/sys/kernel/btf/vmlinux is missing, so eBPF cannot see first touches\n"
+                   "Use a kernel built with CONFIG_DEBUG_INFO_BTF, as distributions' are.");
 }
 
-static void check_transparent_huge_pages(const Circumstances *circumstances, GPtrArray *findings)
+static void check_transparent_huge_pages(const Circumstances *circumstances, GPtrArray *checks)
 {
     g_autofree char *text =
         read_file(circumstances->root, "sys/kernel/mm/transparent_hugepage/enabled");
@@ -83,15 +83,15 @@ static void check_transparent_huge_pages(const Circumstances *circumstances, GPt
     g_autofree char *mode =
         chosen ? g_strndup(chosen + 1, strcspn(chosen + 1, "]")) : g_strdup("not in this kernel");
     if (g_str_equal(mode, "always") && circumstances->node_count > 1)
-        findings_add(findings, "thp", FINDING_NOTE,
-                     "always: one first touch places 2 MiB, whoever uses the rest\n"
-                     "If threads share huge pages:  "
-                     "echo madvise | sudo tee /sys/kernel/mm/transparent_hugepage/enabled");
+        checks_add(checks, "thp", CHECK_NOTE,
+                   "always: one first touch places 2 MiB, whoever uses the rest\n"
+                   "If threads share huge pages:  "
+                   "echo madvise | sudo tee /sys/kernel/mm/transparent_hugepage/enabled");
     else
-        findings_add(findings, "thp", FINDING_OK, "%s", mode);
+        checks_add(checks, "thp", CHECK_OK, "%s", mode);
 }
 
-static void check_hugetlb(const Circumstances *circumstances, GPtrArray *findings)
+static void check_hugetlb(const Circumstances *circumstances, GPtrArray *checks)
 {
     g_auto(GStrv) pools =
         find_paths(circumstances, "sys/devices/system/node/node*/hugepages/hugepages-*kB");
@@ -109,27 +109,27 @@ static void check_hugetlb(const Circumstances *circumstances, GPtrArray *finding
         exhausted |= unused == 0;
     }
     if (exhausted && circumstances->node_count > 1)
-        findings_add(findings, "hugetlb", FINDING_NOTE,
-                     "%s. A node without free pages gets remote ones\nEnlarge its pool through "
-                     "/sys/devices/system/node/node*/hugepages/*/nr_hugepages.",
-                     text->str);
+        checks_add(checks, "hugetlb", CHECK_NOTE,
+                   "%s. A node without free pages gets remote ones\nEnlarge its pool through "
+                   "/sys/devices/system/node/node*/hugepages/*/nr_hugepages.",
+                   text->str);
     else
-        findings_add(findings, "hugetlb", FINDING_OK, "%s", text->len ? text->str : "no pools");
+        checks_add(checks, "hugetlb", CHECK_OK, "%s", text->len ? text->str : "no pools");
 }
 
-static void check_balancing(const Circumstances *circumstances, GPtrArray *findings)
+static void check_balancing(const Circumstances *circumstances, GPtrArray *checks)
 {
     long mode;
     read_number(circumstances->root, "proc/sys/kernel/numa_balancing", &mode);
     if (mode && circumstances->node_count > 1)
-        findings_add(findings, "numa-balancing", FINDING_NOTE,
-                     "on: the kernel moves pages as a program runs, so runs differ\n"
-                     "To see the program's own placement:  sudo sysctl kernel.numa_balancing=0");
+        checks_add(checks, "numa-balancing", CHECK_NOTE,
+                   "on: the kernel moves pages as a program runs, so runs differ\n"
+                   "To see the program's own placement:  sudo sysctl kernel.numa_balancing=0");
     else
-        findings_add(findings, "numa-balancing", FINDING_OK, mode ? "on, with one node" : "off");
+        checks_add(checks, "numa-balancing", CHECK_OK, mode ? "on, with one node" : "off");
 }
 
-static void check_governor(const Circumstances *circumstances, GPtrArray *findings)
+static void check_governor(const Circumstances *circumstances, GPtrArray *checks)
 {
     g_auto(GStrv) policies = find_paths(circumstances, "sys/devices/system/cpu/cpufreq/policy*");
     bool any = false;
@@ -137,24 +137,24 @@ static void check_governor(const Circumstances *circumstances, GPtrArray *findin
         g_autofree char *governor = read_file(*policy, "scaling_governor");
         any |= governor != NULL;
         if (governor && !g_str_equal(governor, "performance")) {
-            findings_add(findings, "governor", FINDING_NOTE,
-                         "%s: the clock varies, and with it times and latencies in cycles\n"
-                         "For steady figures:  sudo cpupower frequency-set -g performance",
-                         governor);
+            checks_add(checks, "governor", CHECK_NOTE,
+                       "%s: the clock varies, and with it times and latencies in cycles\n"
+                       "For steady figures:  sudo cpupower frequency-set -g performance",
+                       governor);
             return;
         }
     }
-    findings_add(findings, "governor", FINDING_OK,
-                 any ? "performance" : "none: the kernel does not set the frequency");
+    checks_add(checks, "governor", CHECK_OK,
+               any ? "performance" : "none: the kernel does not set the frequency");
 }
 
-void settings_check(const Circumstances *circumstances, GPtrArray *findings)
+void settings_check(const Circumstances *circumstances, GPtrArray *checks)
 {
-    check_rights(circumstances, findings);
-    check_sample_rate(circumstances, findings);
-    check_btf(circumstances, findings);
-    check_transparent_huge_pages(circumstances, findings);
-    check_hugetlb(circumstances, findings);
-    check_balancing(circumstances, findings);
-    check_governor(circumstances, findings);
+    check_rights(circumstances, checks);
+    check_sample_rate(circumstances, checks);
+    check_btf(circumstances, checks);
+    check_transparent_huge_pages(circumstances, checks);
+    check_hugetlb(circumstances, checks);
+    check_balancing(circumstances, checks);
+    check_governor(circumstances, checks);
 }

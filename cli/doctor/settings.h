@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "cli/doctor/findings.h"
+#include "cli/doctor/checks.h"
 
 typedef struct {
     const char *root; /* where /proc and /sys are */
@@ -12,4 +12,4 @@ typedef struct {
     size_t node_count;
 } Circumstances;
 
-void settings_check(const Circumstances *circumstances, GPtrArray *findings);
+void settings_check(const Circumstances *circumstances, GPtrArray *checks);

@@ -12,7 +12,7 @@ sources = [
   'pprof.c',
   'record_json.c',
 ]
-uses = [cli_output]
+uses = [analysis, base_json]
 
 cli_export = declare_dependency(
   link_with: static_library('cli_export', sources, pprof_schema, dependencies: uses),

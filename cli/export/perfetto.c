@@ -1,6 +1,6 @@
 /* A trace for Perfetto, in the JSON trace event format: threads on nodes, regions and counters. */
+#include "base/json.h"
 #include "cli/export/export.h"
-#include "cli/output/fields.h"
 
 /* Slices on one track must nest, and stays and regions do not, so each has its own group of
  * tracks. Real ids would collide between ranks on different hosts. */

@@ -1,8 +1,10 @@
 /* Lays out text for a terminal. Whatever goes through here is made safe to print. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdio.h>
+
 #include "base/format.h"
-#include "cli/output/result.h"
 
 typedef struct {
     FILE *out;
@@ -22,26 +24,12 @@ void page_paragraph(const Page *page, const char *label, const char *format, ...
 /* One character for a node: a digit, a letter from 10 on, "+" past those, "?" for -1. */
 char node_symbol(int node);
 
-/* Of a row with counters or a weight: "49% (47-51)", or with too few samples "~49%". */
-ShortText format_remote_share(json_object *row);
+/* The columns that valid UTF-8 takes on a terminal. */
+int text_width(const char *text);
 
-typedef enum {
-    CELL_TEXT,
-    CELL_NUMBER,
-    CELL_COUNT,
-    CELL_BYTES,
-    CELL_SECONDS,
-    CELL_PERCENT,      /* of a fraction */
-    CELL_OF_SAMPLES,   /* as a percentage of the row's samples */
-    CELL_REMOTE_SHARE, /* with its interval, or marked as having too few samples */
-    CELL_BAR,          /* of a fraction */
-} CellFormat;
+/* Text is never squeezed into fewer columns than this. */
+#define NARROWEST_TEXT 14
 
-typedef struct {
-    const char *heading; /* NULL ends a list of columns */
-    const char *field;
-    CellFormat format;
-    bool optional; /* left out when empty in every row, or, from the right, for lack of room */
-} TextColumn;
-
-void page_table(const Page *page, const TextColumn *columns, json_object *rows);
+/* A copy that fits, for g_free(). A name loses its middle, since its end holds its line number,
+ * and a path loses its start. */
+char *text_shortened(const char *text, int width);

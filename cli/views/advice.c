@@ -4,7 +4,6 @@
 
 #include "analysis/findings/advice.h"
 #include "base/safe_text.h"
-#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 static void put_sites(json_object *row, const Finding *finding)
@@ -32,8 +31,9 @@ static void put_actions(json_object *row, const Finding *finding)
     }
 }
 
-static void put_finding(json_object *row, const Model *model, const Finding *finding)
+static void put_finding(json_object *row, const Model *model, const void *item)
 {
+    const Finding *finding = item;
     const ModelSite *site = finding->site;
     put_text(row, "rule", finding->rule);
     put_text(row, "title", finding->title->str);
@@ -56,10 +56,20 @@ static void put_finding(json_object *row, const Model *model, const Finding *fin
 
 static void build(const Model *model, Result *result)
 {
-    g_autoptr(Advice) advice = advice_new(model);
-    for (size_t i = 0; i < advice->findings->len; i++)
-        put_finding(result_add_row(result), model, advice->findings->pdata[i]);
-    json_object *list = put_list(result->summary, "unchecked");
+    Advice *advice = advice_new(model);
+    result_own(result, advice, (GDestroyNotify)advice_free);
+    for (guint i = 0; i < advice->findings->len; i++) {
+        const Finding *finding = advice->findings->pdata[i];
+        ResultRow *row = result_add(result, finding);
+        if (finding->site)
+            result_row_name_site(row, finding->site);
+    }
+}
+
+static void put_summary(json_object *summary, const Result *result)
+{
+    const Advice *advice = result->data;
+    json_object *list = put_list(summary, "unchecked");
     for (size_t i = 0; i < advice->unchecked->len; i++) {
         const UncheckedRule *unchecked = &g_array_index(advice->unchecked, UncheckedRule, i);
         json_object *entry = append_object(list);
@@ -68,23 +78,22 @@ static void build(const Model *model, Result *result)
     }
 }
 
-static void print_lines(const Page *page, json_object *lines)
+static void print_lines(const Page *page, const Finding *finding)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const char *role = NULL;
-    for (size_t i = 0; i < list_length(lines); i++) {
-        json_object *line = list_at(lines, i);
-        if (g_strcmp0(role, get_text(line, "role")) == 0)
+    for (guint i = 0; i < finding->lines->len; i++) {
+        const FindingLine *line = &g_array_index(finding->lines, FindingLine, i);
+        if (g_strcmp0(role, line->role) == 0)
             g_string_append(text, ", ");
         else
-            g_string_append_printf(text, "%s%s at ", role ? "; " : "", get_text(line, "role"));
-        role = get_text(line, "role");
-        const char *file = get_text(line, "file");
-        g_autofree char *base = file ? g_path_get_basename(file) : NULL;
-        if (base && get_number(line, "line") > 0)
-            g_string_append_printf(text, "%s:%.0f", base, get_number(line, "line"));
+            phrase_add(text, "; ", "%s at ", line->role);
+        role = line->role;
+        g_autofree char *base = line->frame.file ? g_path_get_basename(line->frame.file) : NULL;
+        if (base && line->frame.line > 0)
+            g_string_append_printf(text, "%s:%u", base, line->frame.line);
         else
-            g_string_append(text, get_text(line, "name"));
+            g_string_append(text, line->name);
     }
     if (text->len)
         page_paragraph(page, "   Lines     ", "%s", text->str);
@@ -104,54 +113,53 @@ static void print_fix(const Page *page, const char *fix)
     }
 }
 
-static void print_finding(const Page *page, size_t number, json_object *row)
+static void print_finding(const Page *page, size_t number, const Model *model,
+                          const Finding *finding)
 {
-    const char *name = get_text(row, "name");
-    double share = get_number(row, "cost_share");
+    double share = finding->cost / model->total.value[COUNTER_COST];
     if (number > 1)
         fputc('\n', page->out);
-    page_heading(page, "%zu. %s%s%s", number, get_text(row, "title"), name ? ": " : "",
-                 name ? name : "");
+    page_heading(page, "%zu. %s%s%s", number, finding->title->str, finding->site ? ": " : "",
+                 finding->site ? finding->site->label : "");
     if (share >= 0.005)
         page_paragraph(page, "   At stake  ", "%s of the cost (%s)", format_percent(share).text,
-                       get_text(row, "rule"));
+                       finding->rule);
     else
         page_paragraph(page, "   At stake  ", "nothing beyond the other findings, in this run (%s)",
-                       get_text(row, "rule"));
-    page_paragraph(page, "   Evidence  ", "%s", get_text(row, "evidence"));
-    print_lines(page, get_field(row, "lines"));
-    print_fix(page, get_text(row, "fix"));
+                       finding->rule);
+    page_paragraph(page, "   Evidence  ", "%s", finding->evidence->str);
+    print_lines(page, finding);
+    print_fix(page, finding->fix->str);
 }
 
 /* Rules that follow each other with one reason share a line. */
-static void print_unchecked(const Page *page, json_object *unchecked)
+static void print_unchecked(const Page *page, const GArray *unchecked)
 {
     g_autoptr(GString) rules = g_string_new(NULL);
-    for (size_t i = 0, count = list_length(unchecked); i < count; i++) {
-        json_object *entry = list_at(unchecked, i);
-        const char *reason = get_text(entry, "reason");
+    for (guint i = 0; i < unchecked->len; i++) {
+        const UncheckedRule *entry = &g_array_index(unchecked, UncheckedRule, i);
         if (!i) {
             fputc('\n', page->out);
             page_heading(page, "Not checked, or only in part");
         }
-        g_string_append_printf(rules, "%s%s", rules->len ? ", " : "", get_text(entry, "rule"));
-        if (i + 1 < count && g_str_equal(reason, get_text(list_at(unchecked, i + 1), "reason")))
+        phrase_add(rules, ", ", "%s", entry->rule);
+        if (i + 1 < unchecked->len && g_str_equal(entry->reason, entry[1].reason))
             continue;
-        page_paragraph(page, "   ", "%s: %s.", rules->str, reason);
+        page_paragraph(page, "   ", "%s: %s.", rules->str, entry->reason);
         g_string_truncate(rules, 0);
     }
 }
 
-static void print(const Model *model G_GNUC_UNUSED, const Result *result, const Page *page)
+static void print(const Result *result, const Page *page)
 {
-    json_object *unchecked = get_field(result->summary, "unchecked");
-    for (size_t i = 0; i < list_length(result->rows); i++)
-        print_finding(page, i + 1, list_at(result->rows, i));
-    if (!list_length(result->rows) && !result->omitted)
+    const Advice *advice = result->data;
+    for (size_t i = 0; i < result_count(result); i++)
+        print_finding(page, i + 1, result->model, result_item(result, i));
+    if (!result_count(result) && !result->omitted)
         page_heading(page, "%s",
-                     list_length(unchecked) ? "No findings, but not all rules could be checked"
+                     advice->unchecked->len ? "No findings, but not all rules could be checked"
                                             : "No findings: every rule was checked");
-    print_unchecked(page, unchecked);
+    print_unchecked(page, advice->unchecked);
 }
 
 const View view_advice = {
@@ -160,5 +168,7 @@ const View view_advice = {
     .details = ADVICE_DETAILS,
     .text_rows = 10,
     .build = build,
+    .writer = {put_finding},
+    .put_summary = put_summary,
     .print = print,
 };

@@ -1,14 +1,13 @@
 /* --by-cache-line: lines that CPUs of several nodes write. */
 #include <inttypes.h>
 
-#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_EXPLAINED = 3, MOST_USERS = 6 };
 
-static void elaborate(const Model *model, json_object *row)
+static void put_users(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
 {
-    const ModelCacheLine *line = &model->cache_lines.at[(size_t)get_number(row, "id")];
+    const ModelCacheLine *line = item;
     json_object *users = put_list(row, "users");
     for (size_t i = 0; i < line->users.count; i++) {
         const CacheLineUser *user = &line->users.at[i];
@@ -24,78 +23,95 @@ static void elaborate(const Model *model, json_object *row)
 
 static void build(const Model *model, Result *result)
 {
-    result->elaborate = elaborate;
     for (size_t i = 0; i < model->cache_lines.count; i++) {
         const ModelCacheLine *line = &model->cache_lines.at[i];
         /* One handover is a line that one thread filled and another took over. */
-        if (line->handovers < 2)
-            continue;
-        char address[24];
-        g_snprintf(address, sizeof address, "0x%" PRIx64, line->address);
-        json_object *row = result_add_row(result);
-        put_number(row, "id", (double)i);
-        put_source(row, line->site->name, &line->site->frame);
-        put_number(row, "pid", line->pid);
-        put_text(row, "address", address);
-        put_number(row, "offset", (double)line->offset);
-        put_weight(row, &line->weight);
-        put_number(row, "cost_share", line->weight.cost / model->total.value[COUNTER_COST]);
-        put_flag(row, "too_few_samples", line->weight.samples < ENOUGH_SAMPLES);
-        put_number(row, "hitm", line->hitm);
-        put_number(row, "handovers", line->handovers);
-        put_number(row, "writer_nodes", line->writer_nodes);
-        put_number(row, "writer_threads", line->writer_threads);
-        put_flag(row, "false_sharing", line->is_false_sharing);
-        put_text(row, "writes", line->is_false_sharing ? "own bytes" : "same bytes");
+        if (line->handovers >= 2)
+            result_row_name_site(result_add_weighted(result, line, &line->weight), line->site);
     }
 }
 
-static void explain(const Page *page, json_object *row)
+static ShortText address_of(const ModelCacheLine *line)
 {
-    static const TextColumn columns[] = {
-        {"byte", "offset", CELL_NUMBER},           {"thread", "tid", CELL_NUMBER},
-        {"node", "cpu_node", CELL_NUMBER},         {"samples", "samples", CELL_COUNT},
-        {"stores", "stores", CELL_COUNT},          {"access site", "name", CELL_TEXT},
-        {"function", "function", CELL_TEXT, true}, {0},
-    };
-    json_object *users = get_field(row, "users");
-    if (list_length(users) > MOST_USERS)
-        json_object_array_del_idx(users, MOST_USERS, list_length(users) - MOST_USERS);
-    fputc('\n', page->out);
-    page_paragraph(page, "", "%s in %s: %s", get_text(row, "address"), get_text(row, "name"),
-                   get_flag(row, "false_sharing")
-                       ? "the threads write different bytes, so padding would part them"
-                       : "the threads write the same bytes");
-    page_table(page, columns, users);
+    return short_text("0x%" PRIx64, line->address);
 }
 
-static void print(const Model *model, const Result *result, const Page *page)
+static const char *written_bytes(const ModelCacheLine *line)
 {
-    static const TextColumn columns[] = {
-        {"cost", "cost_share", CELL_PERCENT},
-        {"remote", "remote_share", CELL_REMOTE_SHARE},
-        {"samples", "samples", CELL_COUNT},
-        {"nodes", "writer_nodes", CELL_NUMBER},
-        {"write", "writes", CELL_TEXT},
-        {"allocation site", "name", CELL_TEXT},
-        {"offset", "offset", CELL_NUMBER},
-        {"handovers", "handovers", CELL_COUNT, true},
-        {"HITM", "hitm", CELL_COUNT, true},
-        {"address", "address", CELL_TEXT, true},
-        {0},
-    };
-    if (list_length(result->rows) == 0) {
+    return line->is_false_sharing ? "own bytes" : "same bytes";
+}
+
+static void put_line(json_object *row, const Model *model, const void *item)
+{
+    const ModelCacheLine *line = item;
+    put_number(row, "id", (double)(line - model->cache_lines.at));
+    put_source(row, line->site->name, &line->site->frame);
+    put_number(row, "pid", line->pid);
+    put_text(row, "address", address_of(line).text);
+    put_number(row, "offset", (double)line->offset);
+    put_weight(row, &line->weight);
+    put_number(row, "cost_share", line->weight.cost / model->total.value[COUNTER_COST]);
+    put_flag(row, "too_few_samples", line->weight.samples < ENOUGH_SAMPLES);
+    put_number(row, "hitm", line->hitm);
+    put_number(row, "handovers", line->handovers);
+    put_number(row, "writer_nodes", line->writer_nodes);
+    put_number(row, "writer_threads", line->writer_threads);
+    put_flag(row, "false_sharing", line->is_false_sharing);
+    put_text(row, "writes", written_bytes(line));
+}
+
+static void add_cells(TextTable *table, const Model *model, const void *item)
+{
+    const ModelCacheLine *line = item;
+    text_table_add(table, "cost",
+                   cell_percent(line->weight.cost / model->total.value[COUNTER_COST]));
+    text_table_add(table, "remote", cell_figure(format_weight_remote_share(&line->weight)));
+    text_table_add(table, "samples", cell_count(line->weight.samples));
+    text_table_add(table, "nodes", cell_number(line->writer_nodes));
+    text_table_add(table, "write", cell_text(written_bytes(line)));
+    text_table_add(table, "allocation site", cell_text(line->site->label));
+    text_table_add(table, "offset", cell_number((double)line->offset));
+    text_table_add_optional(table, "handovers", cell_count(line->handovers));
+    text_table_add_optional(table, "HITM", cell_count(line->hitm));
+    text_table_add_optional(table, "address", cell_text(address_of(line).text));
+}
+
+static void explain(const Page *page, const ModelCacheLine *line)
+{
+    g_autoptr(TextTable) table = text_table_new();
+    for (size_t i = 0; i < MIN(line->users.count, MOST_USERS); i++) {
+        const CacheLineUser *user = &line->users.at[i];
+        text_table_begin_row(table);
+        text_table_add(table, "byte", cell_number(user->offset));
+        text_table_add(table, "thread", cell_number(user->thread->tid));
+        text_table_add(table, "node", cell_number(node_number(user->cpu_node)));
+        text_table_add(table, "samples", cell_count(user->samples));
+        text_table_add(table, "stores", cell_count(user->stores));
+        text_table_add(table, "access site", cell_text(user->location->line->name));
+        text_table_add_optional(table, "function", cell_text(user->location->line->frame.function));
+    }
+    fputc('\n', page->out);
+    page_paragraph(page, "", "%s in %s: %s", address_of(line).text, line->site->label,
+                   line->is_false_sharing
+                       ? "the threads write different bytes, so padding would part them"
+                       : "the threads write the same bytes");
+    text_table_print(table, page);
+}
+
+static void print(const Result *result, const Page *page)
+{
+    const Model *model = result->model;
+    if (result_count(result) == 0) {
         page_paragraph(page, "",
                        "No cache line was seen written from several nodes, in %s stores.%s",
                        format_count(model->total.value[COUNTER_STORES]).text,
                        model->topology->n_nodes == 1 ? " Try --emulate-nodes 2." : "");
         return;
     }
-    page_table(page, columns, result->rows);
-    for (size_t i = 0; i < MIN(list_length(result->rows), MOST_EXPLAINED); i++) {
-        g_autoptr(json_object) row = result_full_row(result, i);
-        if (!get_flag(row, "too_few_samples"))
-            explain(page, row);
+    result_print_table(result, 0, add_cells, page);
+    for (size_t i = 0; i < MIN(result_count(result), MOST_EXPLAINED); i++) {
+        if (!result_row(result, i)->has_too_few_samples)
+            explain(page, result_item(result, i));
     }
 }
 
@@ -105,5 +121,6 @@ const View view_cache_lines = {
     .details = DETAIL_CACHE_LINES,
     .text_rows = 10,
     .build = build,
+    .writer = {put_line, put_users},
     .print = print,
 };

@@ -2,8 +2,6 @@
 #include <math.h>
 
 #include "analysis/replay/node_map.h"
-#include "base/table.h"
-#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_THREADS = 16, LABEL_WIDTH = 26, CELL_WIDTH = 8 };
@@ -14,73 +12,99 @@ static const char *kind_name(const Np__Node *node)
     return node ? names[node->kind] : NULL;
 }
 
-static int compare_distances(const void *a, const void *b)
-{
-    double left = get_number(*(json_object *const *)a, "distance");
-    double right = get_number(*(json_object *const *)b, "distance");
-    return (left > right) - (left < right);
-}
+typedef struct {
+    uint32_t distance; /* 0 for unknown */
+    Weight weight;
+} DistanceSum;
 
-static void put_distances(json_object *summary, const Model *model)
+/* An array of DistanceSum by rising distance. */
+static GArray *sum_by_distance(const Model *model)
 {
-    size_t usage = 0;
-    Table sums = table_make(sizeof(Weight), &usage);
+    GArray *sums = g_array_new(FALSE, FALSE, sizeof(DistanceSum));
     for (size_t i = 0; i < model->matrix.count; i++) {
         const MatrixCell *cell = &model->matrix.at[i];
         uint32_t distance = model_distance(model, cell->cpu_node, cell->page_node);
-        weight_add(table_get(&sums, (Key){distance}), &cell->weight);
+        guint at = 0;
+        while (at < sums->len && g_array_index(sums, DistanceSum, at).distance < distance)
+            at++;
+        if (at == sums->len || g_array_index(sums, DistanceSum, at).distance != distance)
+            g_array_insert_vals(sums, at, &(DistanceSum){distance}, 1);
+        weight_add(&g_array_index(sums, DistanceSum, at).weight, &cell->weight);
     }
-    json_object *list = put_list(summary, "distances");
-    for (size_t i = 0; i < sums.count; i++) {
-        const Weight *weight = table_value(&sums, i);
-        uint32_t distance = table_key(&sums, i)->a;
-        json_object *entry = append_object(list);
-        put_number(entry, "distance", distance > 0 ? (double)distance : NAN);
-        put_weight(entry, weight);
-        put_number(entry, "sample_share", weight->samples / model->total.value[COUNTER_SAMPLES]);
-    }
-    json_object_array_sort(list, compare_distances);
-    table_clear(&sums);
+    return sums;
 }
 
-static void put_pages(json_object *summary, const Model *model)
+/* A figure that is unknown is NAN. */
+typedef struct {
+    const char *kind;
+    double capacity_bytes;
+    double peak_bytes;
+    double last_bytes;
+} NodeFill;
+
+static NodeFill fill_of(const Model *model, const NodePages *pages)
 {
     bool was_looked_at = false;
     for (size_t i = 0; i < model->node_pages.count; i++)
         was_looked_at |= model->node_pages.at[i].peak_bytes > 0;
-    json_object *list = put_list(summary, "node_pages");
+    const Np__Node *node = model_node(model, pages->node);
+    return (NodeFill){kind_name(node), known_unless_zero(node ? (double)node->bytes : 0),
+                      was_looked_at ? pages->peak_bytes : NAN,
+                      was_looked_at ? pages->last_bytes : NAN};
+}
+
+static bool knows_migrations(const Model *model)
+{
+    return model->coverage.migrations != NP__COVERAGE__QUALITY__NONE && !model->prediction;
+}
+
+static void put_summary(json_object *summary, const Result *result)
+{
+    const Model *model = result->model;
+    g_autoptr(GArray) sums = sum_by_distance(model);
+    json_object *list = put_list(summary, "distances");
+    for (guint i = 0; i < sums->len; i++) {
+        const DistanceSum *sum = &g_array_index(sums, DistanceSum, i);
+        json_object *entry = append_object(list);
+        put_number(entry, "distance", known_unless_zero(sum->distance));
+        put_weight(entry, &sum->weight);
+        put_number(entry, "sample_share",
+                   sum->weight.samples / model->total.value[COUNTER_SAMPLES]);
+    }
+    list = put_list(summary, "node_pages");
     for (size_t i = 0; i < model->node_pages.count; i++) {
         const NodePages *pages = &model->node_pages.at[i];
-        const Np__Node *node = model_node(model, pages->node);
+        NodeFill fill = fill_of(model, pages);
         json_object *entry = append_object(list);
         put_node(entry, "node", pages->node);
-        put_text(entry, "kind", kind_name(node));
-        put_number(entry, "capacity_bytes", node && node->bytes > 0 ? (double)node->bytes : NAN);
+        put_text(entry, "kind", fill.kind);
+        put_number(entry, "capacity_bytes", fill.capacity_bytes);
         put_number(entry, "first_touch_bytes", pages->touched_bytes);
-        put_number(entry, "peak_bytes", was_looked_at ? pages->peak_bytes : NAN);
-        put_number(entry, "last_bytes", was_looked_at ? pages->last_bytes : NAN);
+        put_number(entry, "peak_bytes", fill.peak_bytes);
+        put_number(entry, "last_bytes", fill.last_bytes);
     }
-    bool is_known = model->coverage.migrations != NP__COVERAGE__QUALITY__NONE && !model->prediction;
+    bool is_known = knows_migrations(model);
     put_number(summary, "migrated_pages", is_known ? model->migrated_pages : NAN);
     put_number(summary, "balancer_migrated_pages", is_known ? model->balancer_migrated_pages : NAN);
 }
 
 static void build(const Model *model, Result *result)
 {
-    for (size_t i = 0; i < model->matrix.count; i++) {
-        const MatrixCell *cell = &model->matrix.at[i];
-        uint32_t distance = model_distance(model, cell->cpu_node, cell->page_node);
-        Place place = model_place(model, cell->cpu_node, cell->page_node);
-        json_object *row = result_add_row(result);
-        put_node(row, "cpu_node", cell->cpu_node);
-        put_node(row, "page_node", cell->page_node);
-        put_text(row, "place", counter_info[COUNTER_LOCAL + place].name);
-        put_number(row, "distance", distance > 0 ? (double)distance : NAN);
-        put_weight(row, &cell->weight);
-    }
-    result_sort(result, "cost", NULL);
-    put_distances(result->summary, model);
-    put_pages(result->summary, model);
+    for (size_t i = 0; i < model->matrix.count; i++)
+        result_add(result, &model->matrix.at[i])->weight = model->matrix.at[i].weight;
+    result_sort_by_cost(result);
+}
+
+static void put_cell(json_object *row, const Model *model, const void *item)
+{
+    const MatrixCell *cell = item;
+    Place place = model_place(model, cell->cpu_node, cell->page_node);
+    put_node(row, "cpu_node", cell->cpu_node);
+    put_node(row, "page_node", cell->page_node);
+    put_text(row, "place", counter_info[COUNTER_LOCAL + place].name);
+    put_number(row, "distance",
+               known_unless_zero(model_distance(model, cell->cpu_node, cell->page_node)));
+    put_weight(row, &cell->weight);
 }
 
 /* The nodes that ran a sample or hold a sampled page, and "unknown" where samples have it. */
@@ -195,39 +219,59 @@ static void print_grids(const Model *model, const Page *page, void (*print_grid)
                            MIN(fitting, nodes->len - first)});
 }
 
-static void print(const Model *model, const Result *result, const Page *page)
+static void print_distances(const Model *model, const Page *page)
 {
-    static const TextColumn distances[] = {
-        {"distance", "distance", CELL_NUMBER},
-        {"samples", "samples", CELL_COUNT},
-        {"share", "sample_share", CELL_PERCENT},
-        {"", "sample_share", CELL_BAR},
-        {0},
-    };
-    static const TextColumn pages[] = {
-        {"node", "node", CELL_NUMBER},
-        {"kind", "kind", CELL_TEXT},
-        {"capacity", "capacity_bytes", CELL_BYTES, true},
-        {"first touched", "first_touch_bytes", CELL_BYTES},
-        {"peak resident", "peak_bytes", CELL_BYTES, true},
-        {"last resident", "last_bytes", CELL_BYTES, true},
-        {0},
-    };
-    json_object *summary = result->summary;
+    g_autoptr(GArray) sums = sum_by_distance(model);
+    g_autoptr(TextTable) table = text_table_new();
+    for (guint i = 0; i < sums->len; i++) {
+        const DistanceSum *sum = &g_array_index(sums, DistanceSum, i);
+        double share = sum->weight.samples / model->total.value[COUNTER_SAMPLES];
+        text_table_begin_row(table);
+        text_table_add(table, "distance", cell_number(known_unless_zero(sum->distance)));
+        text_table_add(table, "samples", cell_count(sum->weight.samples));
+        text_table_add(table, "share", cell_percent(share));
+        text_table_add(table, "", cell_bar(share));
+    }
+    text_table_print(table, page);
+}
+
+static void print_pages(const Model *model, const Page *page)
+{
+    g_autoptr(TextTable) table = text_table_new();
+    for (size_t i = 0; i < model->node_pages.count; i++) {
+        const NodePages *pages = &model->node_pages.at[i];
+        NodeFill fill = fill_of(model, pages);
+        text_table_begin_row(table);
+        text_table_add(table, "node", cell_number(node_number(pages->node)));
+        text_table_add(table, "kind", cell_text(fill.kind));
+        text_table_add_optional(table, "capacity", cell_bytes(fill.capacity_bytes));
+        text_table_add(table, "first touched", cell_bytes(pages->touched_bytes));
+        text_table_add_optional(table, "peak resident", cell_bytes(fill.peak_bytes));
+        text_table_add_optional(table, "last resident", cell_bytes(fill.last_bytes));
+    }
+    text_table_print(table, page);
+}
+
+static void print(const Result *result, const Page *page)
+{
+    const Model *model = result->model;
     print_grids(model, page, print_by_cpu_node);
     print_grids(model, page, print_by_thread);
-    page_table(page, distances, get_field(summary, "distances"));
+    print_distances(model, page);
     fputc('\n', page->out);
-    page_table(page, pages, get_field(summary, "node_pages"));
-    if (get_field(summary, "migrated_pages"))
+    print_pages(model, page);
+    if (knows_migrations(model))
         page_paragraph(page, "", "%s pages of 4 KiB migrated, %s of them by the NUMA balancer.",
-                       format_count(get_number(summary, "migrated_pages")).text,
-                       format_count(get_number(summary, "balancer_migrated_pages")).text);
+                       format_count(model->migrated_pages).text,
+                       format_count(model->balancer_migrated_pages).text);
 }
 
 const View view_matrix = {
     .name = "matrix",
     .help = "CPU node against page node, distances, and pages per node",
     .build = build,
+    .writer = {put_cell},
+    .put_summary = put_summary,
+    .hides_omitted = true,
     .print = print,
 };

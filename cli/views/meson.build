@@ -1,14 +1,16 @@
 sources = [
   'advice.c',
   'alloc_sites.c',
+  'breakdowns.c',
   'cache_lines.c',
-  'condition.c',
   'lines.c',
   'matrix.c',
+  'node_sums.c',
   'overview.c',
   'parts.c',
   'ranks.c',
   'regions.c',
+  'site_lines.c',
   'site_row.c',
   'site_story.c',
   'spread.c',
@@ -17,7 +19,7 @@ sources = [
   'timeline.c',
   'view.c',
 ]
-uses = [cli_output, findings]
+uses = [cli_output]
 
 cli_views = declare_dependency(
   link_with: static_library('cli_views', sources, dependencies: uses),

@@ -1,8 +1,6 @@
 #include "cli/views/overview.h"
 
-#include <math.h>
-
-#include "cli/output/fields.h"
+#include "analysis/findings/verdict.h"
 
 static const char *quality_name(Np__Coverage__Quality quality)
 {
@@ -21,41 +19,6 @@ static char *command_line(const Np__Run *run)
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < run->n_command; i++)
         phrase_add(text, " ", "%s", run->command[i]);
-    return g_string_free(text, FALSE);
-}
-
-char *overview_verdict(const Model *model)
-{
-    const double *total = model->total.value;
-    Share remote = counters_remote_share(&model->total);
-    if (remote.effective_samples < ENOUGH_SAMPLES)
-        return g_strdup("There are too few samples to judge the placement.");
-    if (model->topology->n_nodes == 1)
-        return g_strdup("This machine has one NUMA node, so no memory is remote. To predict a "
-                        "larger machine, report with --emulate-nodes 2.");
-    double unplaced = total[COUNTER_UNPLACED_COST] / total[COUNTER_COST];
-    if (unplaced > VERDICT_MOSTLY_UNPLACED)
-        return g_strdup_printf("The placement cannot be judged: %s of the cost is on pages whose "
-                               "node is unknown.",
-                               format_percent(unplaced).text);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s of the memory cost %s remote", format_percent(remote.value).text,
-                    model->prediction ? "would be" : "is");
-    if (remote.value < VERDICT_LITTLE_REMOTE) {
-        g_string_append(text, unplaced < VERDICT_MUCH_UNPLACED
-                                  ? ": the memory is well placed."
-                                  : ", as far as its placement is known.");
-        return g_string_free(text, FALSE);
-    }
-    const ModelSite *worst = &model->sites.at[0];
-    for (size_t i = 1; i < model->sites.count; i++) {
-        if (model->sites.at[i].counters.value[COUNTER_REMOTE_COST] >
-            worst->counters.value[COUNTER_REMOTE_COST])
-            worst = &model->sites.at[i];
-    }
-    double part = worst->counters.value[COUNTER_REMOTE_COST] / total[COUNTER_REMOTE_COST];
-    g_string_append_printf(text, ", and %s of that is in %s.", format_percent(part).text,
-                           worst->name);
     return g_string_free(text, FALSE);
 }
 
@@ -86,11 +49,12 @@ static double named_samples(const Model *model)
     return named;
 }
 
-void overview_put(json_object *summary, const Model *model)
+json_object *overview_to_json(const Model *model)
 {
+    json_object *summary = json_object_new_object();
+    Verdict verdict = verdict_of(model);
     g_autofree char *command = command_line(model->run);
-    g_autofree char *verdict = overview_verdict(model);
-    Share remote = counters_remote_share(&model->total);
+    g_autofree char *sentence = verdict_describe(&verdict);
     put_text(summary, "sampler", model->sampler);
     put_text(summary, "cost_unit", cost_unit_name(model->cost_unit));
     put_number(summary, "samples", model->taken);
@@ -103,9 +67,9 @@ void overview_put(json_object *summary, const Model *model)
     put_seconds(summary, "duration_s", (double)model->duration_ns);
     put_number(summary, "cost", model->total.value[COUNTER_COST]);
     put_number(summary, "remote_cost", model->total.value[COUNTER_REMOTE_COST]);
-    put_number(summary, "remote_share", remote.value);
-    put_flag(summary, "too_few_samples", remote.effective_samples < ENOUGH_SAMPLES);
-    put_text(summary, "verdict", verdict);
+    put_number(summary, "remote_share", verdict.remote.value);
+    put_flag(summary, "too_few_samples", verdict.placement == PLACEMENT_TOO_FEW_SAMPLES);
+    put_text(summary, "verdict", sentence);
     put_text(summary, "prediction", model->prediction);
     put_text(summary, "filter", model->filter);
     put_text(summary, "mode", mode_name(model->run));
@@ -117,6 +81,7 @@ void overview_put(json_object *summary, const Model *model)
     put_number(summary, "nodes", (double)model->topology->n_nodes);
     put_counters(put_object(summary, "total"), model, &model->total);
     put_quality(summary, model);
+    return summary;
 }
 
 static const char *cost_in_words(const Model *model)

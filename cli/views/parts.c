@@ -1,5 +1,5 @@
 /* --parts: which thread uses which part of an allocation, and where that part lives. */
-#include "cli/output/fields.h"
+#include "cli/views/node_sums.h"
 #include "cli/views/view.h"
 
 enum { MOST_THREADS = 24, LABEL_WIDTH = 28 };
@@ -11,16 +11,9 @@ static void put_parts(json_object *entry, const char *key, const float *parts)
         append_number(list, parts[part]);
 }
 
-static int compare_ids(const void *a, const void *b)
+static void put_details(json_object *row, const Model *model, const void *item)
 {
-    double left = get_number(*(json_object *const *)a, "id");
-    double right = get_number(*(json_object *const *)b, "id");
-    return (left > right) - (left < right);
-}
-
-static void elaborate(const Model *model, json_object *row)
-{
-    const ModelSite *site = &model->sites.at[(size_t)get_number(row, "id")];
+    const ModelSite *site = item;
     json_object *threads = put_list(row, "threads");
     for (size_t i = 0; i < site->threads.count; i++) {
         const SiteThread *user = &site->threads.at[i];
@@ -40,98 +33,108 @@ static void elaborate(const Model *model, json_object *row)
     }
 }
 
+static void put_site(json_object *row, const Model *model, const void *item)
+{
+    const ModelSite *site = item;
+    put_number(row, "id", site->index);
+    put_source(row, site->name, &site->frame);
+    put_number(row, "allocations", site->allocations);
+    put_number(row, "bytes", site->bytes);
+    put_counters(row, model, &site->counters);
+}
+
 static void build(const Model *model, Result *result)
 {
-    result->elaborate = elaborate;
     for (size_t i = 0; i < model->sites.count; i++) {
         const ModelSite *site = &model->sites.at[i];
-        if (site->node_parts.count == 0 || site->threads.count == 0)
-            continue;
-        json_object *row = result_add_row(result);
-        put_number(row, "id", site->index);
-        put_source(row, site->name, &site->frame);
-        put_number(row, "allocations", site->allocations);
-        put_number(row, "bytes", site->bytes);
-        put_counters(row, model, &site->counters);
+        if (site->node_parts.count > 0 && site->threads.count > 0)
+            result_row_name_site(result_add_counted(result, site, &site->counters), site);
     }
 }
 
-static double part_of(json_object *entry, const char *key, size_t part)
-{
-    return json_object_get_double(list_at(get_field(entry, key), part));
-}
-
-static void print_heat(const Page *page, json_object *thread)
+static void print_heat(const Page *page, const SiteThread *user)
 {
     static const char *const shades[2][5] = {{" ", ".", ":", "*", "#"},
                                              {" ", "\u2591", "\u2592", "\u2593", "\u2588"}};
     double most = 1;
     for (size_t part = 0; part < SITE_PARTS; part++)
-        most = MAX(most, part_of(thread, "samples", part));
+        most = MAX(most, user->parts[part]);
     g_autoptr(GString) label = g_string_new(NULL);
-    g_string_printf(label, "   thread %.0f", get_number(thread, "tid"));
-    if (get_field(thread, "node"))
-        g_string_append_printf(label, " on node %.0f", get_number(thread, "node"));
+    g_string_printf(label, "   thread %u", user->thread->tid);
+    if (user->thread->main_node != NODE_UNKNOWN)
+        g_string_append_printf(label, " on node %u", user->thread->main_node);
     fprintf(page->out, "%-*s |", LABEL_WIDTH, label->str);
     for (size_t part = 0; part < SITE_PARTS; part++) {
-        double heat = part_of(thread, "samples", part) / most;
+        double heat = user->parts[part] / most;
         fputs(shades[g_get_charset(NULL) != 0][heat > 0 ? 1 + (int)(heat * 3.999) : 0], page->out);
     }
     fputs("|\n", page->out);
 }
 
+static double amount_in(const SiteNodeParts *node, size_t part, NodeMeasure measure)
+{
+    return measure == BY_BYTES ? node->touched_bytes[part] : node->samples[part];
+}
+
 /* For each part, the node that has three quarters of it. */
-static void print_nodes(const Page *page, const char *label, json_object *nodes, const char *key)
+static void print_nodes(const Page *page, const char *label, const ModelSite *site,
+                        NodeMeasure measure)
 {
     char strip[SITE_PARTS + 1] = {0};
     bool has_any = false;
     for (size_t part = 0; part < SITE_PARTS; part++) {
         double total = 0;
-        for (size_t i = 0; i < list_length(nodes); i++)
-            total += part_of(list_at(nodes, i), key, part);
+        for (size_t i = 0; i < site->node_parts.count; i++)
+            total += amount_in(&site->node_parts.at[i], part, measure);
         strip[part] = total > 0 ? '*' : ' ';
         has_any |= total > 0;
-        for (size_t i = 0; total > 0 && i < list_length(nodes); i++) {
-            json_object *node = list_at(nodes, i);
-            if (part_of(node, key, part) >= 0.75 * total)
-                strip[part] =
-                    node_symbol(get_field(node, "node") ? (int)get_number(node, "node") : -1);
+        for (size_t i = 0; total > 0 && i < site->node_parts.count; i++) {
+            const SiteNodeParts *node = &site->node_parts.at[i];
+            if (amount_in(node, part, measure) >= 0.75 * total)
+                strip[part] = node_symbol(node->node == NODE_UNKNOWN ? -1 : node->node);
         }
     }
     if (has_any)
         fprintf(page->out, "%-*s |%s|\n", LABEL_WIDTH, label, strip);
 }
 
-static void print_site(const Page *page, json_object *row)
+static int in_order_of_appearance(const void *a, const void *b)
 {
-    json_object *threads = get_field(row, "threads");
-    size_t count = list_length(threads);
-    page_heading(page, "%s: %s, %s of the cost, remote share %s", get_text(row, "name"),
-                 format_bytes(get_number(row, "bytes")).text,
-                 format_percent(get_number(row, "cost_share")).text, format_remote_share(row).text);
-    if (count > MOST_THREADS)
-        json_object_array_del_idx(threads, MOST_THREADS, count - MOST_THREADS);
-    json_object_array_sort(threads, compare_ids);
-    for (size_t i = 0; i < list_length(threads); i++)
-        print_heat(page, list_at(threads, i));
+    uint32_t left = ((const SiteThread *)a)->thread->index;
+    uint32_t right = ((const SiteThread *)b)->thread->index;
+    return (left > right) - (left < right);
+}
+
+static void print_site(const Page *page, const Model *model, const ModelSite *site)
+{
+    page_heading(page, "%s: %s, %s of the cost, remote share %s", site->label,
+                 format_bytes(site->bytes).text,
+                 format_percent(counters_cost_share(&site->counters, &model->total).value).text,
+                 format_remote_share(&site->counters).text);
+    SiteThread shown[MOST_THREADS];
+    size_t count = 0;
+    for (size_t i = 0; i < site->threads.count; i++) {
+        if (site->threads.at[i].parts && count++ < MOST_THREADS)
+            shown[count - 1] = site->threads.at[i];
+    }
+    qsort(shown, MIN(count, MOST_THREADS), sizeof *shown, in_order_of_appearance);
+    for (size_t i = 0; i < MIN(count, MOST_THREADS); i++)
+        print_heat(page, &shown[i]);
     if (count > MOST_THREADS)
         page_paragraph(page, "   ", "%zu more threads", count - MOST_THREADS);
-    print_nodes(page, "   lives on node", get_field(row, "page_nodes"), "samples");
-    print_nodes(page, "   first touched on node", get_field(row, "page_nodes"),
-                "first_touch_bytes");
+    print_nodes(page, "   lives on node", site, BY_SAMPLES);
+    print_nodes(page, "   first touched on node", site, BY_BYTES);
     fputc('\n', page->out);
 }
 
-static void print(const Model *model G_GNUC_UNUSED, const Result *result, const Page *page)
+static void print(const Result *result, const Page *page)
 {
-    if (list_length(result->rows) == 0) {
+    if (result_count(result) == 0) {
         page_paragraph(page, "", "No sample lies in a block of known extent.");
         return;
     }
-    for (size_t i = 0; i < list_length(result->rows); i++) {
-        g_autoptr(json_object) row = result_full_row(result, i);
-        print_site(page, row);
-    }
+    for (size_t i = 0; i < result_count(result); i++)
+        print_site(page, result->model, result_item(result, i));
     page_paragraph(page, "",
                    "Each strip runs from a block's first byte to its last. A * stands for "
                    "several nodes. Choose a site with --site NAME.");
@@ -143,5 +146,6 @@ const View view_parts = {
     .details = DETAIL_PARTS,
     .text_rows = 3,
     .build = build,
+    .writer = {put_site, put_details},
     .print = print,
 };

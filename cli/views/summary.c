@@ -1,16 +1,19 @@
 /* The default view: the verdict, the breakdowns and the top sites, on one screen. */
 #include "analysis/findings/advice.h"
-#include "cli/output/fields.h"
+#include "analysis/findings/verdict.h"
+#include "cli/views/breakdowns.h"
+#include "cli/views/node_sums.h"
 #include "cli/views/site_row.h"
 #include "cli/views/spread.h"
 #include "cli/views/view.h"
 
-static void build(const Model *model, Result *result)
+enum { MOST_FINDINGS = 2 };
+
+static void put_summary(json_object *summary, const Result *result)
 {
-    site_rows_build(model, result);
-    put_profile_spread(result->summary, model);
-    g_autoptr(Advice) advice = advice_new(model);
-    json_object *findings = put_list(result->summary, "findings");
+    put_run_spread(summary, result->model);
+    g_autoptr(Advice) advice = advice_new(result->model);
+    json_object *findings = put_list(summary, "findings");
     for (guint i = 0; i < advice->findings->len; i++) {
         const Finding *finding = advice->findings->pdata[i];
         json_object *entry = append_object(findings);
@@ -20,58 +23,60 @@ static void build(const Model *model, Result *result)
     }
 }
 
-static void print_first_touches(const Model *model, const Page *page, json_object *total)
+static void print_first_touches(const Model *model, const Page *page)
 {
-    double bytes = get_number(total, "first_touch_bytes");
+    const double *total = model->total.value;
+    double bytes = total[COUNTER_FIRST_TOUCH_BYTES];
     if (bytes == 0)
         return;
-    g_autoptr(json_object) list = json_object_new_array();
+    g_autoptr(GArray) sums = node_sums_new();
     for (size_t i = 0; i < model->node_pages.count; i++) {
-        json_object *node = append_object(list);
-        put_node(node, "node", model->node_pages.at[i].node);
-        put_number(node, "bytes", model->node_pages.at[i].touched_bytes);
+        const NodePages *pages = &model->node_pages.at[i];
+        node_sums_add(sums, (NodeSum){pages->node, .bytes = pages->touched_bytes});
     }
-    g_autofree char *nodes = describe_nodes(list, "bytes");
+    g_autofree char *nodes = node_sums_describe(sums, BY_BYTES);
     page_paragraph(page, "First touch  ", "%s on %s; %s unpinned", format_bytes(bytes).text, nodes,
-                   format_percent(get_number(total, "unpinned_first_touch_bytes") / bytes).text);
+                   format_percent(total[COUNTER_UNPINNED_FIRST_TOUCH_BYTES] / bytes).text);
 }
 
-static void print_findings(const Page *page, json_object *findings)
+static void print_findings(const Model *model, const Page *page)
 {
-    const size_t most = 2;
-    size_t count = list_length(findings);
-    for (size_t i = 0; i < MIN(count, most); i++) {
-        const char *name = get_text(list_at(findings, i), "name");
-        page_paragraph(page, "Finding      ", "%s%s%s", name ? name : "", name ? ": " : "",
-                       get_text(list_at(findings, i), "title"));
+    g_autoptr(Advice) advice = advice_new(model);
+    guint count = advice->findings->len;
+    for (guint i = 0; i < MIN(count, MOST_FINDINGS); i++) {
+        const Finding *finding = advice->findings->pdata[i];
+        page_paragraph(page, "Finding      ", "%s%s%s", finding->site ? finding->site->label : "",
+                       finding->site ? ": " : "", finding->title->str);
     }
-    if (count > most)
-        page_paragraph(page, "             ", "and %zu more", count - most);
+    if (count > MOST_FINDINGS)
+        page_paragraph(page, "             ", "and %u more", count - MOST_FINDINGS);
     if (count > 0)
         fputc('\n', page->out);
 }
 
-static void print(const Model *model, const Result *result, const Page *page)
+static void print(const Result *result, const Page *page)
 {
-    static const char *const hardware_labels[] = {"Served by    ", "Latency      ",
-                                                  "Stores       "};
-    json_object *total = get_field(result->summary, "total");
-    page_paragraph(page, "", "%s", get_text(result->summary, "verdict"));
+    static const HardwareLabels hardware_labels = {"Served by    ", "Latency      ",
+                                                   "Stores       "};
+    const Model *model = result->model;
+    Verdict verdict = verdict_of(model);
+    g_autofree char *sentence = verdict_describe(&verdict);
+    page_paragraph(page, "", "%s", sentence);
     fputc('\n', page->out);
-    print_findings(page, get_field(result->summary, "findings"));
-    print_places(page, "Samples      ", total);
-    print_intents(page, "Unpinned     ", total);
-    print_hardware(page, hardware_labels, total);
-    print_first_touches(model, page, total);
+    print_findings(model, page);
+    print_places(page, "Samples      ", &model->total);
+    print_unpinned(page, "Unpinned     ", &model->total);
+    print_hardware(page, &hardware_labels, model, &model->total);
+    print_first_touches(model, page);
     if (model->migrated_pages > 0)
         page_paragraph(page, "Migrated     ", "%s, %s of it by the kernel's NUMA balancer",
                        format_bytes(model->migrated_pages * 4096).text,
                        format_percent(model->balancer_migrated_pages / model->migrated_pages).text);
-    print_spread(page, "Ranks        ", result->summary);
-    if (list_length(result->rows) == 0)
+    print_run_spread(page, "Ranks        ", model);
+    if (result_count(result) == 0)
         return;
     fputc('\n', page->out);
-    site_rows_print_table(page, result->rows);
+    result_print_table(result, 0, site_row_add_cells, page);
 }
 
 const View view_summary = {
@@ -79,6 +84,11 @@ const View view_summary = {
     .help = "The verdict and the top sites on one screen (the default)",
     .details = ADVICE_DETAILS,
     .text_rows = 5,
-    .build = build,
+    .build = site_rows_build,
+    .writer = {site_row_put, site_row_put_details},
+    .put_summary = put_summary,
+    .is_trivial = site_row_is_trivial,
+    .hides_omitted = true,
+    .next_step = "--by-alloc-site tells each site's story, and --advice what to change.",
     .print = print,
 };

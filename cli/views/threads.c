@@ -1,74 +1,70 @@
 /* --by-thread and --pinning: what each thread did, and where it was allowed and seen to run. */
 #include <string.h>
 
-#include "cli/output/fields.h"
 #include "cli/views/view.h"
 
 enum { MOST_CHANGES = 6, STRIP_WIDTH = 48 };
 
-static const ModelThread *thread_of(const Model *model, json_object *row)
-{
-    return &model->threads.at[(size_t)get_number(row, "id")];
-}
-
-static void build_rows(const Model *model, Result *result)
+static void build(const Model *model, Result *result)
 {
     for (size_t i = 0; i < model->threads.count; i++) {
         const ModelThread *thread = &model->threads.at[i];
-        if (!thread->is_selected)
-            continue;
-        const AffinityChange *last =
-            thread->affinities.count ? &thread->affinities.at[thread->affinities.count - 1] : NULL;
-        json_object *row = result_add_row(result);
-        put_thread(row, model, thread);
-        put_text(row, "name", thread->name);
-        put_text(row, "binding", binding_name(thread->binding));
-        put_text(row, "cpus", last ? last->cpus : NULL);
-        put_node(row, "node", thread->main_node);
-        put_number(row, "node_changes", (double)thread->node_changes);
-        put_seconds(row, "begin_s", (double)thread->begin_ns);
-        put_seconds(row, "end_s", (double)thread->end_ns);
-        put_number(row, "taken", thread->taken);
-        put_counters(row, model, &thread->counters);
+        if (thread->is_selected)
+            result_add_counted(result, thread, &thread->counters)->name = thread->name;
     }
-    result_sort(result, "cost", NULL);
+    result_sort_by_cost(result);
 }
 
-static void add_matrix(const Model *model, json_object *row)
+static void put_row(json_object *row, const Model *model, const void *item)
 {
-    put_matrix(row, "matrix", &thread_of(model, row)->matrix);
+    const ModelThread *thread = item;
+    const AffinityChange *last =
+        thread->affinities.count ? &thread->affinities.at[thread->affinities.count - 1] : NULL;
+    put_thread(row, model, thread);
+    put_text(row, "name", thread->name);
+    put_text(row, "binding", binding_name(thread->binding));
+    put_text(row, "cpus", last ? last->cpus : NULL);
+    put_node(row, "node", thread->main_node);
+    put_number(row, "node_changes", (double)thread->node_changes);
+    put_seconds(row, "begin_s", (double)thread->begin_ns);
+    put_seconds(row, "end_s", (double)thread->end_ns);
+    put_number(row, "taken", thread->taken);
+    put_counters(row, model, &thread->counters);
 }
 
-static void build_threads(const Model *model, Result *result)
+static void put_thread_matrix(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
 {
-    build_rows(model, result);
-    result->elaborate = add_matrix;
+    put_matrix(row, "matrix", &((const ModelThread *)item)->matrix);
 }
 
-static void print_threads(const Model *model G_GNUC_UNUSED, const Result *result, const Page *page)
+static void add_cells(TextTable *table, const Model *model, const void *item)
 {
-    static const TextColumn columns[] = {
-        {"cost", "cost_share", CELL_PERCENT},
-        {"remote", "remote_share", CELL_REMOTE_SHARE},
-        {"samples", "samples", CELL_COUNT},
-        {"rank", "rank", CELL_NUMBER, true},
-        {"thread", "tid", CELL_NUMBER},
-        {"name", "name", CELL_TEXT},
-        {"node", "node", CELL_NUMBER},
-        {"binding", "binding", CELL_TEXT},
-        {"touched", "first_touch_bytes", CELL_BYTES, true},
-        {"moves", "node_changes", CELL_COUNT, true},
-        {"latency", "latency_mean", CELL_NUMBER, true},
-        {"HBM", "hbm_local", CELL_OF_SAMPLES, true},
-        {"process", "pid", CELL_NUMBER, true},
-        {0},
-    };
-    page_table(page, columns, result->rows);
+    const ModelThread *thread = item;
+    const Counters *counters = &thread->counters;
+    add_cost_cells(table, model, counters);
+    text_table_add(table, "samples", cell_count(counters->value[COUNTER_SAMPLES]));
+    if (model->profiles.count > 1)
+        text_table_add_optional(table, "rank", cell_number(profile_rank(model, thread->profile)));
+    text_table_add(table, "thread", cell_number(thread->tid));
+    text_table_add(table, "name", cell_text(thread->name));
+    text_table_add(table, "node", cell_number(node_number(thread->main_node)));
+    text_table_add(table, "binding", cell_text(binding_name(thread->binding)));
+    text_table_add_optional(table, "touched",
+                            cell_bytes(counters->value[COUNTER_FIRST_TOUCH_BYTES]));
+    text_table_add_optional(table, "moves", cell_count((double)thread->node_changes));
+    text_table_add_optional(table, "latency", cell_number(latencies_of(counters).mean));
+    text_table_add_optional(table, "HBM", cell_of_samples(counters, COUNTER_HBM_LOCAL));
+    text_table_add_optional(table, "process", cell_number(thread->pid));
 }
 
-static void add_histories(const Model *model, json_object *row)
+static void print_threads(const Result *result, const Page *page)
 {
-    const ModelThread *thread = thread_of(model, row);
+    result_print_table(result, 0, add_cells, page);
+}
+
+static void put_histories(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
+{
+    const ModelThread *thread = item;
     json_object *list = put_list(row, "affinities");
     for (size_t i = 0; i < thread->affinities.count; i++) {
         const AffinityChange *change = &thread->affinities.at[i];
@@ -96,12 +92,6 @@ static void add_histories(const Model *model, json_object *row)
     }
 }
 
-static void build_pinning(const Model *model, Result *result)
-{
-    build_rows(model, result);
-    result->elaborate = add_histories;
-}
-
 static const char *cause_in_words(const char *cause)
 {
     static const char *const words[] = {
@@ -116,62 +106,72 @@ static const char *cause_in_words(const char *cause)
     return cause;
 }
 
-/* The first changes and the last, of a list of affinities or of policies. */
-static void print_changes(const Page *page, const char *label, json_object *changes)
+typedef void PrintChangeFn(const Page *page, const char *label, const ModelThread *thread,
+                           size_t index);
+
+static void print_affinity(const Page *page, const char *label, const ModelThread *thread,
+                           size_t index)
 {
-    size_t count = list_length(changes);
+    const AffinityChange *change = &thread->affinities.at[index];
+    page_paragraph(page, label, "%7.3f s  CPUs %s, nodes %s: %s, %s", (double)change->time_ns / 1e9,
+                   change->cpus, change->nodes, binding_name(change->binding),
+                   cause_in_words(change->cause));
+}
+
+static void print_policy(const Page *page, const char *label, const ModelThread *thread,
+                         size_t index)
+{
+    const PolicyChange *change = &thread->policies.at[index];
+    page_paragraph(page, label, "%7.3f s  %s %s", (double)change->time_ns / 1e9,
+                   change->policy.mode_name, change->policy.nodes);
+}
+
+/* The first of `count` changes, and the last. */
+static void print_changes(const Page *page, const char *label, const ModelThread *thread,
+                          size_t count, PrintChangeFn *print_change)
+{
     for (size_t i = 0; i < count; i++) {
         const char *margin = i == 0 ? label : "             ";
         if (i == MOST_CHANGES - 2 && count > MOST_CHANGES) {
             page_paragraph(page, margin, "%zu more changes", count - 1 - i);
             i = count - 1;
         }
-        json_object *change = list_at(changes, i);
-        double time_s = get_number(change, "time_s");
-        if (get_text(change, "mode"))
-            page_paragraph(page, margin, "%7.3f s  %s %s", time_s, get_text(change, "mode"),
-                           get_text(change, "nodes"));
-        else
-            page_paragraph(page, margin, "%7.3f s  CPUs %s, nodes %s: %s, %s", time_s,
-                           get_text(change, "cpus"), get_text(change, "nodes"),
-                           get_text(change, "binding"), cause_in_words(get_text(change, "cause")));
+        print_change(page, margin, thread, i);
     }
 }
 
-static void print_stays(const Page *page, json_object *row, double duration_s)
+static void print_stays(const Page *page, const ModelThread *thread, double duration_ns)
 {
-    json_object *stays = get_field(row, "stays");
     char strip[STRIP_WIDTH + 1] = {0};
     memset(strip, '.', STRIP_WIDTH);
-    for (size_t i = 0; i < list_length(stays) && duration_s > 0; i++) {
-        json_object *stay = list_at(stays, i);
-        char symbol = node_symbol(get_field(stay, "node") ? (int)get_number(stay, "node") : -1);
-        double first = get_number(stay, "begin_s") / duration_s * STRIP_WIDTH;
-        double last = get_number(stay, "end_s") / duration_s * STRIP_WIDTH;
+    for (size_t i = 0; i < thread->stays.count && duration_ns > 0; i++) {
+        const NodeStay *stay = &thread->stays.at[i];
+        char symbol = node_symbol(stay->node == NODE_UNKNOWN ? -1 : stay->node);
+        double first = (double)stay->begin_ns / duration_ns * STRIP_WIDTH;
+        double last = (double)stay->end_ns / duration_ns * STRIP_WIDTH;
         for (int at = (int)MIN(first, STRIP_WIDTH - 1); at <= MIN(last, STRIP_WIDTH - 1); at++) {
-            bool is_mixed = get_flag(stay, "mixed") || (strip[at] != '.' && strip[at] != symbol);
+            bool is_mixed = stay->mixed || (strip[at] != '.' && strip[at] != symbol);
             strip[at] = (char)(is_mixed ? '*' : symbol);
         }
     }
-    double moves = get_number(row, "node_changes");
-    if (list_length(stays) > 0)
+    double moves = (double)thread->node_changes;
+    if (thread->stays.count > 0)
         page_paragraph(page, "   ran on    ", "%s  %s move%s", strip, format_count(moves).text,
                        plural(moves));
 }
 
-static void print_pinning(const Model *model, const Result *result, const Page *page)
+static void print_pinning(const Result *result, const Page *page)
 {
-    for (size_t i = 0; i < list_length(result->rows); i++) {
-        g_autoptr(json_object) row = result_full_row(result, i);
-        g_autofree char *rank = model->profiles.count > 1
-                                    ? g_strdup_printf(" of rank %.0f", get_number(row, "rank"))
-                                    : g_strdup("");
-        page_heading(page, "Thread %.0f (%s)%s: %s, remote share %s", get_number(row, "tid"),
-                     get_text(row, "name"), rank, get_text(row, "binding"),
-                     format_remote_share(row).text);
-        print_changes(page, "   affinity  ", get_field(row, "affinities"));
-        print_changes(page, "   policy    ", get_field(row, "policies"));
-        print_stays(page, row, get_number(result->summary, "duration_s"));
+    const Model *model = result->model;
+    for (size_t i = 0; i < result_count(result); i++) {
+        const ModelThread *thread = result_item(result, i);
+        ShortText rank = short_text(" of rank %u", profile_rank(model, thread->profile));
+        page_heading(page, "Thread %u (%s)%s: %s, remote share %s", thread->tid, thread->name,
+                     model->profiles.count > 1 ? rank.text : "", binding_name(thread->binding),
+                     format_remote_share(&thread->counters).text);
+        print_changes(page, "   affinity  ", thread, thread->affinities.count, print_affinity);
+        print_changes(page, "   policy    ", thread, thread->policies.count, print_policy);
+        print_stays(page, thread, (double)model->duration_ns);
         fputc('\n', page->out);
     }
     page_paragraph(page, "",
@@ -183,7 +183,8 @@ const View view_threads = {
     .name = "by-thread",
     .help = "Each thread's accesses and first touches",
     .text_rows = 32,
-    .build = build_threads,
+    .build = build,
+    .writer = {put_row, put_thread_matrix},
     .print = print_threads,
 };
 
@@ -191,6 +192,7 @@ const View view_pinning = {
     .name = "pinning",
     .help = "Each thread's history of affinity, memory policy and node",
     .text_rows = 16,
-    .build = build_pinning,
+    .build = build,
+    .writer = {put_row, put_histories},
     .print = print_pinning,
 };

@@ -49,7 +49,7 @@ static void show_a_view(const Model *model, size_t choice)
     g_autoptr(Result) result = view_build(view, model);
     FILE *out = fopen("/dev/null", "w");
     g_assert(out);
-    view_write(view, model, result, FORMAT_TEXT, out);
+    view_write(view, result, FORMAT_TEXT, out);
     fclose(out);
 }
 

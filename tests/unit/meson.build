@@ -16,6 +16,8 @@ support_sources = [
 ]
 
 test_sources = [
+  'analysis/comparison/test_change.c',
+  'analysis/comparison/test_site_match.c',
   'analysis/replay/test_range_map.c',
   'analysis/tally/test_counters.c',
   'analysis/test_block_history.c',
@@ -26,8 +28,6 @@ test_sources = [
   'base/test_safe_text.c',
   'base/test_table.c',
   'base/test_work_queue.c',
-  'cli/diff/test_change.c',
-  'cli/diff/test_site_match.c',
   'cli/doctor/test_doctor.c',
   'cli/import/test_perf_capture.c',
   'cli/recording/agent/test_logged_process.c',

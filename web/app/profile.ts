@@ -117,6 +117,14 @@ export interface Tables {
   uses: Table;
 }
 
+/** On the whole run, from analysis/findings/verdict.h. */
+export interface Verdict {
+  placement: "too-few-samples" | "one-node" | "unknown" | "good" | "good-if-known" | "remote";
+  /** In Profile.sites: the one with the most remote cost, and its share of that cost. */
+  worst_site: number | null;
+  worst_site_share: number;
+}
+
 export interface Profile {
   version: string;
   sampler: string;
@@ -127,9 +135,7 @@ export interface Profile {
   filter: string | null;
   duration_ns: number;
   enough_samples: number;
-  little_remote: number;
-  much_unplaced: number;
-  mostly_unplaced: number;
+  verdict: Verdict;
   run: {
     command: string;
     mode: string;

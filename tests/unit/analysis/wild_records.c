@@ -202,7 +202,7 @@ static void write_views(const Model *model)
         g_autoptr(Result) result = view_build(*view, model);
         result_limit(result, 4);
         for (ResultFormat format = FORMAT_TEXT; format <= FORMAT_CSV; format++)
-            view_write(*view, model, result, format, out);
+            view_write(*view, result, format, out);
     }
     fclose(out);
 }

@@ -8,73 +8,16 @@ import * as format from "../format";
 import { COSTS, LEVELS, PLACES } from "../palette";
 import { linkTo } from "../route";
 import { Selection } from "../selection";
-import { remoteShare } from "../sums";
-import { hasTooFew, intervalText, pinningBreakdown, touchBreakdown } from "../widgets/counters";
+import { pinningBreakdown, touchBreakdown } from "../widgets/counters";
 import { adviceCard } from "../widgets/findings";
 import { card, empty, grid, stat } from "../widgets/layout";
-import { codeLink, siteAddress } from "../widgets/links";
 import { siteRows, topSitesTable } from "./allocations";
 import { distancesCard, pagesCard, qualityCard, runCard } from "./overview_facts";
-
-function blame(selection: Selection): Child {
-  const { total, profile } = selection;
-  if (remoteShare(total) < profile.little_remote)
-    return (
-      total.unplaced_cost < profile.much_unplaced * total.cost && "The memory is well placed. "
-    );
-  const worst = siteRows(selection).reduce((a, b) =>
-    b.sums.remote_cost > a.sums.remote_cost ? b : a,
-  );
-  const share = format.percent(worst.sums.remote_cost / total.remote_cost);
-  return [codeLink(worst.site.name, siteAddress(worst.index)), ` accounts for ${share} of that. `];
-}
-
-function verdict(selection: Selection): [headline: Child, detail: Child] {
-  const { total, profile } = selection;
-  const unplaced = total.unplaced_cost / total.cost;
-
-  if (!total.samples && selection.range) return ["No accesses in this part of the run", ""];
-  if (!total.samples)
-    return ["No memory access was sampled", "Record a longer run, or raise the rate with -F."];
-  if (profile.nodes.length === 1)
-    return [
-      "One node, so no memory is remote",
-      "Add --emulate-nodes 2 to predict the placement on a larger machine.",
-    ];
-  if (hasTooFew(selection, total))
-    return [
-      "Too few samples to judge the placement",
-      total.cost > 0 && `The remote share may be anywhere from ${intervalText(total)}.`,
-    ];
-  if (unplaced > profile.mostly_unplaced)
-    return [
-      "The placement cannot be judged",
-      `${format.percent(unplaced)} of the cost is on pages whose node is unknown.`,
-    ];
-
-  const share = remoteShare(total);
-  const value = h(
-    "span.verdict-share",
-    {
-      "data-value": share,
-      style: { color: `var(--${share < profile.little_remote ? "local" : "remote"})` },
-    },
-    format.percent(share),
-  );
-  return [
-    [value, ` of the memory cost ${profile.prediction ? "would be" : "is"} remote`],
-    [
-      blame(selection),
-      `The 95% interval is ${intervalText(total)}.`,
-      unplaced >= profile.much_unplaced &&
-        ` Another ${format.percent(unplaced)} could not be placed.`,
-    ],
-  ];
-}
+import { verdictText } from "./overview_verdict";
 
 function hero(selection: Selection): Child {
   const { total, profile, range } = selection;
-  const [headline, detail] = verdict(selection);
+  const [headline, detail] = verdictText(selection);
   const span = range
     ? Math.min(profile.duration_ns, range.end * profile.slice_ns) - range.first * profile.slice_ns
     : profile.duration_ns;

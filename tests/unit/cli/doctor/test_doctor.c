@@ -4,23 +4,23 @@
 #include "tests/support/unit.h"
 #include "tests/unit/collector/placement/fake_tree.h"
 
-static const Finding *find(const GPtrArray *findings, const char *check)
+static const Check *find(const GPtrArray *checks, const char *name)
 {
-    for (size_t i = 0; i < findings->len; i++) {
-        if (g_str_equal(((Finding *)findings->pdata[i])->check, check))
-            return findings->pdata[i];
+    for (size_t i = 0; i < checks->len; i++) {
+        if (g_str_equal(((Check *)checks->pdata[i])->name, name))
+            return checks->pdata[i];
     }
     return NULL;
 }
 
-static void assert_finding(const GPtrArray *findings, const char *check, FindingStatus status,
-                           const char *detail, const char *fix)
+static void assert_check(const GPtrArray *checks, const char *name, CheckStatus status,
+                         const char *detail, const char *fix)
 {
-    const Finding *finding = find(findings, check);
-    require(finding);
-    assert_int_equal(finding->status, status);
-    assert_non_null(strstr(finding->detail, detail));
-    assert_true(fix ? finding->fix && strstr(finding->fix, fix) : !finding->fix);
+    const Check *check = find(checks, name);
+    require(check);
+    assert_int_equal(check->status, status);
+    assert_non_null(strstr(check->detail, detail));
+    assert_true(fix ? check->fix && strstr(check->fix, fix) : !check->fix);
 }
 
 TEST(each_unhelpful_setting_comes_with_its_fix)
@@ -36,16 +36,15 @@ TEST(each_unhelpful_setting_comes_with_its_fix)
                   "5");
     fake_tree_add(tree, "sys/devices/system/node/node8/hugepages/hugepages-2048kB/free_hugepages",
                   "0");
-    g_autoptr(GPtrArray) findings = findings_new();
-    settings_check(&(Circumstances){fake_tree_root(tree), .node_count = 2}, findings);
-    assert_finding(findings, "rights", FINDING_PROBLEM, "is 3", "perf_event_paranoid=2");
-    assert_finding(findings, "sample-rate", FINDING_NOTE, "750 Hz", "sysctl");
-    assert_finding(findings, "btf", FINDING_PROBLEM, "missing", "CONFIG_DEBUG_INFO_BTF");
-    assert_finding(findings, "thp", FINDING_NOTE, "always", "echo madvise");
-    assert_finding(findings, "hugetlb", FINDING_NOTE, "node 8 has 5 pages of 2 MiB",
-                   "nr_hugepages");
-    assert_finding(findings, "numa-balancing", FINDING_NOTE, "on", "numa_balancing=0");
-    assert_finding(findings, "governor", FINDING_NOTE, "powersave", "cpupower");
+    g_autoptr(GPtrArray) checks = checks_new();
+    settings_check(&(Circumstances){fake_tree_root(tree), .node_count = 2}, checks);
+    assert_check(checks, "rights", CHECK_PROBLEM, "is 3", "perf_event_paranoid=2");
+    assert_check(checks, "sample-rate", CHECK_NOTE, "750 Hz", "sysctl");
+    assert_check(checks, "btf", CHECK_PROBLEM, "missing", "CONFIG_DEBUG_INFO_BTF");
+    assert_check(checks, "thp", CHECK_NOTE, "always", "echo madvise");
+    assert_check(checks, "hugetlb", CHECK_NOTE, "node 8 has 5 pages of 2 MiB", "nr_hugepages");
+    assert_check(checks, "numa-balancing", CHECK_NOTE, "on", "numa_balancing=0");
+    assert_check(checks, "governor", CHECK_NOTE, "powersave", "cpupower");
 }
 
 TEST(a_machine_in_good_order_has_nothing_to_fix)
@@ -54,11 +53,11 @@ TEST(a_machine_in_good_order_has_nothing_to_fix)
     fake_tree_add(tree, "proc/sys/kernel/perf_event_paranoid", "3\n");
     fake_tree_add(tree, "sys/kernel/btf/vmlinux", "");
     fake_tree_add(tree, "sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never\n");
-    g_autoptr(GPtrArray) findings = findings_new();
+    g_autoptr(GPtrArray) checks = checks_new();
     settings_check(&(Circumstances){fake_tree_root(tree), .has_service = true, .node_count = 2},
-                   findings);
-    assert_int_equal(findings_count(findings, FINDING_OK), findings->len);
-    assert_finding(findings, "thp", FINDING_OK, "madvise", NULL);
+                   checks);
+    assert_int_equal(checks_count(checks, CHECK_OK), checks->len);
+    assert_check(checks, "thp", CHECK_OK, "madvise", NULL);
 }
 
 /* Grades a perfect PEBS, but for one field of its loads, which is changed by `error`. */
@@ -90,23 +89,23 @@ static GPtrArray *grade_with(size_t offset, uint8_t error, size_t count)
         samples[i + 1] = (Sample){350, 0x1010, 2 << 28, .cpu = 3, .operation = OPERATION_STORE};
         samples[i + 2] = (Sample){250, .operation = OPERATION_LOAD}; /* between the spells */
     }
-    GPtrArray *findings = findings_new();
-    grade_samples("pebs", &sampling, &truth, samples, count, findings);
-    return findings;
+    GPtrArray *checks = checks_new();
+    grade_samples("pebs", &sampling, &truth, samples, count, checks);
+    return checks;
 }
 
 TEST(right_answers_pass_unless_they_are_too_few)
 {
     g_autoptr(GPtrArray) enough = grade_with(0, 0, 60), few = grade_with(0, 0, 6);
-    assert_int_equal(findings_count(enough, FINDING_OK), 7);
-    assert_finding(few, "pebs-loads", FINDING_PROBLEM, "too few", "report");
+    assert_int_equal(checks_count(enough, CHECK_OK), 7);
+    assert_check(few, "pebs-loads", CHECK_PROBLEM, "too few", "report");
 }
 
 TEST(each_kind_of_wrong_answer_fails_its_check)
 {
     static const struct {
         size_t offset;
-        const char *check;
+        const char *name;
     } faults[] = {
         {offsetof(Sample, address) + 4, "pebs-loads"},
         {offsetof(Sample, operation), "pebs-loads"},
@@ -117,9 +116,9 @@ TEST(each_kind_of_wrong_answer_fails_its_check)
         {offsetof(Sample, latency_cycles) + 2, "pebs-latency"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
-        g_autoptr(GPtrArray) findings = grade_with(faults[i].offset, 3, 60);
-        assert_finding(findings, faults[i].check, FINDING_PROBLEM, " of ", "report");
-        assert_finding(findings, "pebs-stores", FINDING_OK, "20 of 20", NULL);
+        g_autoptr(GPtrArray) checks = grade_with(faults[i].offset, 3, 60);
+        assert_check(checks, faults[i].name, CHECK_PROBLEM, " of ", "report");
+        assert_check(checks, "pebs-stores", CHECK_OK, "20 of 20", NULL);
     }
 }
 

@@ -1,7 +1,5 @@
 /* Each family's ring bytes, through the sampler, the decoder and the analysis, to a report. */
 #include "analysis/analysis.h"
-#include "cli/output/fields.h"
-#include "cli/views/view.h"
 #include "tests/support/unit.h"
 #include "tests/unit/collector/sampler/fake_machine.h"
 #include "tests/unit/collector/sampler/harvest.h"
@@ -135,41 +133,37 @@ static Model *record_on(FakeMachine *machine)
     return analysis_model(analysis);
 }
 
-static double field_of(const Result *result, size_t array, const char *field)
+static double counter_of(const Model *model, size_t array, Counter counter)
 {
-    for (size_t i = 0; i < list_length(result->rows); i++) {
-        json_object *row = list_at(result->rows, i);
-        if (get_number(row, "line") == (double)array + 1) {
-            require(json_object_object_get_ex(row, field, NULL));
-            return get_number(row, field);
-        }
+    for (size_t i = 0; i < model->sites.count; i++) {
+        if (model->sites.at[i].frame.line == array + 1)
+            return model->sites.at[i].counters.value[counter];
     }
     return 0;
 }
 
-static void check_report(const FakeMachine *machine, const Model *model, const Result *result)
+static void check_report(const FakeMachine *machine, const Model *model)
 {
     bool misses_only = fake_machine_is(machine, "no_latency");
-    assert_string_equal(get_text(result->summary, "sampler"),
-                        fake_machine_text(machine, "sampler"));
-    assert_true(get_number(result->summary, "lost") > 0);
-    assert_int_equal(field_of(result, FLOODED, "samples") + get_number(result->summary, "lost"),
-                     FLOOD);
+    assert_string_equal(model->sampler, fake_machine_text(machine, "sampler"));
+    assert_true(model->is_hardware);
+    assert_true(model->lost_samples > 0);
+    assert_int_equal(counter_of(model, FLOODED, COUNTER_SAMPLES) + model->lost_samples, FLOOD);
     assert_int_equal(model->throttles, 1);
 
-    assert_int_equal(field_of(result, LOCAL, "samples"), 2 * ROUNDS);
-    assert_int_equal(field_of(result, LOCAL, "local"), 2 * ROUNDS);
-    assert_int_equal(field_of(result, LOCAL, "remote_cost"), 0);
-    assert_int_equal(field_of(result, REMOTE, "remote"), 2 * ROUNDS);
-    assert_int_equal(field_of(result, REMOTE, "level_memory"), 2 * ROUNDS);
-    assert_int_equal(field_of(result, REMOTE, "remote_cost"),
+    assert_int_equal(counter_of(model, LOCAL, COUNTER_SAMPLES), 2 * ROUNDS);
+    assert_int_equal(counter_of(model, LOCAL, COUNTER_LOCAL), 2 * ROUNDS);
+    assert_int_equal(counter_of(model, LOCAL, COUNTER_REMOTE_COST), 0);
+    assert_int_equal(counter_of(model, REMOTE, COUNTER_REMOTE), 2 * ROUNDS);
+    assert_int_equal(counter_of(model, REMOTE, COUNTER_LEVEL_MEMORY), 2 * ROUNDS);
+    assert_int_equal(counter_of(model, REMOTE, COUNTER_REMOTE_COST),
                      2 * ROUNDS * PERIOD * (misses_only ? 1 : 500));
-    assert_int_equal(field_of(result, CACHED, "remote"), misses_only ? 0 : 4 * ROUNDS);
-    assert_int_equal(field_of(result, CACHED, "remote_cost"), 0);
-    assert_int_equal(field_of(result, WRITTEN, "stores"), misses_only ? 0 : ROUNDS);
-    assert_int_equal(field_of(result, WRITTEN, "loads"), 0);
+    assert_int_equal(counter_of(model, CACHED, COUNTER_REMOTE), misses_only ? 0 : 4 * ROUNDS);
+    assert_int_equal(counter_of(model, CACHED, COUNTER_REMOTE_COST), 0);
+    assert_int_equal(counter_of(model, WRITTEN, COUNTER_STORES), misses_only ? 0 : ROUNDS);
+    assert_int_equal(counter_of(model, WRITTEN, COUNTER_LOADS), 0);
     if (!misses_only)
-        assert_int_equal(get_number(list_at(result->rows, 0), "line"), REMOTE + 1);
+        assert_int_equal(model->sites.at[0].frame.line, REMOTE + 1);
 }
 
 TEST(each_family_gives_the_right_report)
@@ -182,8 +176,7 @@ TEST(each_family_gives_the_right_report)
             continue;
         print_message("# %s\n", *name);
         g_autoptr(Model) model = record_on(machine);
-        g_autoptr(Result) result = view_build(view_find("by-alloc-site"), model);
-        check_report(machine, model, result);
+        check_report(machine, model);
         checked++;
     }
     assert_true(checked >= 12);

@@ -1,4 +1,4 @@
-#include "cli/diff/change.h"
+#include "analysis/comparison/change.h"
 #include "tests/support/unit.h"
 
 /* Samples of cost 1, each remote with that chance. */
@@ -12,7 +12,7 @@ static Counters draw(GRand *random, int samples, double remote_chance)
     return counters;
 }
 
-static int count_verdicts(double before, double after, double comparisons, Verdict wanted)
+static int count_changes(double before, double after, double comparisons, Change wanted)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     int count = 0;
@@ -26,14 +26,14 @@ static int count_verdicts(double before, double after, double comparisons, Verdi
 
 TEST(noise_is_called_a_change_about_once_in_twenty)
 {
-    assert_in_range(count_verdicts(0.4, 0.4, 1, VERDICT_UNCHANGED), 930, 970);
-    assert_in_range(count_verdicts(0.4, 0.4, 100, VERDICT_UNCHANGED), 997, 1000);
+    assert_in_range(count_changes(0.4, 0.4, 1, CHANGE_NONE), 930, 970);
+    assert_in_range(count_changes(0.4, 0.4, 100, CHANGE_NONE), 997, 1000);
 }
 
 TEST(a_real_change_is_found_with_its_direction)
 {
-    assert_in_range(count_verdicts(0.5, 0.25, 1, VERDICT_BETTER), 995, 1000);
-    assert_in_range(count_verdicts(0.25, 0.5, 1, VERDICT_WORSE), 995, 1000);
+    assert_in_range(count_changes(0.5, 0.25, 1, CHANGE_BETTER), 995, 1000);
+    assert_in_range(count_changes(0.25, 0.5, 1, CHANGE_WORSE), 995, 1000);
 }
 
 TEST(few_or_unplaced_samples_prove_nothing)
@@ -41,10 +41,10 @@ TEST(few_or_unplaced_samples_prove_nothing)
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     Counters before = draw(random, 1000, 0.5);
     Counters after = draw(random, 20, 0);
-    assert_int_equal(change_of_remote_share(&before, &after, 1), VERDICT_TOO_FEW_SAMPLES);
+    assert_int_equal(change_of_remote_share(&before, &after, 1), CHANGE_TOO_FEW_SAMPLES);
     after = draw(random, 1000, 0);
     after.value[COUNTER_UNPLACED_COST] = 700;
-    assert_int_equal(change_of_remote_share(&before, &after, 1), VERDICT_TOO_FEW_SAMPLES);
+    assert_int_equal(change_of_remote_share(&before, &after, 1), CHANGE_TOO_FEW_SAMPLES);
 }
 
 TEST(cost_is_judged_by_its_own_noise)
@@ -53,8 +53,8 @@ TEST(cost_is_judged_by_its_own_noise)
     Counters hundred = draw(random, 100, 0);
     Counters near = draw(random, 120, 0); /* 1.3 standard deviations away */
     Counters far = draw(random, 160, 0);  /* 3.7 */
-    assert_int_equal(change_of_cost(&hundred, &near, 1), VERDICT_UNCHANGED);
-    assert_int_equal(change_of_cost(&hundred, &far, 1), VERDICT_WORSE);
+    assert_int_equal(change_of_cost(&hundred, &near, 1), CHANGE_NONE);
+    assert_int_equal(change_of_cost(&hundred, &far, 1), CHANGE_WORSE);
 }
 
 int main(void)

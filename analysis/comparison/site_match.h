@@ -10,6 +10,7 @@ typedef struct {
     const char *identity; /* of a global, a file or the like; NULL where its code identifies it */
     double bytes;         /* 0 where it has none */
     const Counters *counters;
+    const char *label; /* for people */
 } DiffSite;
 
 typedef enum { MATCH_SAME, MATCH_SHIFTED, MATCH_MOVED, MATCH_ADDED, MATCH_REMOVED } MatchKind;

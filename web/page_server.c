@@ -1,4 +1,4 @@
-#include "web/server.h"
+#include "web/page_server.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -16,10 +16,10 @@
 #define IDLE_TIMEOUT_S 30
 #define PART_PREFIX "/part/"
 
-struct Server {
+struct PageServer {
     struct MHD_Daemon *daemon;
     GBytes *page;
-    ServerPartFn *get_part;
+    PageServerPartFn *get_part;
     void *context;
     char token[TOKEN_LENGTH + 1];
     char *url;
@@ -72,7 +72,7 @@ static bool is_loopback_host(const char *host)
 }
 
 /* Takes the same time however much of the token is right. */
-static bool is_token(const Server *server, const char *offered)
+static bool is_token(const PageServer *server, const char *offered)
 {
     if (!offered || strlen(offered) != TOKEN_LENGTH)
         return false;
@@ -87,7 +87,7 @@ static enum MHD_Result answer(void *closure, struct MHD_Connection *connection, 
                               G_GNUC_UNUSED const char *upload, G_GNUC_UNUSED size_t *upload_size,
                               G_GNUC_UNUSED void **request_state)
 {
-    Server *server = closure;
+    PageServer *server = closure;
 
     if (!is_loopback_host(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
@@ -144,10 +144,10 @@ static int listen_on_loopback(uint16_t *port, GError **error)
     return -1;
 }
 
-Server *server_start(uint16_t port, GBytes *page, ServerPartFn *get_part, void *context,
-                     GError **error)
+PageServer *page_server_start(uint16_t port, GBytes *page, PageServerPartFn *get_part,
+                              void *context, GError **error)
 {
-    g_autoptr(Server) server = g_new0(Server, 1);
+    g_autoptr(PageServer) server = g_new0(PageServer, 1);
     server->page = g_bytes_ref(page);
     server->get_part = get_part;
     server->context = context;
@@ -175,17 +175,17 @@ Server *server_start(uint16_t port, GBytes *page, ServerPartFn *get_part, void *
     return g_steal_pointer(&server);
 }
 
-uint16_t server_port(const Server *server)
+uint16_t page_server_port(const PageServer *server)
 {
     return server->port;
 }
 
-const char *server_url(const Server *server)
+const char *page_server_url(const PageServer *server)
 {
     return server->url;
 }
 
-void server_free(Server *server)
+void page_server_free(PageServer *server)
 {
     if (!server)
         return;

@@ -1,8 +1,9 @@
-#include "cli/views/condition.h"
+#include "analysis/findings/condition.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "analysis/findings/verdict.h"
 #include "base/error.h"
 
 /* Measures go by Counter, and these follow. */
@@ -82,9 +83,13 @@ static const char *obstacle(const Condition *condition, const Model *model, doub
         return "only hardware samplers give that counter";
     if (which == MEASURE_UNPINNED && model->coverage.affinity == NP__COVERAGE__QUALITY__NONE)
         return "thread affinity was not recorded";
-    if (condition->is_percent && (whole == 0 || total[COUNTER_SAMPLES] < ENOUGH_SAMPLES))
+    /* A share of the cost needs enough samples by weight, and any other share by count. */
+    bool has_too_few = which == MEASURE_REMOTE
+                           ? counters_obstacle(&model->total) == OBSTACLE_TOO_FEW_SAMPLES
+                           : whole == 0 || total[COUNTER_SAMPLES] < ENOUGH_SAMPLES;
+    if (condition->is_percent && has_too_few)
         return "the profile has too few samples";
-    if (which == MEASURE_REMOTE && total[COUNTER_UNPLACED_COST] > whole / 2)
+    if (which == MEASURE_REMOTE && counters_obstacle(&model->total) == OBSTACLE_UNPLACED)
         return "most samples are on pages whose node is unknown";
     return NULL;
 }

@@ -1,4 +1,4 @@
-#include "cli/diff/site_match.h"
+#include "analysis/comparison/site_match.h"
 
 #include <string.h>
 

@@ -1,0 +1,10 @@
+sources = [
+  'change.c',
+  'comparison.c',
+  'site_match.c',
+]
+uses = [findings]
+
+comparison = declare_dependency(
+  link_with: static_library('comparison', sources, dependencies: uses),
+  dependencies: uses)
