@@ -10,6 +10,16 @@ bool frame_is_library(const ModelFrame *frame)
     return frame->role == NP__ROLE__SYSTEM || frame_is_allocator(frame);
 }
 
+bool location_is_users(const Catalog *catalog, uint32_t id)
+{
+    const CatalogLocation *location = catalog_get(catalog->locations, id);
+    if (!location)
+        return false;
+    const CatalogModule *module = catalog_get(catalog->modules, location->module);
+    ModelFrame frame = frames_access_site(location);
+    return !(module && module->facts.is_system) && !frame_is_library(&frame);
+}
+
 bool location_is_in_agent(const Catalog *catalog, uint32_t id)
 {
     const CatalogLocation *location = catalog_get(catalog->locations, id);

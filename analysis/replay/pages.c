@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/replay/frames.h"
 #include "analysis/replay/locations.h"
 #include "analysis/replay/pinning.h"
 #include "analysis/replay/regions.h"
@@ -71,13 +72,30 @@ static uint32_t policy_for(const Pages *pages, const Thread *thread, uint64_t ke
     return range->start <= key ? range->value.extent.id : thread->policy;
 }
 
+/* Library code touches pages for the user's line that called it. Only some touches have a stack.
+ * The others go to the line that last called the same instruction on the same owner's memory. */
+static uint32_t touching_location(Replay *replay, const Touch *touch, uint32_t owner)
+{
+    const Catalog *catalog = &replay->run.catalog;
+    uint32_t location = catalog_checked(catalog->locations, touch->location);
+    if (location_is_users(catalog, location))
+        return location;
+    uint32_t *caller = table_get(&replay->touch_callers, (Key){owner, location});
+    const CatalogStack *stack = catalog_get(catalog->stacks, touch->stack);
+    if (stack)
+        *caller = 0;
+    for (size_t i = 0; stack && i < stack->depth && *caller == 0; i++) {
+        if (location_is_users(catalog, stack->locations[i]))
+            *caller = stack->locations[i];
+    }
+    return *caller ? *caller : location;
+}
+
 void pages_touch(Replay *replay, const Touch *touch)
 {
     uint64_t time_ns = run_time(&replay->run, touch->time_ns);
     Thread *thread = thread_get(replay, touch->pid, touch->tid, time_ns);
-    uint32_t location = catalog_checked(replay->run.catalog.locations, touch->location);
-    bool counts = thread->is_selected && time_is_selected(replay, time_ns) &&
-                  (location_traits(replay, location) & LOCATION_SELECTED);
+    bool is_selected = thread->is_selected && time_is_selected(replay, time_ns);
     FirstTouch cause = {time_ns, .regions = regions_around(thread)};
     Binding binding = thread->affinity.binding;
     uint64_t end = range_end(touch->address, touch->bytes);
@@ -85,6 +103,8 @@ void pages_touch(Replay *replay, const Touch *touch)
         uint64_t until = end;
         PageStore store = space_pages(replay, thread->process, at, &until);
         OwnedBlock owned = owner_of_pages(replay, thread->process, at, &until);
+        uint32_t location = touching_location(replay, touch, owned.owner);
+        bool counts = is_selected && (location_traits(replay, location) & LOCATION_SELECTED);
         uint64_t key = at - store.origin;
         uint64_t bytes = until - at;
         PageHistory page = {

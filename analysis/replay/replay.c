@@ -24,7 +24,8 @@ Replay *replay_new(const AnalysisOptions *options, ReplaySink sink)
     g_array_append_vals(run->policies, &(ModelPolicy){.mode_name = "default", .nodes = ""}, 1);
     run->region_names = g_ptr_array_new();
     run->region_sets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(RegionSet)), 1);
-    replay->policy_ids = replay->region_ids = table_make(sizeof(uint32_t), usage);
+    replay->policy_ids = replay->region_ids = replay->touch_callers =
+        table_make(sizeof(uint32_t), usage);
     replay->region_set_ids = replay->spaces.object_ids = table_make(sizeof(uint32_t), usage);
     replay->spaces.ranges = range_pool_make(usage);
     replay->spaces.objects = g_ptr_array_new_with_free_func(g_free);
@@ -230,7 +231,7 @@ void replay_free(Replay *replay)
     g_ptr_array_unref(replay->spaces.objects);
     g_byte_array_unref(replay->location_traits);
     Table *tables[] = {&replay->owners.ids, &replay->spaces.object_ids, &replay->policy_ids,
-                       &replay->region_ids, &replay->region_set_ids};
+                       &replay->region_ids, &replay->region_set_ids,    &replay->touch_callers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         table_clear(tables[i]);
     emulation_free(replay->emulation);

@@ -156,6 +156,18 @@ void space_map(Replay *replay, Process *process, const Np__Mapping *mapping)
     range_map_set(&process->layers[LAYER_SHARED], (Range){start, end, {object}});
 }
 
+/* A module outlasts the unmapping of a part of it: the loader maps its .data and .bss over the room
+ * that it reserved, and some programs move their code to huge pages. */
+static void unload_modules(RangeMap *modules, uint64_t start, uint64_t end)
+{
+    const Range *next;
+    for (uint64_t at = start; (next = range_map_next(modules, at)) && next->end <= end;) {
+        at = next->end;
+        if (next->start >= start)
+            range_map_erase(modules, next->start, at);
+    }
+}
+
 void space_unmap(Replay *replay, Process *process, uint64_t start, uint64_t end)
 {
     Range piece;
@@ -163,8 +175,11 @@ void space_unmap(Replay *replay, Process *process, uint64_t start, uint64_t end)
         tasks_add_resident(replay, process, piece.value.page.node,
                            -(double)(piece.end - piece.start));
     blocks_erase(replay, process, start, end);
-    for (size_t i = BLOCK_KIND_COUNT; i < SPACE_MAPS; i++)
-        range_map_erase(map_at(process, i), start, end);
+    for (size_t i = BLOCK_KIND_COUNT; i < SPACE_MAPS; i++) {
+        if (i != LAYER_MODULES)
+            range_map_erase(map_at(process, i), start, end);
+    }
+    unload_modules(&process->layers[LAYER_MODULES], start, end);
 }
 
 /* What describes a whole area covers the part that mremap adds to it, too. */

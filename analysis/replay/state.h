@@ -49,6 +49,7 @@ struct Replay {
     Table policy_ids;
     Table region_ids;            /* name -> index plus one */
     Table region_set_ids;        /* region, outer set -> index */
+    Table touch_callers;         /* owner, location in a library -> the user's location */
     GByteArray *location_traits; /* LocationTrait bits, by location; 0 until they are needed */
     Emulation *emulation;        /* NULL but in a prediction */
 };

@@ -265,6 +265,7 @@ static void play_touch(Player *player)
                    .pid = pid_of(player),
                    .tid = tid_of(player)};
     touch.location = player_location(player, word_text(player, "code", "init@/src/app.c:1"));
+    touch.stack = player_stack(player, word_text(player, "stack", NULL), "");
     touch.node = (uint16_t)NUMBER("node");
     touch.page_shift = (uint8_t)word_number(player, "shift", 12);
     sequencer_add_touch(player->out, &touch);
