@@ -17,6 +17,8 @@ const char *action_kind_name(ActionKind kind)
         [ACTION_DROP_POLICY] = "drop-policy",
         [ACTION_RUN_ON_NODE] = "run-on-node",
         [ACTION_REUSE_BLOCK] = "reuse-block",
+        [ACTION_PLACE_BY_USERS] = "place-by-users",
+        [ACTION_FRESH_PAGES] = "fresh-pages",
     };
     return names[kind];
 }

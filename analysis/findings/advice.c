@@ -1,63 +1,112 @@
 #include "analysis/findings/advice.h"
 
-#include "analysis/findings/rule.h"
+#include "analysis/findings/finding.h"
+#include "analysis/findings/verdict.h"
 
 #define LEAST_REMOTE_SHARE 0.1
 
 /* The most specific cause comes first, and the first that fits a site claims its remote cost. */
 static const Rule *const rules[] = {
     &rule_contended_cache_line, &rule_contradicting_policy, &rule_shared_huge_page,
-    &rule_used_from_all_nodes,  &rule_serial_first_touch,   &rule_misplaced_pages,
-    &rule_unpinned_threads,     &rule_overloaded_node,      &rule_move_to_hbm,
+    &rule_used_from_all_nodes,  &rule_recycled_pages,       &rule_serial_first_touch,
+    &rule_misplaced_pages,      &rule_unpinned_threads,     &rule_overloaded_node,
+    &rule_move_to_hbm,          &rule_needs_huge_pages,
 };
 
-/* What keeps every rule from judging. */
+bool model_samples_stores(const Model *model)
+{
+    return !model->is_hardware || model->total.value[COUNTER_STORES] > 0;
+}
+
+const char *model_lacks_page_history(const Model *model)
+{
+    if (model->coverage.first_touches != NP__COVERAGE__QUALITY__NONE &&
+        model->total.value[COUNTER_HISTORY_UNKNOWN] <= model->total.value[COUNTER_SAMPLES] / 10)
+        return NULL;
+    if (model->run->mode != NP__RUN__MODE__RECORD)
+        return "pages were first touched before the recording, or unseen; use numaprof record";
+    return "some pages were filled by the kernel or by another program, so no first touch was seen";
+}
+
+/* What keeps the rules on placement from judging. */
 static const char *why_blind(const Model *model)
 {
-    const double *total = model->total.value;
     if (model->topology->n_nodes == 1)
         return "the machine has one node; --emulate-nodes 2 predicts a larger one";
-    if (total[COUNTER_SAMPLES] < ENOUGH_SAMPLES)
+    Obstacle obstacle = counters_obstacle(&model->total);
+    if (obstacle == OBSTACLE_TOO_FEW_SAMPLES)
         return "too few samples have a data address; record for longer, or with a higher -F";
-    if (!model->topology->n_nodes || total[COUNTER_UNPLACED] > total[COUNTER_SAMPLES] * 0.9)
+    if (!model->topology->n_nodes || obstacle == OBSTACLE_UNPLACED)
         return "the profile does not tell where the pages lived";
     return NULL;
 }
 
-static void choose_sites(Inquiry *inquiry)
+/* A site with few samples may show no remote cost by chance. Where the nodes' parts overlap, some
+ * remote cost remains under the best placement. */
+static bool needs_cause(const SiteUse *use)
+{
+    double unavoidable = sharing_is_separable(&use->sharing) ? use->sharing.mixing : 0;
+    double remote = use->weight.samples < ENOUGH_SAMPLES ? use->remote.high : use->remote.value;
+    return !use->has_cause && use->memory_cost > 0 &&
+           remote >= MAX(LEAST_REMOTE_SHARE, unavoidable + LEAST_REMOTE_SHARE / 2);
+}
+
+static void report_if_costly(Inquiry *inquiry, const Rule *rule, const SiteGroup *group)
+{
+    if (group->weight.samples < ENOUGH_SAMPLES || group->remote.low < LEAST_REMOTE_SHARE ||
+        group->weight.remote_cost < inquiry->total_cost * LEAST_COST_SHARE)
+        return;
+    rule->report(inquiry, group);
+    for (size_t i = 0; i < group->uses->len; i++)
+        site_group_at(group, i)->explained = true;
+}
+
+static int most_remote_first(const void *a, const void *b)
+{
+    double left = (*(SiteUse *const *)a)->weight.remote_cost;
+    double right = (*(SiteUse *const *)b)->weight.remote_cost;
+    return (left < right) - (left > right);
+}
+
+static void group_by_cause(Inquiry *inquiry, const Rule *rule)
+{
+    g_autofree unsigned *causes = g_new0(unsigned, inquiry->site_count);
+    for (size_t i = 0; i < inquiry->site_count; i++) {
+        if (needs_cause(&inquiry->sites[i]))
+            causes[i] = rule->cause_of(inquiry, &inquiry->sites[i]);
+    }
+    for (size_t first = 0; first < inquiry->site_count; first++) {
+        if (causes[first] == 0 || inquiry->sites[first].has_cause)
+            continue;
+        GPtrArray *uses = g_ptr_array_new();
+        for (size_t i = first; i < inquiry->site_count; i++) {
+            if (causes[i] == causes[first]) {
+                inquiry->sites[i].has_cause = true;
+                g_ptr_array_add(uses, &inquiry->sites[i]);
+            }
+        }
+        g_ptr_array_sort(uses, most_remote_first);
+        g_autoptr(SiteGroup) group = site_group_new(uses);
+        report_if_costly(inquiry, rule, group);
+    }
+}
+
+/* Returns why the rule could not be checked in full, or NULL. */
+static const char *apply(Inquiry *inquiry, const Rule *rule)
 {
     const Model *model = inquiry->model;
-    GArray *chosen = g_array_new(false, false, sizeof(SiteUse));
-    for (size_t i = 0; i < model->sites.count; i++) {
-        const ModelSite *site = &model->sites.at[i];
-        Weight weight = counters_weight(&site->counters);
-        if (site->kind == SITE_UNKNOWN || weight.samples < ENOUGH_SAMPLES || weight.cost <= 0 ||
-            weight.cost < model->total.value[COUNTER_COST] * LEAST_COST_SHARE / 4)
-            continue;
-        g_array_set_size(chosen, chosen->len + 1);
-        site_use_measure(&g_array_index(chosen, SiteUse, chosen->len - 1), site);
-    }
-    inquiry->site_count = chosen->len;
-    inquiry->sites = (SiteUse *)g_array_free(chosen, false);
-}
-
-static bool needs_explaining(const Model *model, const SiteUse *use)
-{
-    return !use->explained && !site_fits_cache(model, use) &&
-           use->remote.low >= LEAST_REMOTE_SHARE &&
-           use->weight.remote_cost >= model->total.value[COUNTER_COST] * LEAST_COST_SHARE;
-}
-
-static void apply(Inquiry *inquiry, const Rule *rule)
-{
+    if (!rule->needs_no_nodes && why_blind(model))
+        return why_blind(model);
     inquiry->rule = rule->name;
     if (rule->examine_run)
         rule->examine_run(inquiry);
-    for (size_t i = 0; rule->explain_site && i < inquiry->site_count; i++) {
-        SiteUse *use = &inquiry->sites[i];
-        if (needs_explaining(inquiry->model, use))
-            use->explained = rule->explain_site(inquiry, use);
-    }
+    else
+        group_by_cause(inquiry, rule);
+    const char *blind_spot = rule->blind_spot ? rule->blind_spot(model) : NULL;
+    if (!blind_spot && !rule->needs_no_nodes &&
+        model->total.value[COUNTER_UNPLACED] > model->total.value[COUNTER_SAMPLES] / 4)
+        return "for over a quarter of the samples, the page's node is unknown";
+    return blind_spot;
 }
 
 static int costliest_first(const void *a, const void *b)
@@ -67,43 +116,23 @@ static int costliest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-static void finding_free(void *pointer)
-{
-    Finding *finding = pointer;
-    g_string_free(finding->title, true);
-    g_string_free(finding->evidence, true);
-    g_string_free(finding->fix, true);
-    g_array_unref(finding->lines);
-    g_array_unref(finding->sites);
-    g_array_unref(finding->actions);
-    g_free(finding);
-}
-
 Advice *advice_new(const Model *model)
 {
     Advice *advice = g_new(Advice, 1);
-    advice->findings = g_ptr_array_new_with_free_func(finding_free);
+    advice->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     advice->unchecked = g_array_new(false, false, sizeof(UncheckedRule));
-    Inquiry inquiry = {.model = model, .findings = advice->findings};
-    const char *blind = why_blind(model);
-    bool half_blind =
-        model->total.value[COUNTER_UNPLACED] > model->total.value[COUNTER_SAMPLES] / 4;
-    if (!blind)
-        choose_sites(&inquiry);
-
+    Inquiry inquiry = {.model = model,
+                       .findings = advice->findings,
+                       .total_cost = model->total.value[COUNTER_COST]};
+    inquiry.sites = site_uses_measure(model, &inquiry.site_count);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        UncheckedRule unchecked = {rules[i]->name, blind};
-        if (!blind) {
-            apply(&inquiry, rules[i]);
-            if (rules[i]->blind_spot)
-                unchecked.reason = rules[i]->blind_spot(model);
-            if (!unchecked.reason && half_blind)
-                unchecked.reason = "for over a quarter of the samples, the page's node is unknown";
-        }
+        UncheckedRule unchecked = {rules[i]->name, apply(&inquiry, rules[i])};
         if (unchecked.reason)
             g_array_append_val(advice->unchecked, unchecked);
     }
     g_free(inquiry.sites);
+    for (size_t i = 0; i < advice->findings->len; i++)
+        finding_finish(advice->findings->pdata[i]);
     g_ptr_array_sort(advice->findings, costliest_first);
     return advice;
 }

@@ -1,20 +1,19 @@
-#include "analysis/findings/rule.h"
-#include "base/format.h"
+#include "analysis/findings/finding.h"
 
-#define MOST_USING_LINES 3
+#include "analysis/findings/run_setup.h"
+
+#define MOST_LINES_OF_A_ROLE 3
 
 static void action_clear(void *action)
 {
     g_free(((Action *)action)->nodes);
 }
 
-Finding *finding_add(Inquiry *inquiry, const SiteUse *use, double cost, const char *title, ...)
+Finding *finding_add(Inquiry *inquiry, double cost, const char *title, ...)
 {
-    const ModelSite *site = use ? use->site : NULL;
     Finding *finding = g_new(Finding, 1);
     *finding = (Finding){
         .rule = inquiry->rule,
-        .site = site,
         .sites = g_array_new(false, false, sizeof(FindingSite)),
         .actions = g_array_new(false, false, sizeof(Action)),
         .cost = MAX(cost, 0),
@@ -24,21 +23,59 @@ Finding *finding_add(Inquiry *inquiry, const SiteUse *use, double cost, const ch
         .lines = g_array_new(false, false, sizeof(FindingLine)),
     };
     g_array_set_clear_func(finding->actions, action_clear);
-    if (use) {
-        FindingSite entry = {site, cost};
-        site_use_split(use, entry.split);
-        g_array_append_val(finding->sites, entry);
-    }
     va_list arguments;
     va_start(arguments, title);
     g_string_append_vprintf(finding->title, title, arguments);
     va_end(arguments);
-    if (site && site->frame.file) {
-        FindingLine line = {"allocated", site->name, site->frame};
-        g_array_append_val(finding->lines, line);
-    }
     g_ptr_array_add(inquiry->findings, finding);
     return finding;
+}
+
+void finding_free(Finding *finding)
+{
+    g_string_free(finding->title, true);
+    g_string_free(finding->evidence, true);
+    g_string_free(finding->fix, true);
+    g_array_unref(finding->lines);
+    g_array_unref(finding->sites);
+    g_array_unref(finding->actions);
+    g_free(finding);
+}
+
+void finding_add_site(Finding *finding, const ModelSite *site, double cost, const Sharing *sharing)
+{
+    FindingSite member = {site, cost};
+    size_t pieces = sharing ? sharing->piece_count : 0;
+    for (size_t part = 0; part < SITE_PARTS; part++)
+        member.split[part] =
+            pieces ? sharing->pieces[(2 * part + 1) * pieces / 2 / SITE_PARTS] : NODE_UNKNOWN;
+    g_array_append_val(finding->sites, member);
+}
+
+static int costliest_site_first(const void *a, const void *b)
+{
+    double left = ((const FindingSite *)a)->cost;
+    double right = ((const FindingSite *)b)->cost;
+    return (left < right) - (left > right);
+}
+
+void finding_finish(Finding *finding)
+{
+    g_array_sort(finding->sites, costliest_site_first);
+    for (size_t i = MIN(finding->sites->len, MOST_LINES_OF_A_ROLE); i-- > 0;) {
+        const ModelSite *site = g_array_index(finding->sites, FindingSite, i).site;
+        FindingLine line = {"allocated", site->name, site->frame};
+        if (site->frame.file)
+            g_array_prepend_val(finding->lines, line);
+        finding->site = site;
+    }
+}
+
+char *finding_subject(const Finding *finding)
+{
+    if (finding->sites->len == 1)
+        return g_strdup(g_array_index(finding->sites, FindingSite, 0).site->label);
+    return g_strdup_printf("these %u sites", finding->sites->len);
 }
 
 void finding_add_action(Finding *finding, ActionKind kind, const char *nodes)
@@ -60,7 +97,7 @@ void finding_add_line(Finding *finding, const char *role, const ModelLine *line)
         const FindingLine *known = &g_array_index(finding->lines, FindingLine, i);
         if (!g_str_equal(known->role, role))
             continue;
-        if (known->name == line->name || ++in_role == MOST_USING_LINES)
+        if (known->name == line->name || ++in_role == MOST_LINES_OF_A_ROLE)
             return;
     }
     FindingLine added = {role, line->name, line->frame};
@@ -109,69 +146,66 @@ void finding_fix_code(Finding *finding, const char *format, ...)
     APPEND_FORMATTED(finding->fix, format);
 }
 
-Finding *finding_add_placement(Inquiry *inquiry, const SiteUse *use, const char *title)
+static void add_touchers(Finding *finding, const SiteGroup *group, bool by_processes)
 {
-    const ModelSite *site = use->site;
-    Finding *finding = finding_add(inquiry, use, use->weight.remote_cost, "%s", title);
-    g_autofree char *homes = shares_describe(&use->homes);
-    g_autofree char *users = shares_describe(&use->users);
+    const SiteUse *first = NULL;
+    double by_first_thread = 0;
+    for (size_t i = 0; i < group->uses->len; i++) {
+        const SiteUse *use = site_group_at(group, i);
+        if (!use->toucher)
+            continue;
+        finding_add_line(finding, "first-touched", use->toucher->location->line);
+        first = first ? first : use;
+        if (use->main_toucher == first->main_toucher)
+            by_first_thread += use->main_toucher_share * use->bytes;
+    }
+    if (!first)
+        return;
+    double share = group->bytes > 0 ? by_first_thread / group->bytes : first->main_toucher_share;
+    if (share > 0.6)
+        finding_evidence(
+            finding, "%s %u first touched %s of the data%s; the costliest pages at %s.",
+            by_processes ? "Process" : "Thread", first->main_toucher->tid,
+            format_percent(share).text,
+            first->site->profiles.count > 1 ? ", with one thread of each other rank" : "",
+            first->toucher->location->line->name);
+}
+
+static void add_users(Finding *finding, const SiteGroup *group)
+{
+    for (size_t i = 0; i < group->uses->len; i++) {
+        const SiteUse *use = site_group_at(group, i);
+        for (size_t u = 0; u < use->site->users.count; u++) {
+            const SiteUser *user = &use->site->users.at[u];
+            if (user->weight.remote_cost > use->weight.remote_cost / 50)
+                finding_add_line(finding, "used", user->location->line);
+        }
+    }
+}
+
+Finding *finding_add_placement(Inquiry *inquiry, const SiteGroup *group, const char *title)
+{
+    Finding *finding = finding_add(inquiry, group->weight.remote_cost, "%s", title);
+    for (size_t i = 0; i < group->uses->len; i++) {
+        const SiteUse *use = site_group_at(group, i);
+        finding_add_site(finding, use->site, use->weight.remote_cost, &use->sharing);
+    }
+    g_autofree char *subject = finding_subject(finding);
+    g_autofree char *homes = shares_describe(&group->homes);
+    g_autofree char *users = shares_describe(&group->users);
+    g_autoptr(GPtrArray) threads = site_group_threads(group);
+    bool by_processes = threads_are_processes(threads);
     finding_evidence(finding, "%s of the cost of %s (%s) is remote (%s to %s, in %s samples).",
-                     format_percent(use->remote.value).text, site->name,
-                     format_bytes(use->bytes).text, format_percent(use->remote.low).text,
-                     format_percent(use->remote.high).text, format_count(use->weight.samples).text);
-    finding_evidence(finding, "Its pages live on %s, and %zu thread%s it from %s.", homes,
-                     use->threads, use->threads == 1 ? " uses" : "s use", users);
-    if (use->toucher) {
-        const ModelLine *line = use->toucher->location->line;
-        finding_add_line(finding, "first-touched", line);
-        if (use->toucher_thread_share > 0.5)
-            finding_evidence(finding, "Thread %u first touched %s of it, mostly at %s.",
-                             use->toucher->thread->tid,
-                             format_percent(use->toucher_thread_share).text, line->name);
-    }
-    for (size_t i = 0; i < site->users.count; i++) {
-        if (site->users.at[i].weight.remote_cost >= use->weight.remote_cost / 50)
-            finding_add_line(finding, "used", site->users.at[i].location->line);
-    }
+                     format_percent(group->remote.value).text, subject,
+                     format_bytes(group->bytes).text, format_percent(group->remote.low).text,
+                     format_percent(group->remote.high).text,
+                     format_count(group->weight.samples).text);
+    finding_evidence(finding, "The pages live on %s, and %u %s them from %s.", homes, threads->len,
+                     threads->len == 1 ? "thread uses"
+                     : by_processes    ? "processes use"
+                                       : "threads use",
+                     users);
+    add_touchers(finding, group, by_processes);
+    add_users(finding, group);
     return finding;
-}
-
-void finding_fix_parallel_touch(Finding *finding, const SiteUse *use)
-{
-    const ModelSite *site = use->site;
-    const ModelLocation *toucher = use->toucher ? use->toucher->location : NULL;
-    g_autofree char *nodes = shares_node_list(&use->users);
-    finding_add_action(finding, ACTION_PARTITION, nodes);
-    finding_fix(finding,
-                "Let each thread make the first write to the part that it will use, split as in "
-                "the loop around %s.",
-                site->users.count ? site->users.at[0].location->line->name : "its uses");
-    if (toucher && toucher->module && toucher->module->is_system)
-        finding_fix(
-            finding, "Now a library routine (%s) writes first: put such a loop before that call.",
-            toucher->line->frame.function ? toucher->line->frame.function : toucher->line->name);
-    else if (toucher)
-        finding_fix(finding, "With OpenMP, put this before the outermost loop around %s:",
-                    toucher->line->name);
-    else
-        finding_fix(finding, "With OpenMP, put this before the loop that initialises it:");
-    finding_fix_code(finding, "%s",
-                     site_is_fortran(site) ? "!$omp parallel do schedule(static)"
-                                           : "#pragma omp parallel for schedule(static)");
-    if (site_is_cplusplus(site))
-        finding_fix(finding, "A std::vector zeroes itself in one thread; new T[n] does not.");
-    if (!site_is_fortran(site))
-        finding_fix(finding,
-                    "Where a call such as memset writes first, replace it by such a loop.");
-}
-
-bool model_samples_stores(const Model *model)
-{
-    return !model->is_hardware || model->total.value[COUNTER_STORES] > 0;
-}
-
-bool model_lacks_page_history(const Model *model)
-{
-    return model->coverage.first_touches == NP__COVERAGE__QUALITY__NONE ||
-           model->total.value[COUNTER_HISTORY_UNKNOWN] > model->total.value[COUNTER_SAMPLES] / 10;
 }

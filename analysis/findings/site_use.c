@@ -1,224 +1,205 @@
 #include "analysis/findings/site_use.h"
 
-#include <math.h>
-
-#include "base/format.h"
-
-#define LEAST_REVISITS 20
+/* The sites past these are too cheap to matter, even in sum. */
+#define MOST_SITES 512
 #define CORE_CACHE_BYTES (256 * 1024)
-#define MOST_NODES_DESCRIBED 4
+#define SERIAL_SHARE 0.8
+#define SHORT_LIVED_TURNOVERS 10
+#define SMALL_BLOCK_BYTES (16 * 1024)
 
-static void shares_normalise(NodeShares *shares)
+/* Sums amounts by thread. */
+static void add_to_thread(GHashTable *sums, const ModelThread *thread, double amount)
 {
+    if (!g_hash_table_contains(sums, thread))
+        g_hash_table_insert(sums, (void *)thread, g_new0(double, 1));
+    *(double *)g_hash_table_lookup(sums, thread) += amount;
+}
+
+/* Small and reused blocks lie on pages whose first touch counts for another site. */
+static double touched_amount(const SiteUse *use, const SiteToucher *toucher)
+{
+    return use->has_inherited_pages ? toucher->inherited_samples : toucher->bytes;
+}
+
+/* Each MPI rank has a first thread of its own, so each profile's top thread counts. */
+static void find_main_toucher(const Model *model, SiteUse *use)
+{
+    const ModelSite *site = use->site;
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autofree double *most_by_profile = g_new0(double, model->profiles.count);
     double total = 0;
-    for (size_t node = 0; node < ADVICE_MAX_NODES; node++) {
-        total += shares->share[node];
-        if (shares->share[node] > shares->share[shares->top])
-            shares->top = (uint16_t)node;
+    double most = 0;
+    for (size_t i = 0; i < site->touchers.count; i++) {
+        const ModelThread *thread = site->touchers.at[i].thread;
+        double amount = touched_amount(use, &site->touchers.at[i]);
+        add_to_thread(sums, thread, amount);
+        total += amount;
+        double sum = *(double *)g_hash_table_lookup(sums, thread);
+        most_by_profile[thread->profile] = MAX(most_by_profile[thread->profile], sum);
+        use->main_toucher = sum > most ? thread : use->main_toucher;
+        most = MAX(most, sum);
     }
-    for (size_t node = 0; total > 0 && node < ADVICE_MAX_NODES; node++)
-        shares->share[node] /= total;
-    for (size_t node = 0; node < ADVICE_MAX_NODES; node++)
-        shares->count += shares_includes(shares, node);
+    for (size_t i = 0; total > 0 && i < model->profiles.count; i++)
+        use->main_toucher_share += most_by_profile[i] / total;
 }
 
-/* Relative to the top node, so that it holds for 2 nodes and for 24. */
-bool shares_includes(const NodeShares *shares, size_t node)
+static bool costs_more(const SiteUse *use, const SiteToucher *one, const SiteToucher *other)
 {
-    return shares->share[node] > shares->share[shares->top] / 8;
+    return one->remote_cost != other->remote_cost
+               ? one->remote_cost > other->remote_cost
+               : touched_amount(use, one) > touched_amount(use, other);
 }
 
-void shares_from_matrix(NodeShares *users, NodeShares *homes, const Matrix *matrix)
-{
-    *users = *homes = (NodeShares){0};
-    for (size_t i = 0; i < matrix->count; i++) {
-        const MatrixCell *cell = &matrix->at[i];
-        if (cell->cpu_node < ADVICE_MAX_NODES && cell->page_node < ADVICE_MAX_NODES) {
-            users->share[cell->cpu_node] += cell->weight.cost;
-            homes->share[cell->page_node] += cell->weight.cost;
-        }
-    }
-    shares_normalise(users);
-    shares_normalise(homes);
-}
-
-char *shares_describe(const NodeShares *shares)
-{
-    if (shares->count > MOST_NODES_DESCRIBED)
-        return g_strdup_printf("%zu nodes (node %u most, with %s)", shares->count, shares->top,
-                               format_percent(shares->share[shares->top]).text);
-    GString *text = g_string_new(NULL);
-    for (size_t node = 0, left = shares->count; left; node++) {
-        if (!shares_includes(shares, node))
-            continue;
-        left--;
-        g_string_append_printf(text, "node %zu (%s)%s", node,
-                               format_percent(shares->share[node]).text,
-                               left > 1 ? ", "
-                               : left   ? " and "
-                                        : "");
-    }
-    return g_string_free(text, false);
-}
-
-char *shares_node_list(const NodeShares *shares)
-{
-    GString *text = g_string_new(NULL);
-    for (size_t node = 0; node < ADVICE_MAX_NODES; node++) {
-        if (shares_includes(shares, node))
-            g_string_append_printf(text, "%s%zu", text->len ? "," : "", node);
-    }
-    return g_string_free(text, false);
-}
-
-/* By each thread's usual node, so that one wandering thread does not look like many users. */
-static void shares_from_threads(NodeShares *shares, const ModelSite *site)
-{
-    *shares = (NodeShares){0};
-    for (size_t i = 0; i < site->threads.count; i++) {
-        const SiteThread *user = &site->threads.at[i];
-        if (user->thread->main_node < ADVICE_MAX_NODES)
-            shares->share[user->thread->main_node] += user->weight.samples;
-    }
-    shares_normalise(shares);
-}
-
-/* The chance that two samples in one part of the block come from different nodes. Counting pairs
- * keeps it unbiased with few samples a part. NAN without any pair. */
-static double mixing_in_parts(const ModelSite *site)
-{
-    double mixed = 0;
-    double total = 0;
-    for (size_t part = 0; part < SITE_PARTS; part++) {
-        double by_node[ADVICE_MAX_NODES] = {0};
-        double samples = 0;
-        double squares = 0;
-        for (size_t i = 0; i < site->threads.count; i++) {
-            const SiteThread *user = &site->threads.at[i];
-            if (!user->parts || user->thread->main_node >= ADVICE_MAX_NODES)
-                continue;
-            double *sum = &by_node[user->thread->main_node];
-            squares += user->parts[part] * (2 * *sum + user->parts[part]);
-            *sum += user->parts[part];
-            samples += user->parts[part];
-        }
-        if (samples > 1) {
-            mixed += (samples * samples - squares) / (samples - 1);
-            total += samples;
-        }
-    }
-    return total >= ENOUGH_SAMPLES ? mixed / total : NAN;
-}
-
-static Sharing judge_sharing(const ModelSite *site)
-{
-    NodeShares nodes;
-    shares_from_threads(&nodes, site);
-    if (nodes.count < 2)
-        return SHARING_ONE_NODE;
-    double if_all_share = 1;
-    for (size_t node = 0; node < ADVICE_MAX_NODES; node++)
-        if_all_share -= nodes.share[node] * nodes.share[node];
-
-    /* Parts that do not mix prove a partition. Parts that do may still be split finer, or be
-     * parts of different blocks, so only pages can prove sharing. */
-    if (mixing_in_parts(site) < if_all_share / 3)
-        return SHARING_PARTITIONED;
-    if (site->page_revisits < LEAST_REVISITS)
-        return SHARING_UNKNOWN;
-    return site->shared_page_revisits / site->page_revisits < if_all_share / 2 ? SHARING_PARTITIONED
-                                                                               : SHARING_EVERYWHERE;
-}
-
-static void find_toucher(SiteUse *use)
+static void find_toucher(const Model *model, SiteUse *use)
 {
     const ModelSite *site = use->site;
     if (site->counters.value[COUNTER_HISTORY_UNKNOWN] > use->weight.samples / 2)
         return;
-    double bytes = 0;
     double inherited = 0;
-    for (size_t i = 0; i < site->touchers.count; i++) {
-        bytes += site->touchers.at[i].bytes;
+    for (size_t i = 0; i < site->touchers.count; i++)
         inherited += site->touchers.at[i].inherited_samples;
-    }
-    /* Small and reused blocks lie on pages whose first touch counts for another site. */
-    bool by_samples = inherited > use->weight.samples / 2;
-    double total = by_samples ? inherited : bytes;
-    double most = 0;
-    for (size_t i = 0; i < site->touchers.count; i++) {
+    use->has_inherited_pages = inherited > use->weight.samples / 2;
+    find_main_toucher(model, use);
+    for (size_t i = 0; use->main_toucher && i < site->touchers.count; i++) {
         const SiteToucher *toucher = &site->touchers.at[i];
-        double amount = by_samples ? toucher->inherited_samples : toucher->bytes;
-        if (amount > most) {
-            most = amount;
+        if (!use->toucher || costs_more(use, toucher, use->toucher))
             use->toucher = toucher;
+    }
+}
+
+static Sharing judge_own_sharing(const ModelSite *site)
+{
+    g_autoptr(SharingEvidence) evidence = sharing_evidence_new();
+    sharing_evidence_add(evidence, site);
+    return sharing_judge(evidence);
+}
+
+static const char *function_of(const SiteUse *use)
+{
+    return use->site->frame.function ? use->site->frame.function : use->site->key;
+}
+
+/* Sites with small blocks have no parts, so they tell nothing about the others. */
+static void borrow_sharing(SiteUse *uses, size_t count)
+{
+    g_autoptr(GHashTable) by_function =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)sharing_evidence_free);
+    g_autoptr(SharingEvidence) all = sharing_evidence_new();
+    for (size_t i = 0; i < count; i++) {
+        if (site_has_small_blocks(uses[i].site))
+            continue;
+        const char *function = function_of(&uses[i]);
+        if (!g_hash_table_contains(by_function, function))
+            g_hash_table_insert(by_function, (void *)function, sharing_evidence_new());
+        sharing_evidence_add(g_hash_table_lookup(by_function, function), uses[i].site);
+        sharing_evidence_add(all, uses[i].site);
+    }
+    Sharing in_program = sharing_judge(all);
+    for (size_t i = 0; i < count; i++) {
+        SiteUse *use = &uses[i];
+        if (use->sharing.kind != SHARING_UNKNOWN || site_has_small_blocks(use->site))
+            continue;
+        Sharing borrowed = sharing_judge(g_hash_table_lookup(by_function, function_of(use)));
+        if (borrowed.kind == SHARING_UNKNOWN)
+            borrowed = in_program;
+        /* With this many samples, its own parts have been seen to mix. */
+        bool contradicts =
+            use->weight.samples >= 2 * ENOUGH_SAMPLES && borrowed.kind != SHARING_EVERYWHERE;
+        if (borrowed.kind == SHARING_ONE_NODE)
+            contradicts |= use->users.count > 1 || use->users.top != borrowed.main_node;
+        if (!contradicts)
+            use->sharing = borrowed;
+    }
+}
+
+SiteUse *site_uses_measure(const Model *model, size_t *count)
+{
+    SiteUse *uses = g_new(SiteUse, MIN(model->sites.count, MOST_SITES));
+    *count = 0;
+    for (size_t i = 0; i < model->sites.count && *count < MOST_SITES; i++) {
+        const ModelSite *site = &model->sites.at[i];
+        double bytes = site->peak_bytes > 0 ? site->peak_bytes : site->bytes;
+        if (site->kind == SITE_UNKNOWN || site->counters.value[COUNTER_COST] <= 0)
+            continue;
+        SiteUse *use = &uses[(*count)++];
+        *use = (SiteUse){
+            .site = site,
+            .weight = counters_weight(&site->counters),
+            .remote = counters_remote_share(&site->counters),
+            .memory_cost = !model->is_hardware && bytes > 0 && bytes < CORE_CACHE_BYTES
+                               ? 0
+                               : site->counters.value[COUNTER_COST],
+            .bytes = bytes,
+            .sharing = judge_own_sharing(site),
+        };
+        shares_from_matrix(&use->users, &use->homes, &site->matrix);
+        find_toucher(model, use);
+    }
+    borrow_sharing(uses, *count);
+    return uses;
+}
+
+bool site_was_touched_serially(const SiteUse *use)
+{
+    return use->main_toucher_share >= SERIAL_SHARE;
+}
+
+bool site_is_short_lived(const ModelSite *site)
+{
+    return site->peak_bytes > 0 && !site->has_small_blocks &&
+           site->bytes > SHORT_LIVED_TURNOVERS * site->peak_bytes;
+}
+
+bool site_has_small_blocks(const ModelSite *site)
+{
+    return site->kind == SITE_HEAP &&
+           (site->allocations > 0 ? site->bytes < site->allocations * SMALL_BLOCK_BYTES
+                                  : site->has_small_blocks);
+}
+
+SiteGroup *site_group_new(GPtrArray *uses)
+{
+    SiteGroup *group = g_new0(SiteGroup, 1);
+    group->uses = uses;
+    g_autofree Counters *counters = g_new0(Counters, 1);
+    for (size_t i = 0; i < uses->len; i++) {
+        const SiteUse *use = uses->pdata[i];
+        counters_add(counters, &use->site->counters);
+        shares_add_matrix(&group->users, &group->homes, &use->site->matrix);
+        group->bytes += use->bytes;
+    }
+    group->weight = counters_weight(counters);
+    group->remote = counters_remote_share(counters);
+    shares_normalise(&group->users);
+    shares_normalise(&group->homes);
+    return group;
+}
+
+void site_group_free(SiteGroup *group)
+{
+    if (group)
+        g_ptr_array_unref(group->uses);
+    g_free(group);
+}
+
+GPtrArray *site_group_threads(const SiteGroup *group)
+{
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    double most = 0;
+    for (size_t i = 0; i < group->uses->len; i++) {
+        const ModelSite *site = site_group_at(group, i)->site;
+        for (size_t t = 0; t < site->threads.count; t++) {
+            const SiteThread *user = &site->threads.at[t];
+            add_to_thread(sums, user->thread, user->weight.cost);
+            most = MAX(most, *(double *)g_hash_table_lookup(sums, user->thread));
         }
     }
-    for (size_t i = 0; use->toucher && i < site->touchers.count; i++) {
-        const SiteToucher *toucher = &site->touchers.at[i];
-        if (toucher->thread == use->toucher->thread)
-            use->toucher_thread_share +=
-                (by_samples ? toucher->inherited_samples : toucher->bytes) / total;
+    GPtrArray *threads = g_ptr_array_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, sums);
+    for (void *thread, *cost; g_hash_table_iter_next(&entries, &thread, &cost);) {
+        if (*(double *)cost >= most / 20)
+            g_ptr_array_add(threads, thread);
     }
-}
-
-void site_use_measure(SiteUse *use, const ModelSite *site)
-{
-    *use = (SiteUse){
-        .site = site,
-        .weight = counters_weight(&site->counters),
-        .remote = counters_remote_share(&site->counters),
-        .bytes = site->peak_bytes > 0 ? site->peak_bytes : site->bytes,
-        .sharing = judge_sharing(site),
-    };
-    shares_from_matrix(&use->users, &use->homes, &site->matrix);
-    for (size_t i = 0; i < site->threads.count; i++)
-        use->threads += site->threads.at[i].weight.cost >= site->threads.at[0].weight.cost / 20;
-    find_toucher(use);
-}
-
-static uint16_t main_node_of_part(const ModelSite *site, size_t part)
-{
-    NodeShares nodes = {0};
-    for (size_t i = 0; i < site->threads.count; i++) {
-        const SiteThread *user = &site->threads.at[i];
-        if (user->parts && user->thread->main_node < ADVICE_MAX_NODES)
-            nodes.share[user->thread->main_node] += user->parts[part];
-    }
-    shares_normalise(&nodes);
-    return nodes.count ? nodes.top : NODE_UNKNOWN;
-}
-
-void site_use_split(const SiteUse *use, uint16_t split[SITE_PARTS])
-{
-    for (size_t part = 0; part < SITE_PARTS; part++) {
-        split[part] =
-            use->sharing == SHARING_PARTITIONED ? main_node_of_part(use->site, part) : NODE_UNKNOWN;
-        if (split[part] == NODE_UNKNOWN && part > 0)
-            split[part] = split[part - 1];
-    }
-    for (size_t part = SITE_PARTS - 1; part-- > 0;) {
-        if (split[part] == NODE_UNKNOWN)
-            split[part] = split[part + 1];
-    }
-}
-
-bool site_fits_cache(const Model *model, const SiteUse *use)
-{
-    return !model->is_hardware && use->bytes > 0 && use->bytes < CORE_CACHE_BYTES;
-}
-
-static bool file_matches(const ModelSite *site, const char *pattern)
-{
-    g_autofree char *file = site->frame.file ? g_utf8_make_valid(site->frame.file, -1) : NULL;
-    return file && g_regex_match_simple(pattern, file, 0, 0);
-}
-
-bool site_is_fortran(const ModelSite *site)
-{
-    return file_matches(site, "(?i)\\.f(or|[0-9]{2})?$");
-}
-
-bool site_is_cplusplus(const ModelSite *site)
-{
-    return file_matches(site, "\\.(cc|cpp|cxx|C|hpp|hh)$");
+    return threads;
 }

@@ -1,57 +1,62 @@
-/* How a site is used, boiled down to what the rules ask. */
+/* How the sites are used, boiled down to what the rules ask. */
 #pragma once
 
-#include "analysis/model/model.h"
-
-#define ADVICE_MAX_NODES 1024
-
-/* Cost by node. */
-typedef struct {
-    double share[ADVICE_MAX_NODES];
-    uint16_t top; /* the node with the most */
-    size_t count; /* of the nodes with a real part in it */
-} NodeShares;
-
-typedef enum {
-    SHARING_ONE_NODE,    /* its threads run on one node */
-    SHARING_PARTITIONED, /* each page is mostly used from one node */
-    SHARING_EVERYWHERE,  /* the same pages are used from several nodes */
-    SHARING_UNKNOWN,     /* one of the last two */
-} Sharing;
+#include "analysis/findings/node_shares.h"
+#include "analysis/findings/sharing.h"
 
 typedef struct {
     const ModelSite *site;
     Weight weight;
     Share remote;
-    double bytes;     /* live at once */
-    NodeShares users; /* by the node of the CPU */
-    NodeShares homes; /* by the node of the page */
-    size_t threads;
+    double memory_cost; /* leaves out what the caches served */
+    double bytes;       /* live at once */
+    NodeShares users;   /* by the node of the CPU */
+    NodeShares homes;   /* by the node of the page */
+    /* A site with too few samples is taken to be used like the others of its function or, failing
+     * that, of the program. */
     Sharing sharing;
-    bool explained; /* a finding has claimed its remote cost */
 
-    /* Of the pages' first touches; the first is NULL where too few of them are known. */
+    /* Of the pages' first touches. `toucher` is the one whose pages cost most, and is NULL where
+     * too few are known. */
     const SiteToucher *toucher;
-    double toucher_thread_share; /* of that toucher's thread, at any line */
+    const ModelThread *main_toucher; /* the thread that touched most */
+    double main_toucher_share;       /* summed over the profiles, for the top thread of each */
+    bool has_inherited_pages; /* most samples are on pages first touched for something else */
+
+    bool has_cause; /* a rule knows why its accesses are remote */
+    bool explained; /* and a finding has claimed that cost */
 } SiteUse;
 
-void shares_from_matrix(NodeShares *users, NodeShares *homes, const Matrix *matrix);
+/* The sites that go to memory at all, costliest first, for g_free(). */
+SiteUse *site_uses_measure(const Model *model, size_t *count);
 
-/* Such as "node 0 (52%) and node 1 (48%)", for g_free(). */
-char *shares_describe(const NodeShares *shares);
+bool site_was_touched_serially(const SiteUse *use);
 
-/* Such as "0,1", for g_free(). */
-char *shares_node_list(const NodeShares *shares);
+/* Its blocks come and go so often that placing each would cost more than it wins. */
+bool site_is_short_lived(const ModelSite *site);
 
-bool shares_includes(const NodeShares *shares, size_t node);
+/* Its blocks are a few pages or less, so that they share pages with their neighbours. */
+bool site_has_small_blocks(const ModelSite *site);
 
-void site_use_measure(SiteUse *use, const ModelSite *site);
+/* Sites with one cause, and their sums. */
+typedef struct {
+    GPtrArray *uses; /* of SiteUse */
+    Weight weight;
+    Share remote;
+    double bytes;
+    NodeShares users;
+    NodeShares homes;
+} SiteGroup;
 
-/* Gives FindingSite.split. */
-void site_use_split(const SiteUse *use, uint16_t split[SITE_PARTS]);
+/* Takes `uses`, which is not empty. */
+SiteGroup *site_group_new(GPtrArray *uses);
+void site_group_free(SiteGroup *group);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SiteGroup, site_group_free)
 
-/* The timer cannot see cache hits, so it overstates the remote cost of data this small. */
-bool site_fits_cache(const Model *model, const SiteUse *use);
+static inline SiteUse *site_group_at(const SiteGroup *group, size_t index)
+{
+    return group->uses->pdata[index];
+}
 
-bool site_is_fortran(const ModelSite *site);
-bool site_is_cplusplus(const ModelSite *site);
+/* The threads with a real part in the group's cost, as a list of ModelThread. */
+GPtrArray *site_group_threads(const SiteGroup *group);

@@ -1,6 +1,7 @@
-/* Pages live away from their users. It needs no history, so it also serves a late attach. */
-#include "analysis/findings/rule.h"
-#include "base/format.h"
+/* Pages live away from their users, for a reason that no other rule knows. It needs no history, so
+ * it also serves a late attach. */
+#include "analysis/findings/fix.h"
+#include "analysis/findings/run_setup.h"
 
 /* Then the threads left the pages, and the rule on unpinned threads has the fix. */
 static bool users_wander(const SiteUse *use)
@@ -8,47 +9,35 @@ static bool users_wander(const SiteUse *use)
     double wandering = 0;
     for (size_t i = 0; i < use->site->threads.count; i++) {
         const SiteThread *user = &use->site->threads.at[i];
-        Binding binding = user->thread->binding;
-        if (user->thread->node_changes && (binding == BINDING_FREE || binding == BINDING_SOCKET))
+        if (user->thread->node_changes && thread_is_unpinned(user->thread))
             wandering += user->weight.remote_cost;
     }
     return wandering > use->weight.remote_cost / 2;
 }
 
-static void fix_for_one_node(Finding *finding, const Model *model, const SiteUse *use)
+static unsigned cause_of(const Inquiry *inquiry G_GNUC_UNUSED, const SiteUse *use)
 {
-    unsigned node = use->users.top;
-    finding_add_action(finding, ACTION_BIND, short_text("%u", node).text);
-    finding_fix(finding,
-                "Make the first write from a thread that already runs on node %u, or allocate it "
-                "there with libnuma:",
-                node);
-    finding_fix_code(finding, "p = numa_alloc_onnode(bytes, %u);", node);
-    finding_fix(finding,
-                "If all of the program runs on node %u, this does it without a change:", node);
-    finding_fix_code(finding, "numactl --cpunodebind=%u --preferred=%u COMMAND", node, node);
-    if (model->run->mode == NP__RUN__MODE__ATTACH && model->run->pid && use->homes.top != node) {
-        finding_fix(finding, "or, for the process that is running now:");
-        finding_fix_code(finding, "migratepages %u %u %u", model->run->pid, use->homes.top, node);
-    }
-}
-
-static bool explain_site(Inquiry *inquiry, const SiteUse *use)
-{
-    if (use->sharing == SHARING_EVERYWHERE || users_wander(use))
-        return false;
     /* Evenly spread pages may be the best there is for data that all nodes turn out to use. */
-    if (use->sharing == SHARING_UNKNOWN && use->homes.count >= use->users.count)
-        return false;
-    Finding *finding =
-        finding_add_placement(inquiry, use, "Pages live away from the threads that use them");
-    if (!use->toucher)
-        finding_evidence(finding, "Who first touched it is unknown.");
-    if (use->sharing == SHARING_ONE_NODE)
-        fix_for_one_node(finding, inquiry->model, use);
-    else
-        finding_fix_parallel_touch(finding, use);
-    return true;
+    bool may_be_right =
+        !sharing_is_separable(&use->sharing) && use->homes.count >= use->users.count;
+    return may_be_right || users_wander(use) ? 0 : placement_class(use);
 }
 
-const Rule rule_misplaced_pages = {"misplaced-pages", NULL, explain_site};
+static void report(Inquiry *inquiry, const SiteGroup *group)
+{
+    Finding *finding =
+        finding_add_placement(inquiry, group, "Pages live away from the threads that use them");
+    const SiteUse *costliest = site_group_at(group, 0);
+    if (!costliest->toucher)
+        finding_evidence(finding, "Who first touched them is unknown, and so is the cause.");
+    else if (!site_was_touched_serially(costliest))
+        finding_evidence(finding, "Several threads first touched them, but not the parts that they "
+                                  "later use.");
+    fix_placement(finding, inquiry->model, group);
+}
+
+const Rule rule_misplaced_pages = {
+    .name = "misplaced-pages",
+    .cause_of = cause_of,
+    .report = report,
+};

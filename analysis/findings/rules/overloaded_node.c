@@ -1,6 +1,6 @@
 /* One node's memory serves far more than its own CPUs' part of the work. */
-#include "analysis/findings/rule.h"
-#include "base/format.h"
+#include "analysis/findings/fix.h"
+#include "analysis/findings/run_setup.h"
 
 #define MOST_SITES_NAMED 3
 
@@ -21,7 +21,7 @@ static void name_sites(Finding *finding, const Inquiry *inquiry, uint16_t node)
         const SiteUse *use = &inquiry->sites[i];
         if (use->homes.top != node || use->remote.low < 0.1)
             continue;
-        g_string_append_printf(names, "%s%s", named++ ? ", " : "", use->site->name);
+        g_string_append_printf(names, "%s%s", named++ ? ", " : "", use->site->label);
         if (use->toucher)
             finding_add_line(finding, "first-touched", use->toucher->location->line);
     }
@@ -36,10 +36,10 @@ static void examine_run(Inquiry *inquiry)
     NodeShares homes;
     shares_from_matrix(&users, &homes, &model->matrix);
     uint16_t node = homes.top;
-    double total_cost = model->total.value[COUNTER_COST];
+    double total_cost = inquiry->total_cost;
     double cost = remote_cost_on(&model->matrix, node);
     for (size_t i = 0; i < inquiry->site_count; i++) {
-        if (site_fits_cache(model, &inquiry->sites[i]))
+        if (inquiry->sites[i].memory_cost == 0)
             cost -= remote_cost_on(&inquiry->sites[i].site->matrix, node);
     }
     const Np__Node *memory = model_node(model, node);
@@ -50,10 +50,16 @@ static void examine_run(Inquiry *inquiry)
         return;
 
     for (size_t i = 0; i < inquiry->site_count; i++) {
-        if (inquiry->sites[i].explained && !site_fits_cache(model, &inquiry->sites[i]))
+        if (inquiry->sites[i].explained && inquiry->sites[i].memory_cost > 0)
             cost -= remote_cost_on(&inquiry->sites[i].site->matrix, node);
     }
-    Finding *finding = finding_add(inquiry, NULL, inquiry->threads_explain ? 0 : cost,
+    /* Where the other findings explain it, it has only one thing to add. */
+    bool is_explained = inquiry->threads_explain || cost < total_cost * LEAST_COST_SHARE;
+    bool can_shrink =
+        run_fits_on_node(model, node) && !run_has_numactl_option(model, "--cpunodebind");
+    if (is_explained && !can_shrink)
+        return;
+    Finding *finding = finding_add(inquiry, inquiry->threads_explain ? 0 : cost,
                                    "Node %u serves most of the memory", node);
     g_autofree char *running = shares_describe(&users);
     g_autofree char *nodes = shares_node_list(&users);
@@ -61,13 +67,17 @@ static void examine_run(Inquiry *inquiry)
                      "%s of the cost falls on pages of node %u, while the work runs on %s.",
                      format_percent(homes.share[node]).text, node, running);
     name_sites(finding, inquiry, node);
-    finding_add_run_action(finding, ACTION_INTERLEAVE, nodes);
-    finding_add_run_action(finding, ACTION_RUN_ON_NODE, short_text("%u", node).text);
-    finding_fix(finding, "Have each thread first touch the data that it uses. If one node's CPUs "
-                         "are enough, run there instead:");
-    finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", node);
-    finding_fix(finding, "Failing both, this evens the load, though the remote share stays:");
-    finding_fix_code(finding, "numactl --interleave=%s COMMAND", nodes);
+    if (is_explained)
+        finding_fix(finding, "The other findings are its cause, and their fixes come first.");
+    else
+        finding_fix(finding,
+                    "No one site is the cause; --by-first-touch shows who placed the pages.");
+    if (can_shrink) {
+        finding_add_run_action(finding, ACTION_RUN_ON_NODE, short_text("%u", node).text);
+        finding_fix(finding, "The threads and the memory would fit on that node alone:");
+        finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", node);
+    }
+    fix_with_interleaved_run(finding, model, nodes);
 }
 
-const Rule rule_overloaded_node = {"overloaded-node", NULL, NULL, examine_run};
+const Rule rule_overloaded_node = {.name = "overloaded-node", .examine_run = examine_run};

@@ -1,28 +1,32 @@
 /* One thread placed data that threads on several nodes use. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/fix.h"
 
-static const char *blind_spot(const Model *model)
+static unsigned cause_of(const Inquiry *inquiry G_GNUC_UNUSED, const SiteUse *use)
 {
-    return model_lacks_page_history(model)
-               ? "pages were first touched before the recording, or unseen; use numaprof record"
-               : NULL;
+    bool has_one_home =
+        use->homes.count < MAX(use->users.count, 2) || use->site->profiles.count > 1;
+    return use->sharing.kind != SHARING_ONE_NODE && site_was_touched_serially(use) && has_one_home
+               ? placement_class(use)
+               : 0;
 }
 
-static bool explain_site(Inquiry *inquiry, const SiteUse *use)
+static void report(Inquiry *inquiry, const SiteGroup *group)
 {
-    if (use->sharing == SHARING_ONE_NODE || !use->toucher || use->toucher_thread_share < 0.8)
-        return false;
-    Finding *finding =
-        finding_add_placement(inquiry, use, "One thread first touches data that several nodes use");
-    finding_fix_parallel_touch(finding, use);
-    if (use->sharing == SHARING_UNKNOWN) {
-        g_autofree char *nodes = shares_node_list(&use->users);
-        finding_add_action(finding, ACTION_INTERLEAVE, nodes);
-        finding_fix(finding, "The samples are too few to tell whether each thread keeps to its own "
-                             "part. If they all use all of it, spread the pages instead:");
-        finding_fix_code(finding, "numactl --interleave=%s COMMAND", nodes);
-    }
-    return true;
+    bool is_small = site_has_small_blocks(site_group_at(group, 0)->site);
+    Finding *finding = finding_add_placement(
+        inquiry, group,
+        is_small ? "One thread allocates many small blocks that several nodes use"
+                 : "One thread first touches data that several nodes use");
+    if (is_small)
+        finding_evidence(finding,
+                         "The allocator writes a header beside each block, so the loop that "
+                         "allocates them places their pages, whoever fills them.");
+    fix_placement(finding, inquiry->model, group);
 }
 
-const Rule rule_serial_first_touch = {"serial-first-touch", blind_spot, explain_site};
+const Rule rule_serial_first_touch = {
+    .name = "serial-first-touch",
+    .blind_spot = model_lacks_page_history,
+    .cause_of = cause_of,
+    .report = report,
+};

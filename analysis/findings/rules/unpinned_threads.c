@@ -1,6 +1,6 @@
 /* Busy threads may run on several nodes, so the scheduler can take them from their pages. */
-#include "analysis/findings/rule.h"
-#include "base/format.h"
+#include "analysis/findings/fix.h"
+#include "analysis/findings/run_setup.h"
 
 typedef struct {
     size_t threads;
@@ -20,18 +20,13 @@ static const char *blind_spot(const Model *model)
                : NULL;
 }
 
-static bool is_unpinned(const ModelThread *thread)
-{
-    return thread->binding == BINDING_FREE || thread->binding == BINDING_SOCKET;
-}
-
 static Unpinned count_unpinned(const Model *model)
 {
     Unpinned unpinned = {0};
     for (size_t i = 0; i < model->threads.count; i++) {
         const ModelThread *thread = &model->threads.at[i];
         Weight weight = counters_weight(&thread->counters);
-        if (!is_unpinned(thread) || weight.samples <= 0)
+        if (!thread_is_unpinned(thread) || weight.samples <= 0)
             continue;
         unpinned.threads++;
         unpinned.socket_bound += thread->binding == BINDING_SOCKET;
@@ -50,7 +45,7 @@ static double explained_cost(const Inquiry *inquiry)
     for (size_t i = 0; i < inquiry->site_count; i++) {
         const ModelSite *site = inquiry->sites[i].site;
         for (size_t t = 0; inquiry->sites[i].explained && t < site->threads.count; t++) {
-            if (is_unpinned(site->threads.at[t].thread))
+            if (thread_is_unpinned(site->threads.at[t].thread))
                 cost += site->threads.at[t].weight.remote_cost;
         }
     }
@@ -75,34 +70,64 @@ static void add_evidence(Finding *finding, const Unpinned *unpinned, double tota
         finding_evidence(finding, "None changed nodes in this run, but in another they may.");
 }
 
+static bool asks_openmp_to_bind(const Model *model)
+{
+    const char *bind = run_environment(model, "OMP_PROC_BIND");
+    return bind && g_ascii_strcasecmp(bind, "false") != 0;
+}
+
+static void advise_pinning(Finding *finding, const Model *model)
+{
+    g_autoptr(GPtrArray) busy = run_busy_threads(model);
+    const char *places = run_environment(model, "OMP_PLACES");
+    finding_add_run_action(finding, ACTION_PIN_THREADS, NULL);
+    if (model->run->has_rank)
+        finding_fix(finding, "Bind each rank to a node: with Open MPI add --map-by numa --bind-to "
+                             "numa to mpirun, and with Slurm add --cpu-bind=ldoms to srun.");
+    if (!run_uses_openmp(model) || threads_are_processes(busy)) {
+        finding_fix(finding,
+                    "Pin each %s before it first touches its data, with sched_setaffinity.",
+                    threads_are_processes(busy) ? "worker" : "thread");
+    } else if (asks_openmp_to_bind(model) && (!places || g_str_equal(places, "cores"))) {
+        finding_fix(finding,
+                    "OMP_PROC_BIND is set, so these threads are not OpenMP's, or something "
+                    "widened their affinity later; --pinning shows each change.");
+    } else {
+        finding_fix(finding, "Pin each thread before it first touches its data:");
+        finding_fix_code(finding, "OMP_PLACES=cores OMP_PROC_BIND=spread COMMAND");
+        return;
+    }
+    fix_with_plan(finding, model);
+}
+
 static void examine_run(Inquiry *inquiry)
 {
     const Model *model = inquiry->model;
-    double total_cost = model->total.value[COUNTER_COST];
+    double total_cost = inquiry->total_cost;
     Unpinned unpinned = count_unpinned(model);
     if (model->prediction || !unpinned.busiest || unpinned.weight.samples < ENOUGH_SAMPLES ||
         unpinned.weight.cost <= total_cost / 10)
         return;
 
     Finding *finding = finding_add(
-        inquiry, NULL, unpinned.weight.remote_cost - explained_cost(inquiry), "%s",
+        inquiry, unpinned.weight.remote_cost - explained_cost(inquiry), "%s",
         unpinned.wanderers ? "Threads wander between nodes" : "Threads are not pinned to a node");
     inquiry->threads_explain = true;
     add_evidence(finding, &unpinned, total_cost);
-    if (unpinned.threads == 1 && unpinned.busiest->main_node != NODE_UNKNOWN) {
-        finding_add_run_action(finding, ACTION_RUN_ON_NODE,
-                               short_text("%u", unpinned.busiest->main_node).text);
+    uint16_t node = unpinned.busiest->main_node;
+    g_autoptr(GPtrArray) busy = run_busy_threads(model);
+    if (busy->len == 1 && run_fits_on_node(model, node) &&
+        !run_has_numactl_option(model, "--cpunodebind")) {
+        finding_add_run_action(finding, ACTION_RUN_ON_NODE, short_text("%u", node).text);
         finding_fix(finding, "Keep the program on one node:");
-        finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", unpinned.busiest->main_node);
-        return;
+        finding_fix_code(finding, "numactl --cpunodebind=%u COMMAND", node);
+    } else {
+        advise_pinning(finding, model);
     }
-    finding_add_run_action(finding, ACTION_PIN_THREADS, NULL);
-    finding_fix(finding, "Pin each thread before it first touches its data. With OpenMP:");
-    finding_fix_code(finding, "OMP_PLACES=cores OMP_PROC_BIND=spread COMMAND");
-    finding_fix(finding, "%s",
-                model->run->has_rank ? "With Open MPI, add --bind-to core to mpirun; with Slurm, "
-                                       "add --cpu-bind=cores to srun."
-                                     : "Other threads can call numa_run_on_node(node) first.");
 }
 
-const Rule rule_unpinned_threads = {"unpinned-threads", blind_spot, NULL, examine_run};
+const Rule rule_unpinned_threads = {
+    .name = "unpinned-threads",
+    .blind_spot = blind_spot,
+    .examine_run = examine_run,
+};

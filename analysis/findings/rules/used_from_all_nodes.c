@@ -1,6 +1,6 @@
 /* Several nodes use the same pages, so that no single home is right. */
-#include "analysis/findings/rule.h"
-#include "base/format.h"
+#include "analysis/findings/fix.h"
+#include "analysis/findings/run_setup.h"
 
 /* A first touch within memset and its like is credited to the call, and their stores are not. */
 static bool initialises(const ModelSite *site, const ModelLocation *location)
@@ -43,50 +43,77 @@ static bool seems_read_only(const Model *model, const SiteUse *use)
            use->weight.stores <= use->weight.samples / 4;
 }
 
-static void advise_copies(Finding *finding, const SiteUse *use)
+static bool is_lopsided(const NodeShares *homes, const NodeShares *users)
 {
-    finding_evidence(finding, "Next to no stores were sampled after its initialisation.");
+    return homes->share[homes->top] > 1.5 / (double)MAX(users->count, 2);
+}
+
+static unsigned cause_of(const Inquiry *inquiry, const SiteUse *use)
+{
+    enum { READ_AND_SPREAD = 1, WRITTEN_AND_SPREAD, LOPSIDED };
+    if (use->sharing.kind != SHARING_EVERYWHERE)
+        return 0;
+    if (!is_lopsided(&use->homes, &use->users))
+        return seems_read_only(inquiry->model, use) ? READ_AND_SPREAD : WRITTEN_AND_SPREAD;
+    if (site_has_small_blocks(use->site) && !placement_is_interleaving(use))
+        return 0;
+    return LOPSIDED + placement_class(use);
+}
+
+/* The bytes that seem to be only read, if they bear most of the cost and each node has room. */
+static double bytes_to_copy(const Model *model, const SiteGroup *group)
+{
+    double bytes = 0;
+    double cost = 0;
+    for (size_t i = 0; i < group->uses->len; i++) {
+        const SiteUse *use = site_group_at(group, i);
+        if (seems_read_only(model, use) && !site_is_short_lived(use->site)) {
+            bytes += use->bytes;
+            cost += use->weight.remote_cost;
+        }
+    }
+    for (uint16_t node = 0; node < ADVICE_MAX_NODES; node++) {
+        if (shares_includes(&group->users, node) &&
+            bytes * (1 - group->homes.share[node]) > run_room_on_node(model, node))
+            return 0;
+    }
+    return cost > group->weight.remote_cost / 2 ? bytes : 0;
+}
+
+/* No code is given: a copy goes stale at the first write, and samples can miss rare writes. */
+static void advise_copies(Finding *finding, const SiteGroup *group, double bytes)
+{
+    g_autofree char *nodes = shares_node_list(&group->users);
+    finding_add_action(finding, ACTION_REPLICATE, nodes);
+    finding_evidence(finding, "Next to no stores were sampled after the initialisation of %s.",
+                     bytes < group->bytes ? "most of it" : "the data");
     finding_fix(finding,
-                "If it is indeed only read, replicate it (%s for each node), and let each thread "
-                "read its own node's copy:",
-                format_bytes(use->bytes).text);
-    finding_fix_code(finding, "copy[node] = memcpy(numa_alloc_onnode(bytes, node), p, bytes);");
-    finding_fix_code(finding, "mine = copy[numa_node_of_cpu(sched_getcpu())];");
+                "If the source shows that it is only read from then on, a copy on each node (%s "
+                "each) would make the reads local. One process a node, such as an MPI rank, has "
+                "that effect too.",
+                format_bytes(bytes).text);
 }
 
-static void advise_interleaving(Finding *finding, const SiteUse *use)
+/* Data that all nodes write and that is evenly spread is placed as well as it can be. */
+static void report(Inquiry *inquiry, const SiteGroup *group)
 {
-    g_autofree char *nodes = shares_node_list(&use->users);
-    finding_fix(finding, "%s That evens the load on the nodes, though the remote share stays:",
-                finding->fix->len ? "Otherwise interleave it." : "Interleave it.");
-    finding_fix_code(finding, "p = numa_alloc_interleaved(bytes);");
-    finding_fix(finding, "or, for all of the program's memory:");
-    finding_fix_code(finding, "numactl --interleave=%s COMMAND", nodes);
+    const SiteUse *costliest = site_group_at(group, 0);
+    bool lopsided = is_lopsided(&costliest->homes, &costliest->users);
+    double copied_bytes = bytes_to_copy(inquiry->model, group);
+    if (!lopsided && copied_bytes == 0)
+        return;
+    Finding *finding = finding_add_placement(inquiry, group, "Several nodes use the same data");
+    finding_evidence(finding,
+                     "When a page was sampled again, it was from another node %s of the time.",
+                     format_percent(costliest->sharing.mixing).text);
+    if (lopsided)
+        fix_placement(finding, inquiry->model, group);
+    if (copied_bytes > 0)
+        advise_copies(finding, group, copied_bytes);
 }
 
-static bool explain_site(Inquiry *inquiry, const SiteUse *use)
-{
-    if (use->sharing != SHARING_EVERYWHERE)
-        return false;
-    bool read_only = seems_read_only(inquiry->model, use);
-    bool lopsided = use->homes.share[use->homes.top] > 1.5 / (double)MAX(use->users.count, 2);
-    if (!read_only && !lopsided)
-        return true; /* written by all and evenly spread: as good as it gets */
-
-    Finding *finding = finding_add_placement(inquiry, use, "Several nodes use the same data");
-    finding_evidence(
-        finding, "When a page was sampled again, it was from another node %s of the time.",
-        format_percent(use->site->shared_page_revisits / use->site->page_revisits).text);
-    g_autofree char *nodes = shares_node_list(&use->users);
-    if (lopsided)
-        finding_add_action(finding, ACTION_INTERLEAVE, nodes);
-    if (read_only)
-        finding_add_action(finding, ACTION_REPLICATE, nodes);
-    if (read_only)
-        advise_copies(finding, use);
-    if (lopsided)
-        advise_interleaving(finding, use);
-    return true;
-}
-
-const Rule rule_used_from_all_nodes = {"used-from-all-nodes", NULL, explain_site};
+const Rule rule_used_from_all_nodes = {
+    .name = "used-from-all-nodes",
+    .cause_of = cause_of,
+    .report = report,
+};
