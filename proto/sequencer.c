@@ -43,6 +43,18 @@ void sequencer_add_note(Sequencer *sequencer, const char *code, const char *text
     sequencer_add_catalog(sequencer, &catalog);
 }
 
+void sequencer_add_symbol(Sequencer *sequencer, uint32_t location, const Np__Frame *only_frame)
+{
+    Np__Symbol symbol = NP__SYMBOL__INIT;
+    symbol.location = location;
+    symbol.n_frames = 1;
+    symbol.frames = (Np__Frame *[]){(Np__Frame *)only_frame};
+    Np__Catalog catalog = NP__CATALOG__INIT;
+    catalog.n_symbols = 1;
+    catalog.symbols = (Np__Symbol *[]){&symbol};
+    sequencer_add_catalog(sequencer, &catalog);
+}
+
 void sequencer_add_event(Sequencer *sequencer, const Np__Event *event)
 {
     Np__Event *copy = message_copy(&event->base);

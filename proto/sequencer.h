@@ -10,6 +10,7 @@ Sequencer *sequencer_new(void);
 /* All of these copy. Records of one kind and one time keep their order. */
 void sequencer_add_catalog(Sequencer *sequencer, const Np__Catalog *catalog);
 void sequencer_add_note(Sequencer *sequencer, const char *code, const char *text, uint32_t pid);
+void sequencer_add_symbol(Sequencer *sequencer, uint32_t location, const Np__Frame *only_frame);
 void sequencer_add_event(Sequencer *sequencer, const Np__Event *event);
 void sequencer_add_loss(Sequencer *sequencer, uint64_t time_ns, Np__Loss__What what,
                         uint64_t count);

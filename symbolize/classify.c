@@ -49,6 +49,7 @@ static const struct {
     {"libifcore", MODULE_RUNTIME},
     {"libifcoremt", MODULE_RUNTIME},
     {"libiomp5", MODULE_RUNTIME},
+    {"libkokkoscore", MODULE_RUNTIME},
     {"libm", MODULE_RUNTIME},
     {"libnuma", MODULE_RUNTIME},
     {"libnumaprof", MODULE_RUNTIME},
@@ -58,6 +59,8 @@ static const struct {
     {"librt", MODULE_RUNTIME},
     {"libstd", MODULE_RUNTIME},
     {"libstdc++", MODULE_RUNTIME},
+    {"libtbb", MODULE_RUNTIME},
+    {"libtrilinos_kokkoscore", MODULE_RUNTIME},
 };
 
 /* "libc" is the stem of libc.so.6 and libc-2.28.so, but not of libcurl.so or libc-client.so. */
@@ -184,8 +187,9 @@ static const char *const pool_allocator_symbols[] = {
     "je_*",     "_rjem_*",   "tc_*", "_ZN8tcmalloc*", "_mi_os_*", "_PyObject_Arena*",
     "_ZN3rml*", "jemk_je_*", NULL};
 
-static const char *const library_functions[] = {"std::*",      "__gnu_cxx::*", "__cxa_*",
-                                                "_gfortran_*", "_gfortrani_*", NULL};
+static const char *const library_functions[] = {"std::*",      "__gnu_cxx::*",      "__cxa_*",
+                                                "_gfortran_*", "_gfortrani_*",      "Kokkos::*",
+                                                "tbb::*",      "mi_stl_allocator*", NULL};
 
 /* A project may have a namespace of the same name, so a frame with a file goes by its file. */
 static const char *const rust_library_functions[] = {"alloc::*", "core::*", "hashbrown::*", NULL};
@@ -330,6 +334,37 @@ Np__Activity classify_frame_activity(const char *function)
     if (find_in(waiting_functions, name))
         return NP__ACTIVITY__WAITING;
     return find_in(working_functions, name) ? NP__ACTIVITY__WORKING : NP__ACTIVITY__UNSPECIFIED;
+}
+
+/* ---- Python ---- */
+
+size_t python_path_package_length(const char *path)
+{
+    const char *folder = g_strrstr(path, "/site-packages/");
+    if (!folder)
+        folder = g_strrstr(path, "/dist-packages/");
+    if (!folder)
+        return 0;
+    const char *package = strchr(folder + 1, '/') + 1;
+    return (size_t)(package - path) + strcspn(package, "/") + 1;
+}
+
+bool python_path_is_library(const char *path)
+{
+    static const char *const generated[] = {"<frozen *", "<__array_function__ *", NULL};
+    return python_path_package_length(path) || strstr(path, "/lib/python3.") ||
+           strstr(path, "/lib64/python3.") || find_in(generated, path);
+}
+
+bool python_path_is_interpreter(const char *path)
+{
+    static const char *const names[] = {"python*", "libpython*", "platform-python*", NULL};
+    return find_in(names, base_name(path));
+}
+
+bool python_path_makes_arrays(const char *path)
+{
+    return strstr(path, "-packages/numpy/") || strstr(path, "/lib-dynload/");
 }
 
 /* ---- Mappings ---- */

@@ -28,6 +28,15 @@ Np__Activity classify_module_activity(const Np__Module *module);
 Np__Role classify_frame(const char *function, const char *file);
 Np__Activity classify_frame_activity(const char *function);
 
+/* These take the path of a Python file or of a native module. A library is the standard one, or an
+ * installed package. Those that make arrays do so only for the line of Python that calls them. */
+bool python_path_is_library(const char *path);
+bool python_path_is_interpreter(const char *path);
+bool python_path_makes_arrays(const char *path);
+
+/* How much of the path all files of its installed package share, or 0 outside of one. */
+size_t python_path_package_length(const char *path);
+
 Np__Mapping__Kind classify_mapping(const Np__Mapping *mapping);
 
 /* A stage that fills in these answers where a record lacks them. `next` must outlive the result. */

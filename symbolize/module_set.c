@@ -152,8 +152,10 @@ static void announce(ModuleSet *set, const Module *module, const Np__Mapping *ma
     message.id = module->id;
     message.path = module->path;
     message.is_system = module->role != MODULE_USER;
-    message.build_id = mapping->build_id;
-    message.is_program = !message.is_system && !strstr(module->path, ".so");
+    if (mapping) {
+        message.build_id = mapping->build_id;
+        message.is_program = !message.is_system && !strstr(module->path, ".so");
+    }
     Binary *binary = module->binary;
     if (binary) {
         message.build_id = (ProtobufCBinaryData){binary->build_id_bytes, binary->build_id};
@@ -203,6 +205,16 @@ const Module *module_set_find(ModuleSet *set, const Np__Event *event, bool *is_n
     g_hash_table_insert(set->by_identity, g_steal_pointer(&identity), entry);
     announce(set, &entry->module, mapping);
     *is_new = true;
+    return &entry->module;
+}
+
+const Module *module_set_add_without_binary(ModuleSet *set, const char *path, ModuleRole role)
+{
+    Entry *entry = g_new0(Entry, 1);
+    g_ptr_array_add(set->entries, entry);
+    entry->module = (Module){.id = set->entries->len, .path = g_strdup(path), .role = role};
+    entry->used = true; /* nothing is missing, so it gets no note */
+    announce(set, &entry->module, NULL);
     return &entry->module;
 }
 

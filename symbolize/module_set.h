@@ -15,6 +15,9 @@ void module_set_keep_root(ModuleSet *set, uint32_t pid);
 /* The module that a Mapping event maps, or NULL for code that is in no file. Sets `*is_new`. */
 const Module *module_set_find(ModuleSet *set, const Np__Event *event, bool *is_new);
 
+/* A module for code that no ELF file holds: a script, or what a process compiled as it ran. */
+const Module *module_set_add_without_binary(ModuleSet *set, const char *path, ModuleRole role);
+
 /* Says that an address was found in the module. If its file is missing, a note tells so, once. */
 void module_set_mark_used(ModuleSet *set, const Module *module);
 

@@ -82,16 +82,24 @@ static uint32_t owner_of_block(Replay *replay, Process *process, const Block *bl
 {
     const Catalog *catalog = &replay->run.catalog;
     Owner owner = {OWNER_HEAP, .stack = catalog_checked(catalog->stacks, block->stack)};
+    const char *label = catalog_get(catalog->names, block->label);
     switch (block->kind) {
+    case BLOCK_HEAP:
+        owner.text = label;
+        break;
     case BLOCK_MAPPING:
-        return owner_of_mapping(replay, process, block->address, owner.stack);
+        if (!label)
+            return owner_of_mapping(replay, process, block->address, owner.stack);
+        owner.kind = OWNER_MAPPING;
+        owner.text = label;
+        break;
     case BLOCK_ARENA:
         owner = (Owner){block->flags & BLOCK_REMEMBERED ? OWNER_OLD : OWNER_UNNAMED,
                         .text = "allocator arenas", .is_pool = true};
         break;
     case BLOCK_NAMED:
         owner.kind = OWNER_NAMED;
-        owner.text = catalog_get(catalog->names, block->label);
+        owner.text = label;
         break;
     case BLOCK_STACK:
         owner = (Owner){OWNER_STACK, .label = thread_get(replay, block->pid, block->tid,

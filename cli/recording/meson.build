@@ -3,6 +3,8 @@ sources = [
   'agent/log_translator.c',
   'agent/logged_process.c',
   'agent/pool_file.c',
+  'agent/preload.c',
+  'agent/script_stacks.c',
   'agent/shadow_lookup.c',
   'client.c',
   'heap_probes.c',

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/recording/touch_stacks.h"
 #include "symbolize/call_purpose.h"
+#include "symbolize/jit_code.h"
 #include "symbolize/module_set.h"
 #include "symbolize/symbolizer.h"
 
@@ -26,9 +27,10 @@ struct Resolver {
     ImageMap *images;
     Unwinder *unwinder;
     Symbolizer *symbolizer;
-    GHashTable *locations;       /* in modules, by key */
-    GHashTable *loose_locations; /* in none, by address */
-    GHashTable *stacks;          /* by the bytes of their locations and allocator */
+    JitCode *jit_code;
+    uint32_t location_count;
+    GHashTable *locations; /* in files, by key */
+    GHashTable *stacks;    /* by the bytes of their locations and allocator */
     GHashTable *names;
     uint64_t forgot_ns;
     uint64_t recent_variables[RECENT_VARIABLES]; /* keys that need not be asked for again */
@@ -48,7 +50,7 @@ Resolver *resolver_new(Sequencer *out, bool live)
     resolver->unwinder = unwinder_new(resolver->images);
     resolver->symbolizer = symbolizer_new();
     resolver->locations = g_hash_table_new(NULL, NULL);
-    resolver->loose_locations = g_hash_table_new(NULL, NULL);
+    resolver->jit_code = jit_code_new(resolver->modules, out, live);
     resolver->stacks = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_bytes, NULL);
     resolver->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return resolver;
@@ -65,38 +67,60 @@ static uint64_t key_of(const Module *module, uint64_t address)
     return ((uint64_t)module->id << ADDRESS_BITS) + address + module->id;
 }
 
-static void announce_location(Resolver *resolver, uint32_t id, const Module *module,
-                              uint64_t address)
+static uint32_t add_location(Resolver *resolver, const Module *module, uint64_t address)
 {
+    uint32_t id = ++resolver->location_count;
     Np__Location location = NP__LOCATION__INIT, *locations = &location;
     location.id = id;
-    location.module = module ? module->id : 0;
+    location.module = module->id;
     location.address = address;
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.n_locations = 1;
     catalog.locations = &locations;
     sequencer_add_catalog(resolver->out, &catalog);
-    if (module)
-        module_set_mark_used(resolver->modules, module);
-    if (module && module->binary)
+    module_set_mark_used(resolver->modules, module);
+    if (module->binary)
         symbolizer_want_symbol(resolver->symbolizer, module, id, address);
+    return id;
 }
 
-static uint32_t locate(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t ip)
+static uint32_t locate_in_file(Resolver *resolver, const Module *module, uint64_t address)
+{
+    void *key = (void *)key_of(module, address);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(resolver->locations, key));
+    if (!id) {
+        id = add_location(resolver, module, address);
+        g_hash_table_insert(resolver->locations, key, GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
+uint32_t resolver_locate(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t ip)
 {
     if (ip == 0)
         return 0;
     const Image *image = image_map_find(resolver->images, pid, time_ns, ip);
-    const Module *module = image ? image->module : NULL;
-    uint64_t address = image ? ip - image->bias : ip;
-    GHashTable *table = module ? resolver->locations : resolver->loose_locations;
-    void *key = (void *)(module ? key_of(module, address) : address);
-    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
-    if (id)
-        return id;
-    id = g_hash_table_size(resolver->locations) + g_hash_table_size(resolver->loose_locations) + 1;
-    g_hash_table_insert(table, key, GUINT_TO_POINTER(id));
-    announce_location(resolver, id, module, address);
+    if (image)
+        return locate_in_file(resolver, image->module, ip - image->bias);
+    const Module *module;
+    uint32_t *id = jit_code_location(resolver->jit_code, pid, time_ns, ip, &module);
+    if (!*id)
+        *id = add_location(resolver, module, ip);
+    return *id;
+}
+
+const Module *resolver_add_script(Resolver *resolver, const char *path, ModuleRole role)
+{
+    return module_set_add_without_binary(resolver->modules, path, role);
+}
+
+uint32_t resolver_locate_in_script(Resolver *resolver, const Module *script, uint64_t address,
+                                   const Np__Frame *frame)
+{
+    uint32_t known = resolver->location_count;
+    uint32_t id = locate_in_file(resolver, script, address);
+    if (id > known)
+        sequencer_add_symbol(resolver->out, id, frame);
     return id;
 }
 
@@ -119,17 +143,23 @@ static void want_variables(Resolver *resolver, uint32_t pid, uint64_t time_ns, u
 uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
                         const uint64_t *return_addresses, size_t depth)
 {
-    uint32_t locations[MAX_STACK_DEPTH + 1];
+    uint32_t locations[MAX_STACK_DEPTH];
     size_t count = 0;
     for (size_t i = 0; i < MIN(depth, MAX_STACK_DEPTH) && return_addresses[i] > 1; i++)
-        locations[count++] = locate(resolver, pid, time_ns, return_addresses[i] - 1);
-    locations[count] = 0;
+        locations[count++] = resolver_locate(resolver, pid, time_ns, return_addresses[i] - 1);
+    bool is_new;
+    return resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
+}
 
+uint32_t resolver_stack_of_locations(Resolver *resolver, const char *allocator, uint32_t *locations,
+                                     size_t count, bool *is_new)
+{
     GByteArray *bytes = g_byte_array_new();
-    g_byte_array_append(bytes, (const uint8_t *)locations, (count + 1) * sizeof *locations);
-    g_byte_array_append(bytes, (const uint8_t *)allocator, strlen(allocator));
+    g_byte_array_append(bytes, (const uint8_t *)allocator, strlen(allocator) + 1);
+    g_byte_array_append(bytes, (const uint8_t *)locations, count * sizeof *locations);
     g_autoptr(GBytes) key = g_byte_array_free_to_bytes(bytes);
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(resolver->stacks, key));
+    *is_new = !id;
     if (id)
         return id;
 
@@ -162,10 +192,10 @@ uint32_t resolver_name(Resolver *resolver, const char *text)
     return name.id;
 }
 
-uint32_t resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t address)
+const Module *resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t address)
 {
     const Image *image = image_map_find(resolver->images, pid, time_ns, address);
-    return image ? image->module->id : 0;
+    return image ? image->module : NULL;
 }
 
 /* Without the file, only the mapping is known, and offsets in it stand in for ELF addresses. */
@@ -215,8 +245,10 @@ static void follow_event(Resolver *resolver, const Np__Event *event)
     ImageMap *images = resolver->images;
     switch (event->what_case) {
     case NP__EVENT__WHAT_TASK_START:
-        if (event->tid == event->pid && !event->task_start->existed)
+        if (event->tid == event->pid && !event->task_start->existed) {
             image_map_fork(images, event->pid, event->time_ns, event->task_start->parent_pid);
+            jit_code_restart(resolver->jit_code, event->pid, event->time_ns);
+        }
         image_map_start_thread(images, event->pid, event->tid);
         break;
     case NP__EVENT__WHAT_TASK_EXIT:
@@ -224,6 +256,7 @@ static void follow_event(Resolver *resolver, const Np__Event *event)
         break;
     case NP__EVENT__WHAT_EXEC:
         image_map_exec(images, event->pid, event->time_ns);
+        jit_code_restart(resolver->jit_code, event->pid, event->time_ns);
         resolver_keep_root(resolver, event->pid);
         break;
     case NP__EVENT__WHAT_MAPPING:
@@ -307,7 +340,7 @@ static void add_samples(Resolver *resolver, const Sample *samples, size_t count)
         size_t share = MIN(count - done, COPY_SAMPLES);
         for (Sample *sample = copies; sample < copies + share; sample++) {
             *sample = samples[done++];
-            sample->location = locate(resolver, sample->pid, sample->time_ns, sample->ip);
+            sample->location = resolver_locate(resolver, sample->pid, sample->time_ns, sample->ip);
             if (sample->operation != OPERATION_NONE)
                 want_variables(resolver, sample->pid, sample->time_ns, sample->address, 1);
         }
@@ -331,8 +364,8 @@ static void add_touches(Resolver *resolver, const Batch *batch)
     g_autofree const Np__Event **stacks = touch_stacks_match(batch);
     for (size_t i = 0; i < batch->count[RECORD_TOUCH]; i++) {
         Touch touch = batch->touches[i];
-        touch.location =
-            locate(resolver, touch.pid, touch.time_ns, touching_instruction(resolver, &touch));
+        touch.location = resolver_locate(resolver, touch.pid, touch.time_ns,
+                                         touching_instruction(resolver, &touch));
         if (stacks[i]) {
             StackFrame frames[UNWIND_MAX_FRAMES];
             size_t depth = unwinder_walk(resolver->unwinder, stacks[i], frames);
@@ -380,6 +413,7 @@ void resolver_forget(Resolver *resolver, uint64_t watermark_ns)
 
 void resolver_collect(Resolver *resolver, bool wait)
 {
+    jit_code_collect(resolver->jit_code, wait);
     symbolizer_collect(resolver->symbolizer, wait, resolver->out);
 }
 
@@ -392,7 +426,7 @@ void resolver_free(Resolver *resolver)
     image_map_free(resolver->images);
     module_set_free(resolver->modules);
     g_hash_table_unref(resolver->locations);
-    g_hash_table_unref(resolver->loose_locations);
+    jit_code_free(resolver->jit_code);
     g_hash_table_unref(resolver->stacks);
     g_hash_table_unref(resolver->names);
     g_free(resolver);

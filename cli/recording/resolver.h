@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/sequencer.h"
+#include "symbolize/module.h"
 
 typedef struct Resolver Resolver;
 
@@ -16,10 +17,20 @@ RecordSink resolver_sink(Resolver *resolver);
 uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
                         const uint64_t *return_addresses, size_t depth);
 
+/* The steps of that, for a stack that also has lines of a script. */
+uint32_t resolver_locate(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t ip);
+uint32_t resolver_stack_of_locations(Resolver *resolver, const char *allocator, uint32_t *locations,
+                                     size_t count, bool *is_new);
+
+/* A script is a module whose addresses and symbols the caller makes up. */
+const Module *resolver_add_script(Resolver *resolver, const char *path, ModuleRole role);
+uint32_t resolver_locate_in_script(Resolver *resolver, const Module *script, uint64_t address,
+                                   const Np__Frame *frame);
+
 uint32_t resolver_name(Resolver *resolver, const char *text);
 
-/* The id of the module whose image holds the address, or 0. */
-uint32_t resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t address);
+/* The module whose image holds the address, or NULL. */
+const Module *resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t address);
 
 /* Holds on to a running process's root, so that its files can be read after it has gone. */
 void resolver_keep_root(Resolver *resolver, uint32_t pid);

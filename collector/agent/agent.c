@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "collector/agent/allocators.h"
+#include "collector/agent/ids.h"
+#include "collector/agent/libraries.h"
 #include "collector/agent/module.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
@@ -14,6 +16,10 @@
 #include "collector/agent/threads.h"
 
 typedef enum { PHASE_NEW, PHASE_JOINING, PHASE_LOGGING, PHASE_OFF } Phase;
+
+/* What pthread_atfork calls. That itself is not in the shared C library. */
+int register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                    void *module) __asm__("__register_atfork");
 
 __thread AgentThread agent_thread = {.generation = NO_GENERATION};
 AgentState agent_state;
@@ -47,7 +53,7 @@ static void join_after_fork(void)
     forks++;
     lane_leave_parent();
     shadow_leave_parent();
-    bool logging = pool_join(agent_thread.fork_ns, clock_now_ns()) && sites_start();
+    bool logging = pool_join(agent_thread.fork_ns, clock_now_ns()) && ids_start();
     if (logging)
         threads_log_own();
     set_phase(logging);
@@ -69,13 +75,14 @@ static bool join_at_start(void)
 {
     uint64_t start_ns = clock_now_ns();
     if (SYSTEM(SYS_madvise, &agent_state, sizeof agent_state, MADV_WIPEONFORK) < 0 ||
-        !pool_open() || !pool_join(0, start_ns) || !sites_start())
+        !pool_open() || !pool_join(0, start_ns) || !ids_start())
         return false;
     mark_own_image(start_ns);
     unwind_start();
     allocators_start();
+    libraries_start();
     threads_start();
-    pthread_atfork(note_fork, NULL, join_after_fork);
+    register_atfork(note_fork, NULL, join_after_fork, NULL);
     return true;
 }
 
@@ -104,6 +111,7 @@ bool agent_is_logging(void)
 void agent_forget_code(void)
 {
     unwind_forget_rules();
+    libraries_forget_gone();
     if (agent_is_logging())
         atomic_store(&agent_state.generation, ++last_generation);
 }
@@ -152,7 +160,16 @@ void agent_log(AgentRecord record)
     agent_leave();
 }
 
-void agent_log_call(AgentRecord record, Frame frame, AgentCall call)
+uint32_t agent_name(const char *text, size_t length)
+{
+    if (!text || !agent_enter())
+        return 0;
+    uint32_t name = ids_name(text, length < AGENT_MAX_NAME_BYTES ? length : AGENT_MAX_NAME_BYTES);
+    agent_leave();
+    return name;
+}
+
+void agent_log_call(AgentRecord record, Frame frame, unsigned call)
 {
     Lane *lane = agent_enter();
     if (!lane)

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t generation; /* the lane and its memo are good while this equals the process's */
     uint32_t forks;      /* the process's count when the thread last asked for a lane */
     bool busy;           /* inside the agent: a signal handler that allocates must stay out */
+    bool in_allocator;   /* inside one that takes its own memory from malloc */
     bool starting;       /* inside agent_start() */
     Lane *lane;
     void *last_block;
@@ -71,5 +72,8 @@ bool agent_write(Lane *lane, AgentRecord record);
 /* Logs a record that needs no site. */
 void agent_log(AgentRecord record);
 
+/* The id by which a record refers to the text, or 0. */
+uint32_t agent_name(const char *text, size_t length);
+
 /* Logs the beginning of a block, with the time and the frame's site filled in. */
-void agent_log_call(AgentRecord record, Frame frame, AgentCall call);
+void agent_log_call(AgentRecord record, Frame frame, unsigned call);

@@ -1,136 +1,120 @@
 #include "collector/agent/allocators.h"
 
-#include <link.h>
 #include <string.h>
 
+#include "collector/agent/allocator_calls.h"
+#include "collector/agent/dynamic.h"
 #include "collector/agent/heap.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
 #include "collector/agent/redirect.h"
 
-/* No hooked function takes more than four arguments, and all are integers or pointers, so one
- * signature passes them all on. No hook holds state across the call, which may throw. */
-typedef uintptr_t Word;
-typedef void *(*Function)(Word a, Word b, Word c, Word d);
+#define MAX_POOL_LIBRARIES 8
 
-/* The last column tells from the arguments a to d which block, or how many bytes. */
-#define MALLOC_LIBRARY_FUNCTIONS(ALLOCATES, RESIZES, FREES, STORES) \
-    ALLOCATES(_Znwm, CALL_NEW, a)                                   \
-    ALLOCATES(_Znam, CALL_NEW, a)                                   \
-    ALLOCATES(_ZnwmRKSt9nothrow_t, CALL_NEW, a)                     \
-    ALLOCATES(_ZnamRKSt9nothrow_t, CALL_NEW, a)                     \
-    ALLOCATES(_ZnwmSt11align_val_t, CALL_NEW, a)                    \
-    ALLOCATES(_ZnamSt11align_val_t, CALL_NEW, a)                    \
-    ALLOCATES(_ZnwmSt11align_val_tRKSt9nothrow_t, CALL_NEW, a)      \
-    ALLOCATES(_ZnamSt11align_val_tRKSt9nothrow_t, CALL_NEW, a)      \
-    FREES(_ZdlPv, a)                                                \
-    FREES(_ZdaPv, a)                                                \
-    FREES(_ZdlPvm, a)                                               \
-    FREES(_ZdaPvm, a)                                               \
-    FREES(_ZdlPvRKSt9nothrow_t, a)                                  \
-    FREES(_ZdaPvRKSt9nothrow_t, a)                                  \
-    FREES(_ZdlPvSt11align_val_t, a)                                 \
-    FREES(_ZdaPvSt11align_val_t, a)                                 \
-    FREES(_ZdlPvmSt11align_val_t, a)                                \
-    FREES(_ZdaPvmSt11align_val_t, a)                                \
-    FREES(_ZdlPvSt11align_val_tRKSt9nothrow_t, a)                   \
-    FREES(_ZdaPvSt11align_val_tRKSt9nothrow_t, a)                   \
-    ALLOCATES(mallocx, CALL_MALLOCX, a)                             \
-    RESIZES(rallocx, CALL_RALLOCX, a, b)                            \
-    FREES(dallocx, a)                                               \
-    FREES(sdallocx, a)                                              \
-    ALLOCATES(tc_malloc, CALL_MALLOC, a)                            \
-    ALLOCATES(tc_calloc, CALL_CALLOC, (a) * (b))                    \
-    ALLOCATES(tc_memalign, CALL_MEMALIGN, b)                        \
-    STORES(tc_posix_memalign, CALL_POSIX_MEMALIGN, a, c)            \
-    RESIZES(tc_realloc, CALL_REALLOC, a, b)                         \
-    FREES(tc_free, a)                                               \
-    FREES(tc_free_sized, a)
-
-#define MEMKIND_FUNCTIONS(ALLOCATES, RESIZES, FREES, STORES) \
-    ALLOCATES(hbw_malloc, CALL_HBW, a)                       \
-    ALLOCATES(hbw_calloc, CALL_HBW, (a) * (b))               \
-    STORES(hbw_posix_memalign, CALL_HBW, a, c)               \
-    STORES(hbw_posix_memalign_psize, CALL_HBW, a, c)         \
-    RESIZES(hbw_realloc, CALL_HBW, a, b)                     \
-    FREES(hbw_free, a)                                       \
-    ALLOCATES(memkind_malloc, CALL_MEMKIND, b)               \
-    ALLOCATES(memkind_calloc, CALL_MEMKIND, (b) * (c))       \
-    STORES(memkind_posix_memalign, CALL_MEMKIND, b, d)       \
-    RESIZES(memkind_realloc, CALL_MEMKIND, b, c)             \
-    FREES(memkind_free, b)
-
-static LoadedModule malloc_library, memkind_library, agent_image;
+static LoadedModule agent_image;
 static bool program_has_own_heap;
 
-ALWAYS_INLINE void *call_original(Function original, Word a, Word b, Word c, Word d)
+/* The libraries that carve blocks out of mappings of their own. */
+static LoadedModule pool_libraries[MAX_POOL_LIBRARIES];
+static _Atomic size_t pool_library_count;
+
+static bool is_in_pool_library(uintptr_t address)
+{
+    for (size_t i = 0; i < pool_library_count; i++)
+        if (module_holds(&pool_libraries[i], address))
+            return true;
+    return false;
+}
+
+/* One entry point of an allocator calls or jumps to another. The outermost hook notes the block. */
+ALWAYS_INLINE bool is_inner_call(Frame frame)
+{
+    return agent_thread.in_allocator || module_holds(&agent_image, frame[1]) ||
+           is_in_pool_library(frame[1]);
+}
+
+/* The runtimes of OpenMP and TBB take memory from malloc, which is no array of their caller's.
+ * Other allocators may throw, so no state is held across their calls. */
+ALWAYS_INLINE void *call_original(AgentCall call, AnyFunction original, Word a, Word b, Word c,
+                                  Word d, Word e, Word f)
 {
     heap_expect_block();
-    return original(a, b, c, d);
+    if (call != CALL_OPENMP && call != CALL_SCALABLE)
+        return original(a, b, c, d, e, f);
+    agent_thread.in_allocator = true;
+    void *result = original(a, b, c, d, e, f);
+    agent_thread.in_allocator = false;
+    heap_expect_block();
+    return result;
 }
 
-#define DEFINE_ALLOCATES(name, call, bytes)                        \
-    static Function original_##name;                               \
-    static void *hook_##name(Word a, Word b, Word c, Word d)       \
-    {                                                              \
-        void *result = call_original(original_##name, a, b, c, d); \
-        heap_begin_once(result, bytes, 0, THIS_FRAME(), call);     \
-        return result;                                             \
+#define DEFINE_HOOK(name, body)                                              \
+    static AnyFunction original_##name;                                      \
+    static void *hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) \
+    {                                                                        \
+        if (is_inner_call(THIS_FRAME()))                                     \
+            return original_##name(a, b, c, d, e, f);                        \
+        void *result;                                                        \
+        body;                                                                \
+        return result;                                                       \
     }
 
-#define DEFINE_RESIZES(name, call, block, bytes)                   \
-    static Function original_##name;                               \
-    static void *hook_##name(Word a, Word b, Word c, Word d)       \
-    {                                                              \
-        Resizing resizing = heap_before_resize((void *)(block));   \
-        void *result = call_original(original_##name, a, b, c, d); \
-        heap_after_resize(&resizing, result || !(bytes));          \
-        heap_begin_once(result, bytes, 0, THIS_FRAME(), call);     \
-        return result;                                             \
-    }
+#define CALL_ORIGINAL(name, call) result = call_original(call, original_##name, a, b, c, d, e, f)
 
-#define DEFINE_FREES(name, block)                            \
-    static Function original_##name;                         \
-    static void *hook_##name(Word a, Word b, Word c, Word d) \
-    {                                                        \
-        heap_end((void *)(block));                           \
-        return original_##name(a, b, c, d);                  \
-    }
+#define DEFINE_ALLOCATES(name, call, bytes)                    \
+    DEFINE_HOOK(name, {                                        \
+        CALL_ORIGINAL(name, call);                             \
+        heap_begin_once(result, bytes, 0, THIS_FRAME(), call); \
+    })
+
+#define DEFINE_RESIZES(name, call, block, bytes)                 \
+    DEFINE_HOOK(name, {                                          \
+        Resizing resizing = heap_before_resize((void *)(block)); \
+        CALL_ORIGINAL(name, call);                               \
+        heap_after_resize(&resizing, result || (bytes) == 0);    \
+        heap_begin_once(result, bytes, 0, THIS_FRAME(), call);   \
+    })
 
 #define DEFINE_STORES(name, call, destination, bytes)                               \
-    static Function original_##name;                                                \
-    static void *hook_##name(Word a, Word b, Word c, Word d)                        \
-    {                                                                               \
-        void *failure = call_original(original_##name, a, b, c, d);                 \
-        if ((int)(Word)failure == 0)                                                \
+    DEFINE_HOOK(name, {                                                             \
+        CALL_ORIGINAL(name, call);                                                  \
+        if ((int)(Word)result == 0)                                                 \
             heap_begin_once(*(void **)(destination), bytes, 0, THIS_FRAME(), call); \
-        return failure;                                                             \
+    })
+
+#define DEFINE_FREES(name, block)                                            \
+    static AnyFunction original_##name;                                      \
+    static void *hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) \
+    {                                                                        \
+        heap_end((void *)(block));                                           \
+        return original_##name(a, b, c, d, e, f);                            \
     }
 
-MALLOC_LIBRARY_FUNCTIONS(DEFINE_ALLOCATES, DEFINE_RESIZES, DEFINE_FREES, DEFINE_STORES)
-MEMKIND_FUNCTIONS(DEFINE_ALLOCATES, DEFINE_RESIZES, DEFINE_FREES, DEFINE_STORES)
-
 #define ROW(name, ...) {#name, (void *)hook_##name, (void **)&original_##name},
-static const Redirect malloc_redirects[] = {MALLOC_LIBRARY_FUNCTIONS(ROW, ROW, ROW, ROW)};
-static const Redirect memkind_redirects[] = {MEMKIND_FUNCTIONS(ROW, ROW, ROW, ROW)};
+#define DEFINE_FAMILY(table, FUNCTIONS)                                      \
+    FUNCTIONS(DEFINE_ALLOCATES, DEFINE_RESIZES, DEFINE_FREES, DEFINE_STORES) \
+    static const Redirect table[] = {FUNCTIONS(ROW, ROW, ROW, ROW)};
 
-static int find_memkind(struct dl_phdr_info *info, size_t size, void *context)
-{
-    (void)size;
-    return strstr(info->dlpi_name, "/libmemkind.so") &&
-           module_find((uintptr_t)info->dlpi_phdr, context);
-}
+DEFINE_FAMILY(malloc_library_calls, MALLOC_LIBRARY_FUNCTIONS)
+DEFINE_FAMILY(memkind_calls, MEMKIND_FUNCTIONS)
+DEFINE_FAMILY(mimalloc_calls, MIMALLOC_FUNCTIONS)
+DEFINE_FAMILY(tbb_calls, TBB_FUNCTIONS)
+DEFINE_FAMILY(openmp_calls, OPENMP_FUNCTIONS)
 
-/* A program that is not position-independent and takes malloc's address has a stub of that name. */
-static bool is_defined_before_agent(const char *name)
-{
-    void *address = dlsym(RTLD_DEFAULT, name);
-    Dl_info info;
-    const Elf64_Sym *symbol = NULL;
-    return !module_holds(&agent_image, (uintptr_t)address) &&
-           dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF;
-}
+/* A library is known by a name that it defines, since packagers rename the files. */
+static const struct {
+    const char *symbol;
+    bool has_pools;
+    const Redirect *calls;
+    size_t count;
+} families[] = {
+    {"memkind_malloc", true, memkind_calls, COUNT_OF(memkind_calls)},
+    {"mi_malloc", true, mimalloc_calls, COUNT_OF(mimalloc_calls)},
+    {"scalable_malloc", true, tbb_calls, COUNT_OF(tbb_calls)},
+    {"kmpc_malloc", false, openmp_calls, COUNT_OF(openmp_calls)},
+    {"mallocx", true, NULL, 0},
+    {"tc_malloc", true, NULL, 0},
+};
 
 static bool has_go_note(const char *note, size_t bytes, size_t alignment)
 {
@@ -164,32 +148,55 @@ void allocators_start(void)
     dl_iterate_phdr(check_for_go, &program_has_own_heap);
     if (program_has_own_heap) {
         pool_report(AGENT_GO_PROGRAM);
-    } else if (is_defined_before_agent("malloc")) {
+    } else if (dynamic_is_preempted("malloc")) {
         program_has_own_heap = true;
         pool_report(AGENT_OWN_ALLOCATOR);
     }
+}
 
-    LoadedModule next;
-    if (module_find((uintptr_t)real.malloc, &next) && strstr(next.path, "/libc.so")) {
-        heap_header_bytes = sizeof(size_t);
-    } else if (module_find((uintptr_t)real.malloc, &malloc_library)) {
-        redirect_functions(&malloc_library, malloc_redirects, COUNT_OF(malloc_redirects));
+/* A program or a larger library that has an allocator built in calls it past any hook, and its
+ * other calls and mappings are its own. */
+static bool is_only_an_allocator(const char *path)
+{
+    static const char *const stems[] = {"alloc", "memkind", "omp"};
+    const char *name = strrchr(path, '/');
+    for (size_t i = 0; name && i < COUNT_OF(stems); i++)
+        if (strstr(name, stems[i]))
+            return true;
+    return false;
+}
+
+void allocators_visit(const struct dl_phdr_info *info, bool is_bound)
+{
+    LoadedModule module = module_of(info);
+    bool has_pools = false;
+    if (module_holds(&module, (uintptr_t)real.malloc)) {
+        has_pools = !dynamic_find(dynamic_of(info), "gnu_get_libc_version");
+        if (has_pools)
+            redirect_functions(info, is_bound, malloc_library_calls,
+                               COUNT_OF(malloc_library_calls));
+        else
+            heap_header_bytes = sizeof(size_t);
     }
-    if (dl_iterate_phdr(find_memkind, &memkind_library))
-        redirect_functions(&memkind_library, memkind_redirects, COUNT_OF(memkind_redirects));
+    for (size_t i = 0; i < COUNT_OF(families) && is_only_an_allocator(module.path); i++) {
+        if (!dynamic_find(dynamic_of(info), families[i].symbol))
+            continue;
+        has_pools |= families[i].has_pools;
+        redirect_functions(info, is_bound, families[i].calls, families[i].count);
+    }
+    if (has_pools && pool_library_count < MAX_POOL_LIBRARIES && !is_in_pool_library(module.start)) {
+        pool_libraries[pool_library_count] = module;
+        pool_library_count++;
+    }
+}
+
+void allocators_forget_gone(void)
+{
+    for (size_t i = 0; i < pool_library_count; i++)
+        module_forget_if_gone(&pool_libraries[i]);
 }
 
 bool allocators_own_mapping(uintptr_t return_address, bool is_plain)
 {
-    static const char *const libraries[] = {"/libmemkind.", "/libjemalloc.", "/libtcmalloc",
-                                            "/libtbbmalloc.", "/libmimalloc."};
-    if (module_holds(&malloc_library, return_address) || (program_has_own_heap && is_plain))
-        return true;
-    LoadedModule caller;
-    if (!module_find(return_address, &caller))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (strstr(caller.path, libraries[i]))
-            return true;
-    return false;
+    return is_in_pool_library(return_address) || (program_has_own_heap && is_plain);
 }

@@ -3,15 +3,6 @@
 #include "collector/agent/agent.h"
 #include "collector/agent/api/numaprof.h"
 
-static uint32_t find_name(const char *text, size_t length)
-{
-    if (!text || !agent_enter())
-        return 0;
-    uint32_t name = sites_name(text, length);
-    agent_leave();
-    return name;
-}
-
 /* Programs look this up by name, so its name and its arguments never change. */
 EXPORT void numaprof_agent_annotate(int what, const void *address, size_t bytes, const char *text,
                                     size_t length);
@@ -20,7 +11,7 @@ void numaprof_agent_annotate(int what, const void *address, size_t bytes, const 
                              size_t length)
 {
     AgentRecord record = {
-        .address = (uintptr_t)address, .bytes = bytes, .name = find_name(text, length)};
+        .address = (uintptr_t)address, .bytes = bytes, .name = agent_name(text, length)};
     switch (what) {
     case NUMAPROF_INTERNAL_NAME:
         record.type = LOG_NAMED;

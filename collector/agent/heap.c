@@ -23,7 +23,7 @@ void *heap_begin_small(void *block, size_t bytes, size_t header_bytes, const Mem
 static void begin_large(Lane *lane, uintptr_t address, size_t bytes, Frame frame, AgentCall call)
 {
     AgentRecord record = {.type = LOG_HEAP, .address = address, .bytes = bytes};
-    record.site = sites_find(&lane->memo, frame, call, &agent_thread.stack);
+    record.site = sites_find(&lane->memo, frame, call | SITE_WITH_SCRIPT, &agent_thread.stack);
     uint16_t *start = shadow_make_large_start(address);
     record.time_ns = clock_now_ns();
     if (start && agent_write(lane, record))
@@ -34,7 +34,7 @@ static void begin_large(Lane *lane, uintptr_t address, size_t bytes, Frame frame
 
 void *heap_begin_slowly(void *block, size_t bytes, size_t header_bytes, Frame frame, AgentCall call)
 {
-    Lane *lane = block ? agent_enter() : NULL;
+    Lane *lane = block && !agent_thread.in_allocator ? agent_enter() : NULL;
     if (!lane)
         return block;
     if (bytes < AGENT_LARGE_BYTES)

@@ -27,7 +27,7 @@ ALWAYS_INLINE void *heap_begin_padded(void *block, size_t bytes, size_t header_b
                                       AgentCall call)
 {
     agent_thread.last_block = block;
-    if (LIKELY(bytes < AGENT_LARGE_BYTES && agent_is_ready())) {
+    if (LIKELY(bytes < AGENT_LARGE_BYTES && agent_is_ready() && !agent_thread.in_allocator)) {
         agent_set_busy(true);
         Lane *lane = agent_thread.lane;
         const MemoEntry *known = memo_recall(&lane->memo, frame, call | SITE_IS_SMALL);

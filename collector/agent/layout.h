@@ -13,11 +13,12 @@
 
 /* Holds "PID:DESCRIPTOR:INODE" of the pool in the reader's process. */
 #define AGENT_VARIABLE "NUMAPROF_AGENT"
-#define AGENT_MAGIC UINT64_C(0x6e70616765000001) /* ends in the version of this layout */
+#define AGENT_MAGIC UINT64_C(0x6e70616765000002) /* ends in the version of this layout */
 
 #define AGENT_PAGE_BYTES UINT64_C(4096)
 #define AGENT_LARGE_BYTES 4096 /* blocks from this size are logged one by one */
 #define AGENT_MAX_DEPTH 32
+#define AGENT_MAX_SCRIPT_DEPTH 48
 #define AGENT_MAX_NAME_BYTES 255
 
 typedef struct {
@@ -41,6 +42,7 @@ typedef enum {
     AGENT_OUT_OF_SITES = 1 << 2,
     AGENT_OUT_OF_NAMES = 1 << 3,
     AGENT_GO_PROGRAM = 1 << 4,
+    AGENT_UNKNOWN_PYTHON = 1 << 5,
 } AgentCondition;
 
 /* One page, which the first window of the journal follows. */
@@ -58,7 +60,7 @@ typedef struct {
 typedef enum {
     ENTRY_CONTINUE, /* the journal goes on at `offset` */
     ENTRY_SITE,     /* `id` is a call of `detail`, an AgentCall; return addresses follow */
-    ENTRY_NAME,     /* `id` stands for the text that follows, with its NUL */
+    ENTRY_NAME,     /* `id` stands for the text that follows */
     ENTRY_LANE,     /* at `offset`, with a ring of `bytes` */
     ENTRY_SHADOW,   /* at `offset`, for the chunk at `address` */
     ENTRY_OWN,      /* the agent's own memory, with `offset` where it is a lane or a shadow */
@@ -66,6 +68,10 @@ typedef enum {
     ENTRY_TLS,      /* of thread `id`, for the module that holds the address `offset`, if any */
     ENTRY_OWN_TLS,  /* the agent's part of that */
     ENTRY_RECORD,   /* an AgentRecord follows, for which its ring had no room */
+    /* `id` is the site `offset` under the interpreter at `address`; ids of script frames follow,
+     * of 32 bits each and innermost first. */
+    ENTRY_SCRIPT_SITE,
+    ENTRY_SCRIPT_FRAME, /* `id` stands for the AgentScriptFrame that follows */
 } AgentEntryType;
 
 typedef struct {
@@ -79,7 +85,22 @@ typedef struct {
     uint8_t detail;
 } AgentEntry;
 
-#define AGENT_MAX_TAIL_BYTES 256
+#define AGENT_MAX_TAIL_BYTES 1024
+
+/* Where an expression starts and ends. Columns count bytes from 0, and are -1 for unknown. */
+typedef struct {
+    int32_t line;
+    int32_t column;
+    int32_t end_line;
+    int32_t end_column;
+} AgentSpan;
+
+typedef struct {
+    uint32_t file; /* the ids of names */
+    uint32_t function;
+    int32_t function_line;
+    AgentSpan span;
+} AgentScriptFrame;
 
 #define AGENT_CALLS(X)                       \
     X(CALL_MALLOC, "malloc")                 \
@@ -95,6 +116,9 @@ typedef struct {
     X(CALL_RALLOCX, "rallocx")               \
     X(CALL_MEMKIND, "memkind_malloc")        \
     X(CALL_HBW, "hbw_malloc")                \
+    X(CALL_MIMALLOC, "mi_malloc")            \
+    X(CALL_SCALABLE, "scalable_malloc")      \
+    X(CALL_OPENMP, "omp_alloc")              \
     X(CALL_MMAP, "mmap")                     \
     X(CALL_MREMAP, "mremap")                 \
     X(CALL_SHMAT, "shmat")                   \
@@ -108,6 +132,7 @@ typedef enum { AGENT_CALLS(AGENT_CALL_CONSTANT) CALL_COUNT } AgentCall;
 #define AGENT_SITE_UNKNOWN 65535
 #define AGENT_MAX_SITES (2 * AGENT_SMALL_SITES)
 #define AGENT_MAX_NAMES 65536
+#define AGENT_MAX_SCRIPT_FRAMES 32768
 
 /* ---- Lanes ---- */
 
@@ -117,6 +142,7 @@ typedef enum {
     LOG_ARENA,
     LOG_NAMED,
     LOG_REGION,
+    LOG_LABEL, /* names the heap block at `address`, which the thread has just logged */
     /* The rest end something. They may use the part of a ring that is closed to the others. */
     LOG_HEAP_END,
     LOG_MAPPING_END,

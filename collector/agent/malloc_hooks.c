@@ -1,5 +1,6 @@
 /* The malloc family. The C++ runtime's operator new ends up here too. */
 #include "collector/agent/heap.h"
+#include "collector/agent/libraries.h"
 #include "collector/agent/real.h"
 
 /* The C library's headers give the parameters reserved names. */
@@ -12,15 +13,13 @@ EXPORT void *malloc(size_t bytes)
 
 static __attribute__((noinline)) void free_slowly(void *block)
 {
-    if (real_is_early(block))
-        return;
     heap_end(block);
     real.free(block);
 }
 
 EXPORT void free(void *block)
 {
-    if (LIKELY(shadow_rules_out_large((uintptr_t)block) && !real_is_early(block)))
+    if (LIKELY(shadow_rules_out_large((uintptr_t)block)))
         real.free(block);
     else
         free_slowly(block);
@@ -28,13 +27,12 @@ EXPORT void free(void *block)
 
 EXPORT void *calloc(size_t count, size_t size)
 {
+    libraries_notice_calloc(THIS_FRAME()[1]);
     return heap_begin(real.calloc(count, size), count * size, THIS_FRAME(), CALL_CALLOC);
 }
 
 EXPORT void *realloc(void *block, size_t bytes)
 {
-    if (UNLIKELY(real_is_early(block)))
-        return real_move_early(block, bytes);
     Resizing resizing = heap_before_resize(block);
     void *resized = real.realloc(block, bytes);
     heap_after_resize(&resizing, resized || !bytes);

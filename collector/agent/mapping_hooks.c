@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/allocators.h"
+#include "collector/agent/java.h"
 #include "collector/agent/real.h"
 
 static void log_mapping(const void *address, size_t bytes, bool is_plain, Frame frame,
@@ -11,7 +12,8 @@ static void log_mapping(const void *address, size_t bytes, bool is_plain, Frame 
 {
     AgentRecord record = {.address = (uintptr_t)address, .bytes = bytes};
     record.type = allocators_own_mapping(frame[1], is_plain) ? LOG_ARENA : LOG_MAPPING;
-    agent_log_call(record, frame, call);
+    /* Python keeps its small objects in plain mappings, which belong to no one line. */
+    agent_log_call(record, frame, is_plain ? call : call | SITE_WITH_SCRIPT);
 }
 
 static void log_end(AgentLogType type, const void *address, size_t bytes, uint64_t time_ns)
@@ -34,7 +36,10 @@ EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
     if (flags & MAP_FIXED)
         log_end(LOG_UNMAP, address, bytes, before_ns);
     bool is_plain = flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;
-    log_mapping(address, bytes, is_plain, THIS_FRAME(), CALL_MMAP);
+    if (java_maps_heap(THIS_FRAME()[1], address, protection, flags))
+        java_log_heap(address, bytes);
+    else
+        log_mapping(address, bytes, is_plain, THIS_FRAME(), CALL_MMAP);
     return address;
 }
 
@@ -84,7 +89,6 @@ EXPORT int shmdt(const void *address)
     return result;
 }
 
-/* dlopen has no hook, because it searches the run path of whoever calls it. */
 EXPORT int dlclose(void *handle)
 {
     int result = real.dlclose(handle);

@@ -2,12 +2,18 @@ sources = [
   'agent.c',
   'allocators.c',
   'annotations.c',
+  'dynamic.c',
   'heap.c',
+  'ids.c',
+  'java.c',
+  'kokkos.c',
   'lane.c',
+  'libraries.c',
   'malloc_hooks.c',
   'mapping_hooks.c',
   'module.c',
   'pool.c',
+  'python.c',
   'real.c',
   'shadow.c',
   'sites.c',
@@ -17,19 +23,22 @@ sources = [
   'x86/unwind.c',
 ]
 
-# The agent runs inside other people's programs: it links only the C library, and takes no
-# sanitizer, whose runtime would have to be loaded first.
+# The agent runs inside other people's programs. It is linked against nothing, so that it asks for
+# no library and no version of a symbol, and loads with any glibc that has the functions it calls.
+# It takes no sanitizer, whose runtime would have to be loaded first.
 shared_module('numaprof-agent',
   sources,
   include_directories: root_include,
   c_args: ['-U_FILE_OFFSET_BITS', '-ftls-model=initial-exec', '-fasynchronous-unwind-tables',
     '-fno-plt', '-fno-tree-vectorize', '-fno-builtin-malloc', '-fno-builtin-calloc'],
-  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--no-undefined'],
-  dependencies: [threads, cc.find_library('dl', required: false)],
+  link_args: ['-nostdlib', '-Wl,-z,now', '-Wl,-z,nodelete'],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
   install: true,
   install_dir: agent_dir)
+
+agent_name = 'libnumaprof-agent.so'
+subdir('x86')
 
 install_headers('api/numaprof.h', 'api/numaprof.f90', 'api/numaprof.py', 'api/numaprof.rs')
 

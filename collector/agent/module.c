@@ -1,44 +1,47 @@
 #include "collector/agent/module.h"
 
-#include <dlfcn.h>
-#include <link.h>
+/* What glibc's _dl_find_object fills in. It came with 2.35, whose headers the build may lack. */
+typedef struct {
+    uint64_t flags;
+    uintptr_t start;
+    uintptr_t end;
+    const struct link_map *link_map;
+    const uint8_t *eh_frame_header;
+    uint64_t reserved[7];
+} FoundObject;
 
-#if __GLIBC_PREREQ(2, 35)
+extern int find_object(uintptr_t address, FoundObject *found) __asm__("_dl_find_object")
+    __attribute__((weak));
 
-bool module_find(uintptr_t address, LoadedModule *module)
+LoadedModule module_of(const struct dl_phdr_info *info)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
-        return false;
-    *module = (LoadedModule){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
-                             found.dlfo_link_map->l_name, found.dlfo_eh_frame};
-    return true;
-}
-
-#else /* The only way in an older C library takes the loader's lock. */
-
-static int match_module(struct dl_phdr_info *info, size_t size, void *context)
-{
-    (void)size;
-    LoadedModule *wanted = context;
-    LoadedModule module = {.start = UINTPTR_MAX, .path = info->dlpi_name};
+    LoadedModule module = {.path = info->dlpi_name};
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &info->dlpi_phdr[i];
         uintptr_t start = info->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_GNU_EH_FRAME)
             module.eh_frame_header = (const uint8_t *)start;
-        if (segment->p_type == PT_LOAD && start < module.start)
+        if (segment->p_type == PT_LOAD && (!module.end || start < module.start))
             module.start = start;
         if (segment->p_type == PT_LOAD && start + segment->p_memsz > module.end)
             module.end = start + segment->p_memsz;
     }
-    if (!module.end || !module_holds(&module, wanted->start))
+    return module;
+}
+
+static int match_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    LoadedModule *wanted = context;
+    LoadedModule module = module_of(info);
+    if (!module_holds(&module, wanted->start))
         return 0;
     *wanted = module;
     return 1;
 }
 
-bool module_find(uintptr_t address, LoadedModule *module)
+/* The only way in an older C library takes the loader's lock. */
+static bool find_with_lock(uintptr_t address, LoadedModule *module)
 {
     LoadedModule wanted = {.start = address};
     if (!dl_iterate_phdr(match_module, &wanted))
@@ -47,4 +50,21 @@ bool module_find(uintptr_t address, LoadedModule *module)
     return true;
 }
 
-#endif
+bool module_find(uintptr_t address, LoadedModule *module)
+{
+    if (!find_object)
+        return find_with_lock(address, module);
+    FoundObject found;
+    if (find_object(address, &found) != 0)
+        return false;
+    *module = (LoadedModule){found.start, found.end, found.link_map->l_name, found.eh_frame_header};
+    return true;
+}
+
+void module_forget_if_gone(LoadedModule *module)
+{
+    LoadedModule now;
+    if (module->end != module->start &&
+        (!module_find(module->start, &now) || now.path != module->path))
+        module->end = module->start;
+}

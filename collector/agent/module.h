@@ -1,6 +1,7 @@
 /* Finds the loaded module that holds an address. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,6 +13,12 @@ typedef struct {
 } LoadedModule;
 
 bool module_find(uintptr_t address, LoadedModule *module);
+
+/* This also serves for a module that is still being loaded. */
+LoadedModule module_of(const struct dl_phdr_info *info);
+
+/* Empties `module` if it has been unloaded, so that it holds no address any more. */
+void module_forget_if_gone(LoadedModule *module);
 
 static inline bool module_holds(const LoadedModule *module, uintptr_t address)
 {

@@ -14,5 +14,7 @@ typedef struct {
     void **original; /* set where the library defines the name */
 } Redirect;
 
-/* Changes the library's symbols, for what is bound later, and every call that is bound already. */
-void redirect_functions(const LoadedModule *library, const Redirect *redirects, size_t count);
+/* Changes the library's symbols, for what is bound later. With `is_bound`, the loader has done
+ * with all modules, and every call that is bound already is changed too. */
+void redirect_functions(const struct dl_phdr_info *library, bool is_bound,
+                        const Redirect *redirects, size_t count);

@@ -85,15 +85,14 @@ static void write_cells(const Chunk *chunk, uint64_t offset, size_t bytes, uint1
     for (size_t cell = offset / AGENT_CELL_BYTES; cell < end;) {
         size_t stop = round_up(cell + 1, CELLS_PER_STAMP);
         if (stop - cell == CELLS_PER_STAMP && stop <= end) {
-            __m128i *cells = (__m128i *)&shadow->cells[cell];
-            __m128i fill = _mm_set1_epi16((short)site);
-            __m128i harmless = _mm_cmpeq_epi16(*cells, fill);
+            uint16_t *cells = &shadow->cells[cell];
+            unsigned harmless = eight_cells_equal(cells, site);
             if (!chunk->inherited)
-                harmless |= _mm_cmpeq_epi16(*cells, _mm_setzero_si128());
-            if (_mm_movemask_epi8(harmless) != 0xffff)
+                harmless |= eight_cells_equal(cells, 0);
+            if (harmless != ALL_EIGHT_CELLS)
                 shadow->stamps[cell / CELLS_PER_STAMP] = epoch;
             atomic_signal_fence(memory_order_release);
-            *cells = fill;
+            eight_cells_fill(cells, site);
             cell = stop;
             continue;
         }

@@ -1,7 +1,6 @@
 /* What the agent knows by address: who allocated each small block, and where large ones start. */
 #pragma once
 
-#include <emmintrin.h>
 #include <stddef.h>
 
 #include "collector/agent/layout.h"
@@ -83,9 +82,7 @@ ALWAYS_INLINE bool shadow_already_says(uintptr_t address, size_t bytes, uint16_t
     const uint16_t *cell = &shadow->cells[offset / AGENT_CELL_BYTES];
     for (;; cell += 8, bytes -= 8 * AGENT_CELL_BYTES) {
         /* Eight cells at a time: what this reads past the last cell is the first stamps. */
-        __m128i same =
-            _mm_cmpeq_epi16(_mm_loadu_si128((const __m128i *)cell), _mm_set1_epi16((short)site));
-        size_t matching_bytes = (unsigned)__builtin_ctz(~(unsigned)_mm_movemask_epi8(same)) *
+        size_t matching_bytes = (unsigned)__builtin_ctz(~eight_cells_equal(cell, site)) *
                                 (AGENT_CELL_BYTES / sizeof *cell);
         if (LIKELY(matching_bytes >= bytes))
             return true;

@@ -1,101 +1,12 @@
 #include "collector/agent/sites.h"
 
-#include <string.h>
-#include <sys/mman.h>
-
-#include "collector/agent/pool.h"
-
-#define TABLE_SLOTS (1U << 18)
-#define ID_BITS 17
-#define ID_MASK ((UINT64_C(1) << ID_BITS) - 1)
-_Static_assert(AGENT_MAX_SITES <= 1 << ID_BITS, "an id fits a slot");
-_Static_assert(AGENT_MAX_SITES + AGENT_MAX_NAMES < TABLE_SLOTS, "the table never fills");
-
-typedef struct {
-    uint32_t base;
-    uint32_t capacity;
-    _Atomic uint32_t used;
-    AgentCondition when_full;
-} IdRange;
-
-/* A slot holds an id below the upper bits of a hash, whose lower bits chose the slot. */
-static _Atomic uint64_t *table;
-static IdRange small_sites = {0, AGENT_SITE_UNKNOWN - 1, 0, AGENT_OUT_OF_SITES};
-static IdRange large_sites = {AGENT_SMALL_SITES, AGENT_MAX_SITES - AGENT_SMALL_SITES - 1, 0,
-                              AGENT_OUT_OF_SITES};
-static IdRange names = {0, AGENT_MAX_NAMES - 1, 0, AGENT_OUT_OF_NAMES};
-
-bool sites_start(void)
-{
-    size_t bytes = TABLE_SLOTS * sizeof *table;
-    small_sites.used = large_sites.used = names.used = 0;
-    if (table)
-        return true; /* the fork has wiped it */
-    table = pool_take_private(bytes);
-    return table && SYSTEM(SYS_madvise, table, bytes, MADV_WIPEONFORK) == 0;
-}
-
-/* The slot that holds the hash, or the empty one where it belongs. */
-static _Atomic uint64_t *find_slot(uint64_t hash, uint32_t *id)
-{
-    for (uint64_t index = hash;; index++) {
-        _Atomic uint64_t *slot = &table[index % TABLE_SLOTS];
-        uint64_t content = atomic_load_explicit(slot, memory_order_acquire);
-        if (!content || (content ^ hash) <= ID_MASK) {
-            *id = content & ID_MASK;
-            return slot;
-        }
-    }
-}
-
-static uint32_t find_id(uint64_t hash)
-{
-    uint32_t id;
-    find_slot(hash, &id);
-    return id;
-}
-
-static uint32_t add_id(uint64_t hash, IdRange *range, AgentEntry entry, const void *tail,
-                       size_t tail_bytes)
-{
-    if (range->used == range->capacity) {
-        pool_report(range->when_full);
-        return 0;
-    }
-    pool_lock();
-    uint32_t id;
-    _Atomic uint64_t *slot = find_slot(hash, &id);
-    entry.id = range->base + range->used + 1;
-    if (!id && range->used < range->capacity && pool_write_entry(entry, tail, tail_bytes)) {
-        id = entry.id;
-        range->used++;
-        atomic_store_explicit(slot, (hash & ~ID_MASK) | id, memory_order_release);
-    }
-    pool_unlock();
-    return id;
-}
-
-uint32_t sites_name(const char *text, size_t length)
-{
-    if (length > AGENT_MAX_NAME_BYTES)
-        length = AGENT_MAX_NAME_BYTES;
-    char padded[AGENT_MAX_NAME_BYTES + sizeof(uint64_t)];
-    memcpy(padded, text, length);
-    memset(padded + length, 0, sizeof(uint64_t));
-    uint64_t hash = hash_add(UINT64_MAX, length);
-    for (size_t i = 0; i < length; i += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, padded + i, sizeof word);
-        hash = hash_add(hash, word);
-    }
-    uint32_t id = find_id(hash);
-    return id ? id : add_id(hash, &names, (AgentEntry){.type = ENTRY_NAME}, padded, length + 1);
-}
+#include "collector/agent/ids.h"
+#include "collector/agent/python.h"
 
 /* Interpreters and recursion make stacks without end. New ones get shorter as ids run out. */
-static unsigned affordable_depth(const IdRange *range)
+static unsigned affordable_depth(IdKind kind)
 {
-    uint32_t left = range->capacity - range->used;
+    uint32_t left = ids_left(kind);
     return left > 49152   ? AGENT_MAX_DEPTH
            : left > 32768 ? 16
            : left > 16384 ? 8
@@ -105,26 +16,61 @@ static unsigned affordable_depth(const IdRange *range)
 
 static uint32_t intern_stack(const CallStack *stack, unsigned call)
 {
-    uint32_t id = find_id(hash_add(stack->hashes[stack->depth - 1], call));
+    uint32_t id = ids_find(hash_add(stack->hashes[stack->depth - 1], call));
     if (id)
         return id;
-    IdRange *range = call & SITE_IS_SMALL ? &small_sites : &large_sites;
-    unsigned depth = affordable_depth(range);
+    IdKind kind = call & SITE_IS_SMALL ? ID_SMALL_SITE : ID_LARGE_SITE;
+    unsigned depth = affordable_depth(kind);
     if (depth > stack->depth)
         depth = stack->depth;
     uint64_t hash = hash_add(stack->hashes[depth - 1], call);
     AgentEntry entry = {.type = ENTRY_SITE, .detail = call & ~SITE_IS_SMALL};
-    id = find_id(hash);
-    if (!id)
-        id = add_id(hash, range, entry, stack->return_addresses, depth * sizeof(uintptr_t));
+    id = ids_intern(hash, kind, entry, stack->return_addresses, depth * sizeof(uintptr_t));
     return id ? id : AGENT_SITE_UNKNOWN;
 }
 
-uint32_t sites_find(SiteMemo *memo, Frame frame, unsigned call, const StackBounds *bounds)
+static uint32_t intern_python_text(PythonString string)
 {
-    const MemoEntry *known = memo_recall(memo, frame, call);
-    if (known)
-        return known->site;
+    char text[AGENT_MAX_TAIL_BYTES];
+    return ids_name(text, python_copy_text(string, text, sizeof text));
+}
+
+static uint32_t intern_python_frame(const PythonFrame *frame)
+{
+    uint32_t id = ids_find(frame->hash);
+    if (id)
+        return id;
+    PythonPlace place = python_describe(frame);
+    AgentScriptFrame logged = {intern_python_text(place.file), intern_python_text(place.function),
+                               place.function_line, place.span};
+    return ids_intern(frame->hash, ID_SCRIPT_FRAME, (AgentEntry){.type = ENTRY_SCRIPT_FRAME},
+                      &logged, sizeof logged);
+}
+
+/* One native stack serves every line of a script, so the memo cannot know these sites. */
+static __attribute__((noinline)) uint32_t intern_python_stack(uint32_t native_site)
+{
+    PythonFrame frames[AGENT_MAX_SCRIPT_DEPTH];
+    unsigned depth = python_walk(frames, COUNT_OF(frames));
+    uint64_t hash = hash_add(ENTRY_SCRIPT_SITE, native_site);
+    for (unsigned i = 0; i < depth; i++)
+        hash = hash_add(hash, frames[i].hash);
+    uint32_t id = depth ? ids_find(hash) : native_site;
+    if (id)
+        return id;
+    uint32_t frame_ids[AGENT_MAX_SCRIPT_DEPTH];
+    for (unsigned i = 0; i < depth; i++)
+        if (!(frame_ids[i] = intern_python_frame(&frames[i])))
+            return native_site;
+    AgentEntry entry = {
+        .type = ENTRY_SCRIPT_SITE, .offset = native_site, .address = python_interpreter.start};
+    id = ids_intern(hash, ID_LARGE_SITE, entry, frame_ids, depth * sizeof *frame_ids);
+    return id ? id : native_site;
+}
+
+static const MemoEntry *memorize(SiteMemo *memo, Frame frame, unsigned call,
+                                 const StackBounds *bounds)
+{
     uint64_t tag = memo_tag(frame, call);
     size_t first = memo_first_way(tag);
     size_t way = first;
@@ -133,8 +79,23 @@ uint32_t sites_find(SiteMemo *memo, Frame frame, unsigned call, const StackBound
     if (way == first + MEMO_WAYS)
         way = first + hash_add(0, ++memo->evictions) % MEMO_WAYS;
 
+    MemoEntry *entry = &memo->entries[way];
     CallStack stack;
-    unwind(frame, *bounds, &stack, &memo->entries[way].evidence);
+    unwind(frame, *bounds, &stack, &entry->fingerprint);
     memo->tags[way] = tag;
-    return memo->entries[way].site = intern_stack(&stack, call);
+    entry->site = intern_stack(&stack, call);
+    entry->is_under_python = false;
+    for (unsigned i = 0; i < stack.depth; i++)
+        entry->is_under_python |= module_holds(&python_interpreter, stack.return_addresses[i]);
+    return entry;
+}
+
+uint32_t sites_find(SiteMemo *memo, Frame frame, unsigned call, const StackBounds *bounds)
+{
+    const MemoEntry *known = memo_recall(memo, frame, call & ~SITE_WITH_SCRIPT);
+    if (!known)
+        known = memorize(memo, frame, call & ~SITE_WITH_SCRIPT, bounds);
+    if (call & SITE_WITH_SCRIPT && known->is_under_python && known->site != AGENT_SITE_UNKNOWN)
+        return intern_python_stack(known->site);
+    return known->site;
 }

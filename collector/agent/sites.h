@@ -1,4 +1,4 @@
-/* Gives ids to call stacks and names, and writes each to the journal once. */
+/* Gives ids to call stacks. */
 #pragma once
 
 #include <stddef.h>
@@ -7,11 +7,15 @@
 
 #define MEMO_SETS 64
 #define MEMO_WAYS 4
-#define SITE_IS_SMALL 0x80 /* added to an AgentCall */
+
+/* These are added to an AgentCall. */
+#define SITE_IS_SMALL 0x80
+#define SITE_WITH_SCRIPT 0x40 /* the lines of a Python script are part of the site */
 
 typedef struct {
     uint32_t site;
-    Evidence evidence;
+    bool is_under_python;
+    StackFingerprint fingerprint;
 } MemoEntry;
 
 /* The stacks that one thread met lately. Callers of one wrapper share a set, and even a tag. */
@@ -20,12 +24,6 @@ typedef struct {
     MemoEntry entries[MEMO_SETS * MEMO_WAYS];
     uint32_t evictions;
 } SiteMemo;
-
-/* Starts without any ids, in a new process or a fork's child. */
-bool sites_start(void);
-
-/* Returns 0 when there is no id to be had. */
-uint32_t sites_name(const char *text, size_t length);
 
 /* The site of the call that made the frame, or AGENT_SITE_UNKNOWN. */
 uint32_t sites_find(SiteMemo *memo, Frame frame, unsigned call, const StackBounds *bounds);
@@ -46,7 +44,8 @@ ALWAYS_INLINE const MemoEntry *memo_recall(const SiteMemo *memo, Frame frame, un
     uint64_t tag = memo_tag(frame, call);
     size_t way = memo_first_way(tag);
     do {
-        if (LIKELY(memo->tags[way] == tag && evidence_holds(&memo->entries[way].evidence, frame)))
+        if (LIKELY(memo->tags[way] == tag &&
+                   fingerprint_matches(&memo->entries[way].fingerprint, frame)))
             return &memo->entries[way];
     } while (++way % MEMO_WAYS);
     return NULL;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+
+#include "collector/agent/x86/machine.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -13,18 +16,10 @@
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    long result;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return result;
-}
+/* No hooked function takes more than six arguments, and all are integers or pointers, so one
+ * signature passes them all on. */
+typedef uintptr_t Word;
+typedef void *(*AnyFunction)(Word a, Word b, Word c, Word d, Word e, Word f);
 
 /* Takes up to six arguments of any scalar type, and returns minus errno for a failure. */
 #define SYSTEM(...) SYSTEM_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -40,4 +35,18 @@ static inline uint64_t hash_add(uint64_t hash, uint64_t value)
 {
     hash = (hash ^ value) * HASH_FACTOR;
     return hash ^ (hash >> 29);
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
+{
+    const uint8_t *at = bytes;
+    uint64_t word;
+    hash = hash_add(hash, count);
+    for (; count >= sizeof word; at += sizeof word, count -= sizeof word) {
+        __builtin_memcpy(&word, at, sizeof word);
+        hash = hash_add(hash, word);
+    }
+    for (word = 0; count; count--)
+        word = word << 8 | *at++;
+    return hash_add(hash, word);
 }

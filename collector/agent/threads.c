@@ -30,14 +30,9 @@ typedef struct {
     void *argument;
     uintptr_t stack_low; /* where the program supplies the stack */
     size_t stack_bytes;
-} Launch;
+} ThreadLaunch;
 
-static Launch launches[MAX_LAUNCHES];
-
-static uintptr_t thread_pointer(void)
-{
-    return (uintptr_t)pthread_self();
-}
+static ThreadLaunch launches[MAX_LAUNCHES];
 
 static int note_tls_module(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -103,7 +98,7 @@ void threads_start(void)
  * pthread_getattr_np knows more, but allocates, which would give the thread a malloc arena. */
 static void *run_thread(void *context)
 {
-    Launch *launch = context;
+    ThreadLaunch *launch = context;
     void *(*routine)(void *) = launch->routine;
     void *argument = launch->argument;
     uintptr_t top = round_up(thread_pointer() + THREAD_CONTROL_BYTES, AGENT_PAGE_BYTES);
@@ -117,7 +112,7 @@ static void *run_thread(void *context)
     return routine(argument);
 }
 
-static Launch *take_launch(void)
+static ThreadLaunch *take_launch(void)
 {
     for (size_t i = 0; i < MAX_LAUNCHES; i++)
         if (!launches[i].taken && !atomic_exchange(&launches[i].taken, true))
@@ -126,7 +121,7 @@ static Launch *take_launch(void)
     return NULL;
 }
 
-static void read_stack_request(const pthread_attr_t *attributes, Launch *launch)
+static void read_stack_request(const pthread_attr_t *attributes, ThreadLaunch *launch)
 {
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
@@ -134,10 +129,10 @@ static void read_stack_request(const pthread_attr_t *attributes, Launch *launch)
         attributes = &defaults;
     void *low = NULL;
     size_t bytes = 0;
-    pthread_attr_getstack(attributes, &low, &bytes);
+    real.pthread_attr_getstack(attributes, &low, &bytes);
     /* Without a stack of the program's, the address is reckoned down from a top of 0. */
     launch->stack_low = (uintptr_t)low + bytes ? (uintptr_t)low : 0;
-    pthread_attr_getstacksize(attributes, &launch->stack_bytes);
+    real.pthread_attr_getstacksize(attributes, &launch->stack_bytes);
     pthread_attr_destroy(&defaults);
 }
 
@@ -145,7 +140,9 @@ static void read_stack_request(const pthread_attr_t *attributes, Launch *launch)
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
-    Launch *launch = agent_is_logging() ? take_launch() : NULL;
+    if (!agent_is_logging())
+        agent_start();
+    ThreadLaunch *launch = agent_is_logging() ? take_launch() : NULL;
     if (!launch)
         return real.pthread_create(thread, attributes, routine, argument);
     launch->routine = routine;

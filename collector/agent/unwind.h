@@ -1,5 +1,4 @@
-/* Walks the calling thread's stack, and keeps the evidence by which the same stack
- * is known again. */
+/* Walks the calling thread's stack, and takes a fingerprint by which to know that stack again. */
 #pragma once
 
 #include "collector/agent/layout.h"
@@ -9,17 +8,18 @@
 typedef const uintptr_t *Frame;
 #define THIS_FRAME() ((Frame)__builtin_frame_address(0))
 
-#define MAX_CLUES (2 * AGENT_MAX_DEPTH)
+#define MAX_FINGERPRINT_WORDS (2 * AGENT_MAX_DEPTH)
 
-/* The words above the frame that decided a walk, in the order of reading. While they match, each
- * next one lies where a new walk would read too: checking them is both safe and exact. */
+/* The stack words that a walk read, in the order of reading. If all of them still hold the same
+ * values, a new walk would give the same result. Comparing them in order is safe: as long as the
+ * earlier ones match, the next lies where a new walk would read too. */
 typedef struct {
     uint32_t count;
     struct __attribute__((packed, aligned(4))) {
-        uint32_t word; /* counted from the frame */
+        uint32_t index; /* in words from the frame */
         uintptr_t value;
-    } clues[MAX_CLUES];
-} Evidence;
+    } words[MAX_FINGERPRINT_WORDS];
+} StackFingerprint;
 
 typedef struct {
     unsigned depth;
@@ -35,15 +35,18 @@ typedef struct {
 void unwind_start(void);
 
 /* Outside the bounds, as on a coroutine's stack, it asks the kernel before it reads a page. */
-void unwind(Frame frame, StackBounds bounds, CallStack *stack, Evidence *evidence);
+void unwind(Frame frame, StackBounds bounds, CallStack *stack, StackFingerprint *fingerprint);
+
+/* Whether the word at the address can be read. It asks the kernel. */
+bool unwind_is_readable(uintptr_t address);
 
 /* Call it when a module has been unloaded. */
 void unwind_forget_rules(void);
 
-ALWAYS_INLINE bool evidence_holds(const Evidence *evidence, Frame frame)
+ALWAYS_INLINE bool fingerprint_matches(const StackFingerprint *fingerprint, Frame frame)
 {
-    for (uint32_t i = 0; i < evidence->count; i++)
-        if (frame[evidence->clues[i].word] != evidence->clues[i].value)
+    for (uint32_t i = 0; i < fingerprint->count; i++)
+        if (frame[fingerprint->words[i].index] != fingerprint->words[i].value)
             return false;
     return true;
 }

@@ -8,37 +8,65 @@ from support.raw_profile import ARENA, HEAP, SHORT_LIVED, record_raw
 
 SMALL = "agent/small_blocks.c"
 CALLS = "agent/calls.cpp"
+OWN_CALLS = "agent/own_calls.c"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 KEEP = "-Wl,--no-as-needed"
 
 # The flags to link with, what to preload, and the calls that only this allocator has.
 ALLOCATORS = {
     "glibc": ((), "", set()),
+    "mimalloc-linked": ((KEEP, "-lmimalloc"), "", set()),
+    "tbb-preloaded": ((), f"{LIBRARIES}/libtbbmalloc_proxy.so.2", set()),
     "jemalloc-linked": ((KEEP, "-ljemalloc", "-Wl,-z,now"), "", {"mallocx", "rallocx"}),
     "jemalloc-preloaded": ((), f"{LIBRARIES}/libjemalloc.so.2", {"mallocx", "rallocx"}),
     "tcmalloc-linked": ((KEEP, "-ltcmalloc"), "", {"tc"}),
     "tcmalloc-preloaded": ((), f"{LIBRARIES}/libtcmalloc_minimal.so.4", {"tc"}),
 }
 
+# The flags that choose a part of own_calls.c. The C library comes first, and keeps malloc.
+FAMILIES = {
+    "mimalloc": ("-DMIMALLOC", KEEP, "-lc", "-lmimalloc"),
+    "tbb": ("-DTBB", "-ltbbmalloc"),
+    "llvm-openmp": ("-l:libomp.so.5",),
+}
 
-@pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_every_call_of_every_allocator(tmp_path, allocator):
-    flags, preload, extra_calls = ALLOCATORS[allocator]
-    profile, result = record_raw(tmp_path, workload(CALLS, *flags), env={"LD_PRELOAD": preload})
+
+def check_calls(profile, output, source):
+    """Compares the log with the calls that the program lists, and returns their markers."""
     made = [(marker, int(size), int(address))
-            for marker, size, address in map(str.split, result.stdout.splitlines()[1:])]
-    assert extra_calls | {"malloc", "new"} <= {marker for marker, _, _ in made}
+            for marker, size, address in map(str.split, output[1:])]
     for marker, size, address in made:
         if size < 4096:
-            assert profile.small_totals(CALLS, marker) == (1, size), marker
+            assert profile.small_totals(source, marker) == (1, size), marker
         else:
             blocks = [(block["address"], block["bytes"])
-                      for block in profile.blocks_from(CALLS, marker) if block["kind"] == HEAP]
+                      for block in profile.blocks_from(source, marker) if block["kind"] == HEAP]
             assert blocks == [(address, size)], marker
     ends = Counter(end["address"] for end in profile.ends if end["kind"] == HEAP)
     for address, count in Counter(address for _, size, address in made if size >= 4096).items():
         assert ends[address] == count
     assert not profile.lost_by_agent()
+    return {marker for marker, _, _ in made}
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_every_call_of_every_allocator(tmp_path, allocator):
+    flags, preload, extra_calls = ALLOCATORS[allocator]
+    profile, result = record_raw(tmp_path, workload(CALLS, *flags), env={"LD_PRELOAD": preload})
+    markers = check_calls(profile, result.stdout.splitlines(), CALLS)
+    assert extra_calls | {"malloc", "new"} <= markers
+
+
+@pytest.mark.parametrize("in_plugin", [False, True])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_own_calls_of_an_allocator_beside_malloc(tmp_path, family, in_plugin):
+    if in_plugin:
+        plugin = workload(OWN_CALLS, *FAMILIES[family], "-shared", "-fPIC")
+        profile, result = record_raw(tmp_path, workload("agent/survivor.c"), "plugins", plugin)
+    else:
+        profile, result = record_raw(tmp_path, workload(OWN_CALLS, *FAMILIES[family]))
+    lines = result.stdout.splitlines()[:-2 if in_plugin else None]
+    assert len(check_calls(profile, lines, OWN_CALLS)) >= 5
 
 
 @pytest.mark.parametrize("flags", [("-O2",), ("-O0",), ("-O2", "-fno-omit-frame-pointer")], ids=str)

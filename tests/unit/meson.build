@@ -56,6 +56,7 @@ test_sources = [
   'proto/test_sequencer.c',
   'proto/test_stream.c',
   'symbolize/test_image_map.c',
+  'symbolize/test_python_statement.c',
   'symbolize/test_symbol_names.c',
 ]
 

@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "cli/recording/agent/log_translator.h"
+#include "cli/recording/agent/preload.h"
 #include "cli/recording/agent/shadow_lookup.h"
 
 #define MAX_WAITING_RECORDS (UINT64_C(4) << 20) /* past this the rings fill, and count the loss */
@@ -15,12 +14,12 @@
 #define START_PATIENCE_NS (30 * NS_PER_S)       /* loading libraries can take that long */
 #define MAX_MISSING_NOTES 16
 
-typedef struct Image {
+typedef struct LinkedProcess {
     LoggedProcess *process;
     LogTranslator *translator;
-    struct Image *earlier; /* with the same pid */
-    bool finished;         /* all that it logged has been handed on */
-} Image;
+    struct LinkedProcess *earlier; /* with the same pid */
+    bool finished;                 /* all that it logged has been handed on */
+} LinkedProcess;
 
 /* An exec that the agent has yet to follow. */
 typedef struct {
@@ -29,12 +28,13 @@ typedef struct {
 } Exec;
 
 struct AgentLink {
-    char *library_path;
+    char *preload;
     Resolver *resolver;
+    ScriptStacks *scripts;
     Sequencer *out;
     PoolFile *file;
     GPtrArray *images;
-    GHashTable *by_pid;    /* the newest Image */
+    GHashTable *by_pid;    /* the newest LinkedProcess */
     GHashTable *by_offset; /* LoggedProcess */
     GHashTable *execs;     /* pid to Exec */
     GHashTable *missing;   /* the names of the programs that have had their note */
@@ -43,7 +43,7 @@ struct AgentLink {
 
 static void image_free(void *data)
 {
-    Image *image = data;
+    LinkedProcess *image = data;
     log_translator_free(image->translator);
     logged_process_free(image->process);
     g_free(image);
@@ -52,25 +52,17 @@ static void image_free(void *data)
 AgentLink *agent_link_new(const char *library_path, Resolver *resolver, Sequencer *out,
                           GError **error)
 {
-    g_autofree char *path = g_canonicalize_filename(library_path, NULL);
-    if (access(path, R_OK) < 0) {
-        error_set_errno(error, errno, "cannot read the agent %s", path);
+    g_autofree char *preload = preload_entry_for(library_path, error);
+    if (!preload)
         return NULL;
-    }
-    if (strpbrk(path, " :")) {
-        error_set(error, ERROR_UNSUPPORTED,
-                  "cannot load the agent %s: LD_PRELOAD takes no path with a space or a colon.\n"
-                  "  Install numaprof under another prefix.",
-                  path);
-        return NULL;
-    }
     PoolFile *file = pool_file_new(error);
     if (!file)
         return NULL;
     AgentLink *link = g_new(AgentLink, 1);
     *link = (AgentLink){
-        .library_path = g_steal_pointer(&path),
+        .preload = g_steal_pointer(&preload),
         .resolver = resolver,
+        .scripts = script_stacks_new(resolver, out),
         .out = out,
         .file = file,
         .images = g_ptr_array_new_with_free_func(image_free),
@@ -82,18 +74,9 @@ AgentLink *agent_link_new(const char *library_path, Resolver *resolver, Sequence
     return link;
 }
 
-static char **prepend(char **environment, const char *name, const char *value)
-{
-    const char *old = g_environ_getenv(environment, name);
-    g_autofree char *both = g_strjoin(":", value, old && *old ? old : NULL, NULL);
-    return g_environ_setenv(environment, name, both, true);
-}
-
 char **agent_link_environment(const AgentLink *link, char **environment)
 {
-    environment = prepend(environment, "LD_PRELOAD", link->library_path);
-    /* A program built with AddressSanitizer would refuse to start behind another library. */
-    environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    environment = preload_environment(link->preload, environment);
     return g_environ_setenv(environment, AGENT_VARIABLE, pool_file_locator(link->file), true);
 }
 
@@ -102,15 +85,15 @@ int agent_link_fd(const AgentLink *link G_GNUC_UNUSED)
     return -1;
 }
 
-static Image *find_image(const AgentLink *link, uint32_t pid, uint64_t time_ns)
+static LinkedProcess *find_image(const AgentLink *link, uint32_t pid, uint64_t time_ns)
 {
-    Image *image = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(pid));
+    LinkedProcess *image = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(pid));
     while (image && image->process->start_ns > time_ns)
         image = image->earlier;
     return image && time_ns < image->process->end_ns ? image : NULL;
 }
 
-static void end_image(Image *image, uint64_t time_ns)
+static void end_image(LinkedProcess *image, uint64_t time_ns)
 {
     if (image && time_ns < image->process->end_ns)
         image->process->end_ns = time_ns;
@@ -122,9 +105,9 @@ static void add_image(AgentLink *link, LoggedProcess *process)
         g_hash_table_lookup(link->by_offset, GSIZE_TO_POINTER(process->parent_offset));
     if (process->parent)
         process->parent->children++;
-    Image *image = g_new0(Image, 1);
+    LinkedProcess *image = g_new0(LinkedProcess, 1);
     image->process = process;
-    image->translator = log_translator_new(process, link->resolver, link->out);
+    image->translator = log_translator_new(process, link->resolver, link->scripts, link->out);
     image->earlier = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(process->pid));
     end_image(image->earlier, process->start_ns);
     g_ptr_array_add(link->images, image);
@@ -155,9 +138,9 @@ void agent_link_poll(AgentLink *link)
     take_new_processes(link);
     size_t waiting = 0;
     for (guint i = 0; i < link->images->len; i++)
-        waiting += ((Image *)link->images->pdata[i])->process->record_count;
+        waiting += ((LinkedProcess *)link->images->pdata[i])->process->record_count;
     for (guint i = 0; i < link->images->len; i++) {
-        Image *image = link->images->pdata[i];
+        LinkedProcess *image = link->images->pdata[i];
         if (image->finished)
             continue;
         if (waiting < MAX_WAITING_RECORDS || image->process->record_count == 0)
@@ -170,7 +153,7 @@ void agent_link_poll(AgentLink *link)
 /* Adds a note unless the agent started in the process between the exec and that time. */
 static void judge_exec(AgentLink *link, uint32_t pid, const Exec *exec, uint64_t until_ns)
 {
-    const Image *image = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(pid));
+    const LinkedProcess *image = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(pid));
     for (; image; image = image->earlier)
         if (image->process->start_ns >= exec->time_ns && image->process->start_ns <= until_ns)
             return;
@@ -179,8 +162,9 @@ static void judge_exec(AgentLink *link, uint32_t pid, const Exec *exec, uint64_t
         return;
     g_autofree char *text = g_strdup_printf(
         "The agent did not load into %s, so its heap blocks have no sites: only its mappings, "
-        "globals and stacks have names. That is so for a static, setuid or Go program, and for "
-        "one started as another user or without LD_PRELOAD.",
+        "globals and stacks have names. That is so for a static, setuid, 32-bit, musl or Go "
+        "program, and for one started as another user, under a seccomp filter or without "
+        "LD_PRELOAD.",
         exec->name);
     sequencer_add_note(link->out, "agent-missing", text, pid);
 }
@@ -204,7 +188,7 @@ void agent_link_observe(AgentLink *link, const Batch *batch)
     take_new_processes(link);
     for (size_t i = 0; i < batch->count[RECORD_EVENT]; i++) {
         const Np__Event *event = batch->events[i];
-        Image *image = find_image(link, event->pid, event->time_ns);
+        LinkedProcess *image = find_image(link, event->pid, event->time_ns);
         if (event->what_case == NP__EVENT__WHAT_EXEC)
             observe_exec(link, event);
         else if (event->what_case == NP__EVENT__WHAT_TASK_EXIT && image)
@@ -217,7 +201,7 @@ void agent_link_name_samples(AgentLink *link, Sample *samples, size_t count)
     if (count)
         agent_link_poll(link);
     for (Sample *sample = samples; sample < samples + count; sample++) {
-        Image *image = find_image(link, sample->pid, sample->time_ns);
+        LinkedProcess *image = find_image(link, sample->pid, sample->time_ns);
         if (!image || sample->operation == OPERATION_NONE || image->process->damaged)
             continue;
         ShadowAnswer answer = shadow_lookup(image->process, sample->address, sample->time_ns);
@@ -241,7 +225,7 @@ static void judge_execs(AgentLink *link, uint64_t watermark_ns)
     Exec *exec;
     g_hash_table_iter_init(&iterator, link->execs);
     while (g_hash_table_iter_next(&iterator, &pid, (void **)&exec)) {
-        const Image *image = g_hash_table_lookup(link->by_pid, pid);
+        const LinkedProcess *image = g_hash_table_lookup(link->by_pid, pid);
         if ((image && image->process->start_ns >= exec->time_ns) ||
             watermark_ns > exec->time_ns + START_PATIENCE_NS) {
             judge_exec(link, GPOINTER_TO_UINT(pid), exec, UINT64_MAX);
@@ -252,9 +236,9 @@ static void judge_execs(AgentLink *link, uint64_t watermark_ns)
 
 static void remove_image(AgentLink *link, guint index)
 {
-    Image *image = link->images->pdata[index];
+    LinkedProcess *image = link->images->pdata[index];
     LoggedProcess *process = image->process;
-    Image *later = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(process->pid));
+    LinkedProcess *later = g_hash_table_lookup(link->by_pid, GUINT_TO_POINTER(process->pid));
     if (later != image) {
         while (later->earlier != image)
             later = later->earlier;
@@ -274,7 +258,7 @@ static void remove_image(AgentLink *link, guint index)
 static void retire_images(AgentLink *link, uint64_t watermark_ns)
 {
     for (guint i = link->images->len; i-- > 0;) {
-        Image *image = link->images->pdata[i];
+        LinkedProcess *image = link->images->pdata[i];
         LoggedProcess *process = image->process;
         if (process->end_ns == NOT_ENDED && is_gone(process->pid))
             process->end_ns = clock_now_ns();
@@ -288,7 +272,7 @@ void agent_link_flush(AgentLink *link, uint64_t watermark_ns)
 {
     agent_link_poll(link);
     for (guint i = 0; i < link->images->len; i++) {
-        Image *image = link->images->pdata[i];
+        LinkedProcess *image = link->images->pdata[i];
         if (image->finished)
             continue;
         image->finished = watermark_ns > image->process->end_ns;
@@ -317,7 +301,8 @@ void agent_link_free(AgentLink *link)
     g_hash_table_unref(link->by_offset);
     g_hash_table_unref(link->execs);
     g_hash_table_unref(link->missing);
+    script_stacks_free(link->scripts);
     pool_file_free(link->file);
-    g_free(link->library_path);
+    g_free(link->preload);
     g_free(link);
 }

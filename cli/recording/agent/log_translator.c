@@ -13,6 +13,7 @@ typedef struct {
 struct LogTranslator {
     LoggedProcess *process;
     Resolver *resolver;
+    ScriptStacks *scripts;
     Sequencer *out;
     GHashTable *thread_blocks; /* tid to a GArray of Block */
     GHashTable *block_owners;  /* the address of each of those to its newest tid */
@@ -46,14 +47,19 @@ static const struct {
      "site."},
     {AGENT_OUT_OF_NAMES, "agent-too-many-names",
      "The program uses more than 65,535 names for objects and regions. Further ones are ignored."},
+    {AGENT_UNKNOWN_PYTHON, "agent-unknown-python",
+     "This Python's arrays are not named by their lines. That takes a release of CPython 3.9 to "
+     "3.13, built with the global interpreter lock."},
 };
 
-LogTranslator *log_translator_new(LoggedProcess *process, Resolver *resolver, Sequencer *out)
+LogTranslator *log_translator_new(LoggedProcess *process, Resolver *resolver, ScriptStacks *scripts,
+                                  Sequencer *out)
 {
     LogTranslator *translator = g_new(LogTranslator, 1);
     *translator = (LogTranslator){
         .process = process,
         .resolver = resolver,
+        .scripts = scripts,
         .out = out,
         .thread_blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .block_owners = g_hash_table_new(NULL, NULL),
@@ -64,15 +70,24 @@ LogTranslator *log_translator_new(LoggedProcess *process, Resolver *resolver, Se
     return translator;
 }
 
+#define CALL_TEXT(constant, text) [constant] = (text),
+static const char *const calls[] = {AGENT_CALLS(CALL_TEXT)};
+
 /* A site is looked up as of its first use, when its modules were surely loaded. */
 uint32_t logged_site_stack(LoggedSite *site, uint32_t pid, Resolver *resolver)
 {
-#define CALL_TEXT(constant, text) [constant] = (text),
-    static const char *const calls[] = {AGENT_CALLS(CALL_TEXT)};
     if (site && !site->stack)
         site->stack = resolver_stack(resolver, pid, site->time_ns, calls[site->call],
                                      site->return_addresses, site->depth);
     return site ? site->stack : 0;
+}
+
+static uint32_t stack_of(LogTranslator *translator, LoggedSite *site)
+{
+    if (site && site->script && !site->stack)
+        site->stack = script_stacks_resolve(translator->scripts, translator->process, site,
+                                            calls[site->call]);
+    return logged_site_stack(site, translator->process->pid, translator->resolver);
 }
 
 /* The resolver forgets what lies behind the watermark, so no site may wait for its first sample. */
@@ -83,7 +98,7 @@ static void resolve_sites(LogTranslator *translator, const GPtrArray *sites, gui
         LoggedSite *site = sites->pdata[*resolved];
         if (site->time_ns >= watermark_ns)
             break;
-        logged_site_stack(site, translator->process->pid, translator->resolver);
+        stack_of(translator, site);
     }
 }
 
@@ -113,8 +128,7 @@ static void add_block(LogTranslator *translator, const AgentRecord *record, Bloc
     if (!is_end) {
         block.bytes = record->bytes;
         block.label = name_id(translator, record->name);
-        block.stack = logged_site_stack(logged_process_site(process, record->site), process->pid,
-                                        translator->resolver);
+        block.stack = stack_of(translator, logged_process_site(process, record->site));
     }
     sequencer_add_block(translator->out, &block);
 }
@@ -155,7 +169,7 @@ static void translate_record(LogTranslator *translator, const AgentRecord *recor
         add_mark(translator, record);
     else if (record->type == LOG_UNMAP)
         add_unmapping(translator, record);
-    else if (record->type < G_N_ELEMENTS(kinds))
+    else if (record->type != LOG_LABEL && record->type < G_N_ELEMENTS(kinds))
         add_block(translator, record, kinds[record->type], record->type >= LOG_HEAP_END);
 }
 
@@ -195,7 +209,9 @@ static void translate_entry(LogTranslator *translator, const AgentEntry *entry)
         block.kind = BLOCK_ARENA;
         block.stack = translator->own_stack;
     } else if (entry->offset) {
-        block.label = resolver_module(translator->resolver, pid, entry->time_ns, entry->offset);
+        const Module *module =
+            resolver_module(translator->resolver, pid, entry->time_ns, entry->offset);
+        block.label = module ? module->id : 0;
     }
     sequencer_add_block(translator->out, &block);
 

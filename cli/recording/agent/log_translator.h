@@ -1,13 +1,13 @@
 /* Turns what one process has logged into the records of a profile. */
 #pragma once
 
-#include "cli/recording/agent/logged_process.h"
-#include "cli/recording/resolver.h"
+#include "cli/recording/agent/script_stacks.h"
 
 typedef struct LogTranslator LogTranslator;
 
 /* Borrows all that it is given. */
-LogTranslator *log_translator_new(LoggedProcess *process, Resolver *resolver, Sequencer *out);
+LogTranslator *log_translator_new(LoggedProcess *process, Resolver *resolver, ScriptStacks *scripts,
+                                  Sequencer *out);
 
 uint32_t logged_site_stack(LoggedSite *site, uint32_t pid, Resolver *resolver);
 

@@ -17,6 +17,13 @@ static void keep_window(LoggedProcess *process, uint64_t offset, uint64_t bytes)
     g_array_append_val(process->windows, window);
 }
 
+static void site_free(void *data)
+{
+    LoggedSite *site = data;
+    g_free(site->script);
+    g_free(site);
+}
+
 LoggedProcess *logged_process_open(PoolFile *file, uint64_t offset, uint64_t *older_offset)
 {
     AgentProcess copy = {0};
@@ -37,9 +44,10 @@ LoggedProcess *logged_process_open(PoolFile *file, uint64_t offset, uint64_t *ol
         .header = header,
         .journal_offset = offset + AGENT_PAGE_BYTES,
         .windows = g_array_new(false, false, sizeof(Window)),
-        .small_sites = g_ptr_array_new_with_free_func(g_free),
-        .large_sites = g_ptr_array_new_with_free_func(g_free),
+        .small_sites = g_ptr_array_new_with_free_func(site_free),
+        .large_sites = g_ptr_array_new_with_free_func(site_free),
         .names = g_ptr_array_new_with_free_func(g_free),
+        .script_frames = g_array_new(false, false, sizeof(AgentScriptFrame)),
         .lanes = g_array_new(false, false, sizeof(LoggedLane)),
         .shadows = g_hash_table_new(NULL, NULL),
         .entries = g_array_new(false, false, sizeof(AgentEntry)),
@@ -64,6 +72,32 @@ static bool add_site(LoggedProcess *process, const AgentEntry *entry, const char
     return true;
 }
 
+static bool add_script_site(LoggedProcess *process, const AgentEntry *entry, const char *tail)
+{
+    const LoggedSite *native = logged_process_site(process, (uint32_t)entry->offset);
+    LoggedScript script = {entry->address, entry->tail_bytes / sizeof *script.frames, {0}};
+    if (!native || entry->tail_bytes > sizeof script.frames)
+        return false;
+    AgentEntry copy = {.time_ns = entry->time_ns,
+                       .id = entry->id,
+                       .detail = native->call,
+                       .tail_bytes = native->depth * sizeof *native->return_addresses};
+    if (!add_site(process, &copy, (const char *)native->return_addresses))
+        return false;
+    memcpy(script.frames, tail, entry->tail_bytes);
+    logged_process_site(process, entry->id)->script = g_memdup2(&script, sizeof script);
+    return true;
+}
+
+static bool add_script_frame(LoggedProcess *process, const AgentEntry *entry, const char *tail)
+{
+    if (entry->id != process->script_frames->len + 1 || entry->id >= AGENT_MAX_SCRIPT_FRAMES ||
+        entry->tail_bytes < sizeof(AgentScriptFrame))
+        return false;
+    g_array_append_vals(process->script_frames, tail, 1);
+    return true;
+}
+
 static bool add_lane(LoggedProcess *process, const AgentEntry *entry)
 {
     if (entry->bytes < AGENT_PAGE_BYTES || entry->bytes > AGENT_MAX_RING_BYTES ||
@@ -76,13 +110,39 @@ static bool add_lane(LoggedProcess *process, const AgentEntry *entry)
     return true;
 }
 
+/* The block is the thread's record before the label. It still waits here for the watermark, in the
+ * newest array or at the end of an older one. */
+static void apply_label(const LoggedProcess *process, const AgentRecord *label, guint index)
+{
+    enum { MAX_ARRAYS_BACK = 4096 };
+    const GList *link = process->records.tail;
+    for (int back = 0; link && back < MAX_ARRAYS_BACK; link = link->prev, back++) {
+        GArray *records = link->data;
+        guint end = back ? records->len : index;
+        AgentRecord *before = end ? &g_array_index(records, AgentRecord, end - 1) : NULL;
+        if (!before || before->tid != label->tid)
+            continue;
+        if (before->type == LOG_HEAP && before->address == label->address)
+            before->name = label->name;
+        return;
+    }
+}
+
+static void add_records(LoggedProcess *process, GArray *records)
+{
+    g_queue_push_tail(&process->records, records);
+    process->record_count += records->len;
+    for (guint i = 0; i < records->len; i++)
+        if (g_array_index(records, AgentRecord, i).type == LOG_LABEL)
+            apply_label(process, &g_array_index(records, AgentRecord, i), i);
+}
+
 static bool add_spilled_record(LoggedProcess *process, const AgentEntry *entry, const char *tail)
 {
     if (entry->tail_bytes != sizeof(AgentRecord))
         return false;
     GArray *records = g_array_sized_new(false, false, sizeof(AgentRecord), 1);
-    g_queue_push_tail(&process->records, g_array_append_vals(records, tail, 1));
-    process->record_count++;
+    add_records(process, g_array_append_vals(records, tail, 1));
     return true;
 }
 
@@ -95,6 +155,10 @@ static bool apply_entry(LoggedProcess *process, const AgentEntry *entry, const c
         return true;
     case ENTRY_SITE:
         return add_site(process, entry, tail);
+    case ENTRY_SCRIPT_SITE:
+        return add_script_site(process, entry, tail);
+    case ENTRY_SCRIPT_FRAME:
+        return add_script_frame(process, entry, tail);
     case ENTRY_NAME:
         if (entry->id != process->names->len + 1 || entry->id >= AGENT_MAX_NAMES)
             return false;
@@ -168,8 +232,7 @@ static void read_ring(LoggedProcess *process, LoggedLane *lane)
     uint64_t before_wrap = MIN(count, capacity - first);
     g_array_append_vals(records, lane->ring->records + first, before_wrap);
     g_array_append_vals(records, lane->ring->records, count - before_wrap);
-    g_queue_push_tail(&process->records, records);
-    process->record_count += count;
+    add_records(process, records);
     lane->read += count;
     atomic_store_explicit(&lane->ring->read, lane->read, memory_order_release);
 }
@@ -195,6 +258,12 @@ LoggedSite *logged_process_site(const LoggedProcess *process, uint32_t id)
 const char *logged_process_name(const LoggedProcess *process, uint32_t id)
 {
     return id - 1 < process->names->len ? process->names->pdata[id - 1] : NULL;
+}
+
+const AgentScriptFrame *logged_process_script_frame(const LoggedProcess *process, uint32_t id)
+{
+    GArray *frames = process->script_frames;
+    return id - 1 < frames->len ? &g_array_index(frames, AgentScriptFrame, id - 1) : NULL;
 }
 
 AgentTotal *logged_process_totals(const LoggedProcess *process)
@@ -237,6 +306,7 @@ void logged_process_free(LoggedProcess *process)
     g_ptr_array_unref(process->small_sites);
     g_ptr_array_unref(process->large_sites);
     g_ptr_array_unref(process->names);
+    g_array_unref(process->script_frames);
     g_array_unref(process->lanes);
     g_hash_table_unref(process->shadows);
     g_array_unref(process->entries);

@@ -5,7 +5,15 @@
 
 #define NOT_ENDED UINT64_MAX
 
+/* The lines of a script that were running at an allocation. */
 typedef struct {
+    uint64_t interpreter; /* an address in it */
+    size_t depth;
+    uint32_t frames[AGENT_MAX_SCRIPT_DEPTH];
+} LoggedScript;
+
+typedef struct {
+    LoggedScript *script; /* or NULL */
     uint64_t time_ns;
     uint64_t allocations; /* of its small blocks, as far as they have been handed on */
     uint64_t bytes;
@@ -41,11 +49,12 @@ typedef struct LoggedProcess {
 
     GPtrArray *small_sites; /* of LoggedSite, by id - 1 */
     GPtrArray *large_sites;
-    GPtrArray *names;    /* of text, by id - 1 */
-    GArray *lanes;       /* of LoggedLane */
-    GHashTable *shadows; /* chunk number to offset */
-    GArray *entries;     /* of AgentEntry: memory to be handed on */
-    GQueue records;      /* of GArray of AgentRecord, each from one ring at one go */
+    GPtrArray *names;      /* of text, by id - 1 */
+    GArray *script_frames; /* of AgentScriptFrame, by id - 1 */
+    GArray *lanes;         /* of LoggedLane */
+    GHashTable *shadows;   /* chunk number to offset */
+    GArray *entries;       /* of AgentEntry: memory to be handed on */
+    GQueue records;        /* of GArray of AgentRecord, each from one ring at one go */
     size_t record_count;
 } LoggedProcess;
 
@@ -60,6 +69,7 @@ void logged_process_read_rings(LoggedProcess *process);
 /* NULL for an id that the journal has not defined. */
 LoggedSite *logged_process_site(const LoggedProcess *process, uint32_t id);
 const char *logged_process_name(const LoggedProcess *process, uint32_t id);
+const AgentScriptFrame *logged_process_script_frame(const LoggedProcess *process, uint32_t id);
 
 /* The sum over all threads for each small site, by id. */
 AgentTotal *logged_process_totals(const LoggedProcess *process);

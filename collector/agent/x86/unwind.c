@@ -24,7 +24,7 @@ static LoadedModule c_library;
 typedef struct {
     Frame frame;
     uintptr_t readable_end;
-    Evidence *evidence;
+    StackFingerprint *fingerprint;
     uintptr_t rsp;
     uintptr_t rbp_home; /* where the current frame's rbp is stored, or 0 */
 } Walk;
@@ -70,7 +70,7 @@ static FrameRule find_rule(uintptr_t return_address, uint64_t *identity)
 }
 
 /* The kernel copies the signal set in before it refuses the request. */
-static bool is_readable(uintptr_t address)
+bool unwind_is_readable(uintptr_t address)
 {
     return SYSTEM(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) == -EINVAL;
 }
@@ -78,23 +78,24 @@ static bool is_readable(uintptr_t address)
 ALWAYS_INLINE bool read_word(Walk *walk, uintptr_t address, uintptr_t *value)
 {
     uint64_t word = (address - (uintptr_t)walk->frame) / sizeof(uintptr_t);
-    Evidence *evidence = walk->evidence;
-    if (word > UINT32_MAX || address % sizeof(uintptr_t) || evidence->count == MAX_CLUES)
+    StackFingerprint *fingerprint = walk->fingerprint;
+    if (word > UINT32_MAX || address % sizeof(uintptr_t) ||
+        fingerprint->count == MAX_FINGERPRINT_WORDS)
         return false;
     if (UNLIKELY(address >= walk->readable_end)) {
-        if (!is_readable(address))
+        if (!unwind_is_readable(address))
             return false;
         if (address < walk->readable_end + AGENT_PAGE_BYTES)
             walk->readable_end += AGENT_PAGE_BYTES;
     }
     *value = walk->frame[word];
-    evidence->clues[evidence->count].word = (uint32_t)word;
-    evidence->clues[evidence->count++].value = *value;
+    fingerprint->words[fingerprint->count].index = (uint32_t)word;
+    fingerprint->words[fingerprint->count++].value = *value;
     return true;
 }
 
 /* rbp is read only where a rule needs it: elsewhere it holds data, which would
- * spoil the evidence. */
+ * spoil the fingerprint. */
 ALWAYS_INLINE bool step(Walk *walk, FrameRule rule, uintptr_t *return_address)
 {
     uintptr_t rbp = 0;
@@ -116,27 +117,27 @@ ALWAYS_INLINE bool step(Walk *walk, FrameRule rule, uintptr_t *return_address)
 }
 
 /* The C library's frames that start a thread or call main are the same in all of its stacks. */
-static void drop_start_up_clues(const CallStack *stack, Evidence *evidence)
+static void drop_start_up_words(const CallStack *stack, StackFingerprint *fingerprint)
 {
     for (unsigned i = stack->depth - 1; i > 0 && i + 2 >= stack->depth; i--) {
         if (!module_holds(&c_library, stack->return_addresses[i - 1]) ||
-            evidence->clues[evidence->count - 1].value != stack->return_addresses[i])
+            fingerprint->words[fingerprint->count - 1].value != stack->return_addresses[i])
             return;
-        evidence->count--;
+        fingerprint->count--;
     }
 }
 
-void unwind(Frame frame, StackBounds bounds, CallStack *stack, Evidence *evidence)
+void unwind(Frame frame, StackBounds bounds, CallStack *stack, StackFingerprint *fingerprint)
 {
     uintptr_t rsp = (uintptr_t)(frame + 2);
     bool in_bounds = rsp > bounds.low && rsp <= bounds.high;
     Walk walk = {.frame = frame,
                  .readable_end = in_bounds ? bounds.high : round_up(rsp, AGENT_PAGE_BYTES),
-                 .evidence = evidence,
+                 .fingerprint = fingerprint,
                  .rsp = rsp,
                  .rbp_home = (uintptr_t)frame};
     uintptr_t return_address = frame[1];
-    evidence->count = 0;
+    fingerprint->count = 0;
 
     uint64_t hash = 0;
     unsigned depth = 0;
@@ -150,5 +151,5 @@ void unwind(Frame frame, StackBounds bounds, CallStack *stack, Evidence *evidenc
     } while (depth < AGENT_MAX_DEPTH && step(&walk, rule, &return_address));
     stack->depth = depth;
     if (rule.cfa == CFA_OUTERMOST)
-        drop_start_up_clues(stack, evidence);
+        drop_start_up_words(stack, fingerprint);
 }

@@ -10,6 +10,7 @@ void *rallocx(void *block, size_t bytes, int flags) __attribute__((weak));
 void sdallocx(void *block, size_t bytes, int flags) __attribute__((weak));
 void *tc_malloc(size_t bytes) __attribute__((weak));
 void tc_free(void *block) __attribute__((weak));
+void *mi_malloc(size_t bytes) __attribute__((weak));
 }
 
 static void *show(const char *marker, size_t bytes, void *block)
@@ -60,7 +61,7 @@ static bool throws()
 int main()
 {
     puts("marker bytes address"); // which also allocates the buffer
-    CHECK(throws());
+    CHECK(mi_malloc || throws()); // mimalloc, built as C, aborts instead
     allocate_each(192);
     allocate_each(64000);
 }

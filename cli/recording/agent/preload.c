@@ -1,0 +1,43 @@
+#include "cli/recording/agent/preload.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+char *preload_entry_for(const char *library_path, GError **error)
+{
+    g_autofree char *path = g_canonicalize_filename(library_path, NULL);
+    if (access(path, R_OK) < 0) {
+        error_set_errno(error, errno, "cannot read the agent %s", path);
+        return NULL;
+    }
+    if (strpbrk(path, " :")) {
+        error_set(error, ERROR_UNSUPPORTED,
+                  "cannot load the agent %s: LD_PRELOAD takes no path with a space or a colon.\n"
+                  "  Install numaprof under another prefix.",
+                  path);
+        return NULL;
+    }
+    /* collector/agent/x86/meson.build explains these folders, which a build tree lacks. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *native = g_build_filename(folder, "x86_64", name, NULL);
+    return access(native, R_OK) == 0 ? g_build_filename(folder, "$PLATFORM", name, NULL)
+                                     : g_steal_pointer(&path);
+}
+
+static char **prepend(char **environment, const char *name, const char *value)
+{
+    const char *old = g_environ_getenv(environment, name);
+    g_autofree char *both = g_strjoin(":", value, old && *old ? old : NULL, NULL);
+    return g_environ_setenv(environment, name, both, true);
+}
+
+char **preload_environment(const char *entry, char **environment)
+{
+    environment = prepend(environment, "LD_PRELOAD", entry);
+    /* A program built with AddressSanitizer would refuse to start behind another library. */
+    return prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+}
