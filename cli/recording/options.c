@@ -61,6 +61,7 @@ bool sampling_options_apply(const SamplingOptions *options, Np__Start *start, GE
                          "  Leave them out, or leave out --sampler timer.");
     if (options->event)
         start->event = options->event;
+    start->clock_samples = true;
     start->l3_misses_only = options->l3_misses_only;
     return true;
 }

@@ -101,9 +101,11 @@ void recording_add_catalog(Recording *recording, const Np__Catalog *catalog)
 static void count_batch(Recording *recording, const Batch *batch)
 {
     RecordingTally *tally = &recording->tally;
-    tally->samples += batch->count[RECORD_SAMPLE];
     for (size_t i = 0; i < batch->count[RECORD_SAMPLE]; i++) {
         const Sample *sample = &batch->samples[i];
+        if (sample->flags & SAMPLE_CLOCK_ONLY)
+            continue;
+        tally->samples++;
         if (sample->operation == OPERATION_NONE || sample->node == NODE_UNKNOWN ||
             sample->cpu >= recording->node_of_cpu->len)
             continue;

@@ -115,10 +115,10 @@ static void correct_period(const RingDrain *drain, const PlannedEvent *event, ui
     size_t place = sizeof *sample / 8 + (event->attr.sample_type & PERF_SAMPLE_ADDR ? 2 : 1);
     if (!(event->attr.sample_type & PERF_SAMPLE_PERIOD) || place >= sample->header.size / 8)
         return;
-    if (event->role != ROLE_TIMER)
+    if (!planned_event_is_timer(event))
         words[place] = scaled(words[place], drain->cpu->period_scale[event->operation]);
     else if (sample->time_ns < set->period_changed_ns)
-        words[place] = set->earlier_period_ns;
+        words[place] = planned_timer_period_ns(event, set->earlier_frequency_hz);
     else /* the kernel goes on reporting a clock's first period */
         words[place] = event->attr.sample_period;
 }

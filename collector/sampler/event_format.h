@@ -13,6 +13,7 @@ typedef enum {
     ROLE_FAULT_BEGIN,
     ROLE_FAULT_END,
     ROLE_FAULT_STACK,
+    ROLE_CLOCK, /* a timer beside PEBS or IBS */
 } EventRole;
 
 typedef struct {

@@ -304,7 +304,7 @@ bool event_set_change_frequency(EventSet *set, uint32_t frequency_hz, GError **e
     if (!set->plan.whole_cpus)
         return error_set(error, ERROR_UNSUPPORTED,
                          "the rate of events that follow threads cannot change.");
-    set->earlier_period_ns = NS_PER_S / set->plan.frequency_hz;
+    set->earlier_frequency_hz = set->plan.frequency_hz;
     set->period_changed_ns = clock_now_ns();
     plan_set_frequency(&set->plan, frequency_hz);
     for (CpuEvents *cpu = set->cpus; cpu < set->cpus + set->cpu_count; cpu++) {

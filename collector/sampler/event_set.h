@@ -49,9 +49,9 @@ typedef struct {
     CpuEvents *cpus;
     size_t cpu_count;
     uint32_t thread_count;
-    GHashTable *index_of_id;     /* the kernel's event id to 1 + its index in the plan */
-    DuplicateFilter *duplicates; /* NULL unless threads were born while we attached */
-    uint64_t earlier_period_ns;  /* the timer's, until period_changed_ns */
+    GHashTable *index_of_id;       /* the kernel's event id to 1 + its index in the plan */
+    DuplicateFilter *duplicates;   /* NULL unless threads were born while we attached */
+    uint32_t earlier_frequency_hz; /* the plan's, until period_changed_ns */
     uint64_t period_changed_ns;
     uint64_t upkeep_due_ns;
     uint64_t upkeep_interval_ns;

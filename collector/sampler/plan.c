@@ -12,12 +12,19 @@ enum {
     FAULT_STACK_BYTES = 2048,
 };
 
+enum { CLOCK_SLOWER_BY = 8 };
+
+uint64_t planned_timer_period_ns(const PlannedEvent *event, uint32_t frequency_hz)
+{
+    return NS_PER_S / frequency_hz * (event->role == ROLE_CLOCK ? CLOCK_SLOWER_BY : 1);
+}
+
 static void apply_frequency(PlannedEvent *event, uint32_t frequency_hz)
 {
     if (planned_event_is_fault(event))
         event->attr.sample_period = event->role == ROLE_FAULT_STACK ? FAULTS_PER_STACK : 1;
-    else if (event->role == ROLE_TIMER)
-        event->attr.sample_period = NS_PER_S / frequency_hz;
+    else if (planned_event_is_timer(event))
+        event->attr.sample_period = planned_timer_period_ns(event, frequency_hz);
     else {
         event->attr.freq = 1;
         event->attr.sample_freq = frequency_hz;
@@ -68,6 +75,20 @@ PlannedEvent *plan_add_access(Plan *plan, const char *name, EventRole role, cons
     return event;
 }
 
+static PlannedEvent *add_timer(Plan *plan, EventRole role)
+{
+    EventCode code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+    PlannedEvent *event = plan_add(plan, "cpu-clock", role, &code);
+    event->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER;
+    event->attr.sample_regs_user = ACCESS_REGISTER_MASK;
+    return event;
+}
+
+void plan_add_clock(Plan *plan)
+{
+    add_timer(plan, ROLE_CLOCK)->optional = true;
+}
+
 bool plan_timer(const PerfHost *host G_GNUC_UNUSED, const SamplerRequest *request, Plan *plan,
                 GError **error)
 {
@@ -75,10 +96,7 @@ bool plan_timer(const PerfHost *host G_GNUC_UNUSED, const SamplerRequest *reques
         return error_set(error, ERROR_USAGE,
                          "the timer sampler has no events, latencies or cache levels to choose.\n"
                          "  Leave out those options, or use --sampler pebs or --sampler ibs.");
-    EventCode code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
-    PlannedEvent *event = plan_add(plan, "cpu-clock", ROLE_TIMER, &code);
-    event->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER;
-    event->attr.sample_regs_user = ACCESS_REGISTER_MASK;
+    add_timer(plan, ROLE_TIMER);
     return true;
 }
 
@@ -110,6 +128,11 @@ bool planned_event_covers(const PlannedEvent *event, unsigned cpu)
 bool planned_event_is_sampled(const PlannedEvent *event)
 {
     return event->role == ROLE_TIMER || event->role == ROLE_PEBS || event->role == ROLE_IBS;
+}
+
+bool planned_event_is_timer(const PlannedEvent *event)
+{
+    return event->role == ROLE_TIMER || event->role == ROLE_CLOCK;
 }
 
 bool planned_event_is_fault(const PlannedEvent *event)

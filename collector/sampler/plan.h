@@ -6,7 +6,8 @@
 #include "collector/sampler/sampler.h"
 
 enum {
-    PLAN_EVENT_LIMIT = 9, /* two kinds of core with a leader, loads and stores, and 3 for faults */
+    /* Two kinds of core with a leader, loads and stores; three for faults; and the clock. */
+    PLAN_EVENT_LIMIT = 10,
     EVENT_NAME_LIMIT = 200,
 };
 
@@ -47,14 +48,22 @@ PlannedEvent *plan_add_access(Plan *plan, const char *name, EventRole role, cons
 
 void plan_add_page_faults(Plan *plan);
 
+/* Adds a slow timer to a hardware plan. The hardware samples accesses, whose latencies overlap, so
+ * only a timer can tell what share of the time goes to memory. */
+void plan_add_clock(Plan *plan);
+
+/* The period of an event of ROLE_TIMER or ROLE_CLOCK in a plan of that frequency. */
+uint64_t planned_timer_period_ns(const PlannedEvent *event, uint32_t frequency_hz);
+
 /* Sets the frequency of the plan and of its events. */
 void plan_set_frequency(Plan *plan, uint32_t frequency_hz);
 
 bool planned_event_covers(const PlannedEvent *event, unsigned cpu);
 
-/* Whether it gives Samples, and so is one of Sampling.events. */
+/* Whether its Samples count in rows, so that it is one of Sampling.events. */
 bool planned_event_is_sampled(const PlannedEvent *event);
 
+bool planned_event_is_timer(const PlannedEvent *event);
 bool planned_event_is_fault(const PlannedEvent *event);
 
 /* An EventFormat for each event, in order. */

@@ -53,7 +53,8 @@ SampleDecoder *sample_decoder_new(GBytes *layout, const SampleDecoderOptions *op
     decoder->format_count = count;
     for (const EventFormat *format = decoder->formats; format < decoder->formats + count;
          format++) {
-        if (format->role == ROLE_TIMER && options->code.read && !decoder->finder)
+        if ((format->role == ROLE_TIMER || format->role == ROLE_CLOCK) && options->code.read &&
+            !decoder->finder)
             decoder->finder = access_finder_new(options->code);
         if (format->role == ROLE_FAULT_BEGIN && format->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
             decoder->sees_faults_begin = true;
@@ -217,6 +218,11 @@ static bool decode_sample(SampleDecoder *decoder, const EventFormat *format,
         .event = format->event,
     };
     switch (format->role) {
+    case ROLE_CLOCK:
+        if (!decoder->options.clock_samples)
+            return true;
+        sample.flags = SAMPLE_CLOCK_ONLY;
+        __attribute__((fallthrough));
     case ROLE_TIMER:
         if (mode == PERF_RECORD_MISC_USER)
             decode_timer(decoder, format, &raw, &sample);

@@ -5,11 +5,12 @@
 #include "proto/sequencer.h"
 
 typedef struct {
-    CodeReader code;   /* for the timer sampler */
-    bool task_events;  /* also starts, exits, execs and renames, where eBPF does not give them */
-    GArray *samples;   /* gains Samples, whose nodes the caller has yet to find */
-    GArray *touches;   /* gains approximate Touches, likewise */
-    Sequencer *events; /* gains mappings, losses, notes and task events */
+    CodeReader code;    /* for the timer sampler */
+    bool task_events;   /* also starts, exits, execs and renames, where eBPF does not give them */
+    bool clock_samples; /* also those of the timer beside a hardware sampler */
+    GArray *samples;    /* gains Samples, whose nodes the caller has yet to find */
+    GArray *touches;    /* gains approximate Touches, likewise */
+    Sequencer *events;  /* gains mappings, losses, notes and task events */
 } SampleDecoderOptions;
 
 typedef struct SampleDecoder SampleDecoder;

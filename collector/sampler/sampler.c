@@ -69,6 +69,8 @@ static EventSet *open_kind(const PerfHost *host, const SamplerKind *kind,
     g_autofree Plan *plan = make_plan(host, kind, request, error);
     if (!plan || (kind->is_hardware && !request->event && !passes_trial(host, kind, error)))
         return NULL;
+    if (request->clock && kind->is_hardware)
+        plan_add_clock(plan);
     if (request->page_faults)
         plan_add_page_faults(plan);
     return event_set_open(host, plan, scope, error);

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t latency_threshold_cycles;
     bool l3_misses_only;
     bool page_faults; /* also approximate first touches, for a recording without eBPF */
+    bool clock;       /* beside PEBS or IBS, also a slow timer */
 } SamplerRequest;
 
 /* Without pids, the whole machine. With them, their threads and all that those start, though the

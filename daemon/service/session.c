@@ -162,6 +162,8 @@ static Np__Sampling *join_sampler(Session *session, const Np__Start *start, cons
         .latency_threshold_cycles = start->latency_threshold_cycles,
         .l3_misses_only = start->l3_misses_only,
         .page_faults = kernel_probes_failure(supervisor->probes) != NULL,
+        /* The service shares its events, and a later client may want the clock. */
+        .clock = start->clock_samples || supervisor->is_service,
     };
     bool open_ended = targets_are_open_ended(&session->targets);
     if (supervisor->is_service || open_ended) {
@@ -193,13 +195,14 @@ static bool start_worker(Session *session, GError **error)
     return true;
 }
 
-static void send_setup(Session *session)
+static void send_setup(Session *session, const Np__Start *start)
 {
     const GError *no_probes = kernel_probes_failure(session->supervisor->probes);
     Feed *feed = session->route.feed;
     FeedSetup setup = {.peer = session->client.peer,
                        .has_probes = !no_probes,
-                       .sees_frames = can_see_page_frames(NULL)};
+                       .sees_frames = can_see_page_frames(NULL),
+                       .wants_clock_samples = start->clock_samples};
     feed_put(feed, (FeedEntry){.kind = FEED_SETUP, .size = sizeof setup}, &setup);
     if (no_probes)
         feed_put_note(feed, "no-ebpf", 0,
@@ -282,7 +285,7 @@ Session *session_start(Supervisor *supervisor, const SessionClient *client, cons
     if (!machine || !supervisor_router(supervisor, error))
         return NULL;
 
-    send_setup(session);
+    send_setup(session, start);
     if (refused > 0)
         feed_put_note(session->route.feed, "refused-processes", 0,
                       "%u child processes are left out, because you may not profile them.",

@@ -38,6 +38,7 @@ typedef struct {
     Peer peer;
     bool has_probes;
     bool sees_frames; /* in the pagemaps that the opener gives */
+    bool wants_clock_samples;
 } FeedSetup;
 
 typedef enum {

@@ -134,6 +134,7 @@ static void take_layout(Pipeline *pipeline, const FeedEntry *entry, const void *
     g_autoptr(GBytes) layout = g_bytes_new(payload, entry->size);
     SampleDecoderOptions options = {.code = process_set_code_reader(pipeline->processes),
                                     .task_events = !pipeline->setup.has_probes,
+                                    .clock_samples = pipeline->setup.wants_clock_samples,
                                     .samples = pipeline->samples,
                                     .touches = pipeline->touches,
                                     .events = pipeline->sequencer};
