@@ -17,8 +17,10 @@ static void pass_accesses(void *context, const Access *accesses, size_t count)
     Analysis *analysis = context;
     const AnalysisObserver *observer = &analysis->options.observer;
     tally_thread_add_accesses(analysis->tally, accesses, count);
-    for (size_t i = 0; observer->on_sample && i < count; i++)
-        observer->on_sample(observer->context, &accesses[i]);
+    for (size_t i = 0; observer->on_sample && i < count; i++) {
+        if (!(accesses[i].flags & ACCESS_CLOCK_ONLY))
+            observer->on_sample(observer->context, &accesses[i]);
+    }
 }
 
 static void pass_event(void *context, const ReplayEvent *event)

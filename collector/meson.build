@@ -12,6 +12,7 @@ sources = [
   'bpf/probe_decoder.c',
   'bpf/probes.c',
   'bpf/record_ring.c',
+  'placement/cpu_time.c',
   'placement/frame_map.c',
   'placement/memory_areas.c',
   'placement/page_abilities.c',

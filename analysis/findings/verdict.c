@@ -10,12 +10,14 @@
 double counters_unplaced_share(const Counters *counters)
 {
     double cost = counters->value[COUNTER_COST];
-    return cost > 0 ? counters->value[COUNTER_UNPLACED_COST] / cost : 0;
+    return cost > 0 ? counters->value[COUNTER_UNPLACED_MEMORY_COST] / cost : 0;
 }
 
 bool counters_are_mostly_unplaced(const Counters *counters)
 {
-    return counters_unplaced_share(counters) > MOSTLY_UNPLACED;
+    const double *value = counters->value;
+    return value[COUNTER_UNPLACED_MEMORY_COST] > MOSTLY_UNPLACED * value[COUNTER_MEMORY_COST] &&
+           counters_unplaced_share(counters) >= LITTLE_REMOTE;
 }
 
 Obstacle counters_obstacle(const Counters *counters)

@@ -8,7 +8,7 @@
 typedef enum {
     OBSTACLE_NONE,
     OBSTACLE_TOO_FEW_SAMPLES, /* under ENOUGH_SAMPLES effective ones */
-    OBSTACLE_UNPLACED,        /* over half of the cost is on pages whose node is unknown */
+    OBSTACLE_UNPLACED,        /* over half of the memory cost is on pages whose node is unknown */
 } Obstacle;
 
 /* The one rule for "can this be judged", for a run, a site, a line or a thread. */
@@ -17,7 +17,7 @@ Obstacle counters_obstacle(const Counters *counters);
 /* Whether OBSTACLE_UNPLACED applies, however few the samples are. */
 bool counters_are_mostly_unplaced(const Counters *counters);
 
-/* The share of the cost on pages whose node is unknown; 0 where there is no cost. */
+/* The share of the cost that may be remote without our knowing; 0 where there is no cost. */
 double counters_unplaced_share(const Counters *counters);
 
 typedef enum {

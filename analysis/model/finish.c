@@ -245,6 +245,8 @@ Model *merger_finish(Merger *merger)
     finish_node_pages(merger);
     finish_sites(merger);
     finish_regions(merger);
+    model->time = time_shares_of(&merger->time, !merger->lacks_cache_sizes);
+    model->tells_cached = model->is_hardware || !merger->lacks_cache_sizes;
     model->bin_ns = merger->timeline.bin_ns;
     if (model->details & DETAIL_TIMELINE) {
         model->timeline.count = model->duration_ns / model->bin_ns + 1;

@@ -65,7 +65,10 @@ struct Merger {
     Table site_profiles; /* site, profile -> Weight */
     Table node_pages;    /* node -> NodePages */
     Timeline timeline;
+    TimeSums time;
+    bool lacks_cache_sizes;
     double agent_samples;
+    double unknown_element_cost;
     size_t emulated_workers;
     bool machines_differ;
 };

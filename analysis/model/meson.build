@@ -7,6 +7,7 @@ sources = [
   'merger.c',
   'model.c',
   'notes.c',
+  'time_shares.c',
 ]
 uses = [tally]
 

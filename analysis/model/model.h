@@ -7,6 +7,7 @@
 
 #include <glib.h>
 
+#include "analysis/model/time_shares.h"
 #include "analysis/replay/history.h"
 #include "analysis/replay/options.h"
 #include "analysis/tally/counters.h"
@@ -288,6 +289,8 @@ typedef struct {
     double throttles;
     double migrated_pages; /* of 4 KiB */
     double balancer_migrated_pages;
+    TimeShares time;
+    bool tells_cached; /* or else the cost of cached data is in memory_cost */
     Counters total;
     Matrix matrix;
 

@@ -78,6 +78,10 @@ static void note_coverage(Merger *merger)
     if (coverage->affinity == NP__COVERAGE__QUALITY__NONE && !model->prediction)
         NOTE(merger, "no-affinity",
              "Thread affinity was not recorded, so nothing counts as unpinned.");
+    if (!model->tells_cached)
+        NOTE(merger, "no-cache-sizes",
+             "The profile does not say how large the machine's caches are, so the time spent on "
+             "cached data counts as memory cost.");
     if (model->topology->n_nodes == 0)
         NOTE(merger, "no-topology", "The machine's topology is unknown, so no page is placed.");
 }
@@ -90,6 +94,27 @@ static double share_of_kind(const Model *model, SiteKind kind)
             samples += model->sites.at[i].counters.value[COUNTER_SAMPLES];
     }
     return samples / model->total.value[COUNTER_SAMPLES];
+}
+
+/* Where cached data lives does not matter, so only the memory cost counts. */
+static void note_unplaced(Merger *merger)
+{
+    const Model *model = merger->model;
+    double cost = MAX(model->total.value[COUNTER_COST], 1);
+    double of_arrays = merger->unknown_element_cost / cost;
+    double of_pages = model->total.value[COUNTER_UNPLACED_MEMORY_COST] / cost - of_arrays;
+    if (of_arrays + of_pages < NOTABLE_SHARE)
+        return;
+    const char *reason = "is on pages whose node is unknown";
+    if (of_arrays > of_pages)
+        reason = "is at instructions whose registers tell the array but not the element, in arrays "
+                 "that are not known to lie on one node";
+    else if (model->prediction)
+        reason = "is on pages whose first touch is unknown";
+    NOTE(merger, "unplaced",
+         "%.0f%% of the cost is unplaced, and most of that %s. It counts as neither local nor "
+         "remote, so the remote share may be higher.",
+         100 * (of_arrays + of_pages), reason);
 }
 
 static void note_gaps(Merger *merger)
@@ -107,12 +132,7 @@ static void note_gaps(Merger *merger)
              "Too few samples to conclude anything: %.0f have a data address. %s", samples, remedy);
         return;
     }
-    double unplaced = total[COUNTER_UNPLACED] / samples;
-    if (unplaced >= NOTABLE_SHARE)
-        NOTE(merger, "unplaced",
-             "%.0f%% of the samples are on pages whose %s is unknown. They count as neither local "
-             "nor remote, so the remote share may be higher.",
-             100 * unplaced, model->prediction ? "first touch" : "node");
+    note_unplaced(merger);
     double inferred = total[COUNTER_PLACE_INFERRED] / samples;
     if (inferred >= NOTABLE_SHARE && model->topology->n_nodes > 1)
         NOTE(merger, "place-inferred",

@@ -10,6 +10,8 @@
 #define SITE_PARTS 32
 #define NO_PART UINT8_MAX
 
+#define CACHE_LINE_BYTES 64
+
 /* Where the page lives, seen from the CPU that took the sample. */
 typedef enum {
     PLACE_LOCAL,
@@ -27,13 +29,27 @@ typedef enum {
     COST_EVENTS, /* period, where the hardware gives no latency */
 } CostUnit;
 
+/* What CPU time is spent on. */
+typedef enum {
+    TIME_MEMORY,
+    TIME_CACHE,
+    TIME_COMPUTE,
+    TIME_WAITING, /* spinning on a barrier, a lock or a message */
+    TIME_PAGE_FAULTS,
+    TIME_OTHER_KERNEL,
+    TIME_USE_COUNT
+} TimeUse;
+
 /* What one sample weighs, or a sum of samples. A cell of a cross table keeps only this. */
 typedef struct {
     double samples;
     double stores;
     double remote_samples; /* on remote, hbm_remote and expander pages */
     double cost;
-    double remote_cost;
+    double remote_cost; /* a part of memory_cost */
+    double memory_cost;
+    double waiting_cost;
+    double unplaced_memory_cost; /* a part of memory_cost that is not known to be remote */
 } Weight;
 
 typedef enum {
@@ -46,8 +62,9 @@ typedef enum {
     ACCESS_OFF_NODE = 1 << 6, /* its cost is remote cost */
     ACCESS_HITM = 1 << 7,
     ACCESS_TLB_MISS = 1 << 8,
-    ACCESS_BASE_ONLY = 1 << 9, /* the array is known, and the element is not */
-    ACCESS_IN_AGENT = 1 << 10, /* the thread ran numaprof's own code */
+    ACCESS_BASE_ONLY = 1 << 9,   /* the array is known, and the element is not */
+    ACCESS_IN_AGENT = 1 << 10,   /* the thread ran numaprof's own code */
+    ACCESS_CLOCK_ONLY = 1 << 11, /* of the timer beside a hardware sampler; it counts in no row */
 } AccessFlag;
 
 /* Where the data lies. */
@@ -78,12 +95,14 @@ typedef struct {
     uint32_t thread;
     Weight weight; /* all 0 without a data address */
     double store_weight;
+    double clock_ns;         /* the CPU time that it stands for; 0 for a sample of the hardware */
     uint32_t latency_cycles; /* 0 for none */
     uint16_t cpu_node;
     uint16_t page_node;
     uint16_t flags;
     uint8_t place;
     uint8_t level;
+    uint8_t use;      /* a TimeUse */
     uint8_t part;     /* which of the SITE_PARTS of its block, or NO_PART */
     uint8_t binding;  /* the thread's, at that time */
     uint32_t policy;  /* that placed the page; 0 for the default */
@@ -104,4 +123,12 @@ static inline void weight_add(Weight *sum, const Weight *part)
     sum->remote_samples += part->remote_samples;
     sum->cost += part->cost;
     sum->remote_cost += part->remote_cost;
+    sum->memory_cost += part->memory_cost;
+    sum->waiting_cost += part->waiting_cost;
+    sum->unplaced_memory_cost += part->unplaced_memory_cost;
+}
+
+static inline double weight_cached_cost(const Weight *weight)
+{
+    return weight->cost - weight->memory_cost - weight->waiting_cost;
 }

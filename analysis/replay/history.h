@@ -55,6 +55,7 @@ typedef struct {
     NodeMap *nodes;
     CostUnit cost_unit;
     bool is_hardware;
+    uint64_t cache_bytes; /* that one thread can count on; 0 for unknown */
     uint64_t start_ns;
     uint64_t now_ns;         /* of the latest record, from the start */
     GPtrArray *threads;      /* Thread, in order of appearance */

@@ -25,6 +25,7 @@ unsigned location_find_traits(Replay *replay, uint32_t location)
         g_byte_array_append(known, &(guint8){0}, 1);
     known->data[location] =
         LOCATION_KNOWN | (passes_filters(replay, location) ? LOCATION_SELECTED : 0) |
-        (location_is_in_agent(&replay->run.catalog, location) ? LOCATION_IN_AGENT : 0);
+        (location_is_in_agent(&replay->run.catalog, location) ? LOCATION_IN_AGENT : 0) |
+        (location_waits(&replay->run.catalog, location) ? LOCATION_WAITS : 0);
     return known->data[location];
 }

@@ -7,6 +7,7 @@ typedef enum {
     LOCATION_KNOWN = 1 << 0,
     LOCATION_SELECTED = 1 << 1, /* by the filters on module and function */
     LOCATION_IN_AGENT = 1 << 2,
+    LOCATION_WAITS = 1 << 3,
 } LocationTrait;
 
 unsigned location_find_traits(Replay *replay, uint32_t location);

@@ -1,6 +1,9 @@
 sources = [
+  'block_home.c',
   'blocks.c',
   'catalog.c',
+  'cost.c',
+  'cpu_time.c',
   'emulation.c',
   'frames.c',
   'locations.c',
@@ -11,9 +14,11 @@ sources = [
   'range_map.c',
   'regions.c',
   'replay.c',
+  'reuse.c',
   'samples.c',
   'space.c',
   'tasks.c',
+  'write_sharing.c',
 ]
 uses = [proto]
 

@@ -98,6 +98,9 @@ void pages_touch(Replay *replay, const Touch *touch)
     bool is_selected = thread->is_selected && time_is_selected(replay, time_ns);
     FirstTouch cause = {time_ns, .regions = regions_around(thread)};
     Binding binding = thread->affinity.binding;
+    replay->spaces.page_changes++;
+    if (touch->page_shift < 64 && UINT64_C(1) << touch->page_shift > replay->page_bytes)
+        thread->process->huge_bytes_touched += (double)touch->bytes;
     uint64_t end = range_end(touch->address, touch->bytes);
     for (uint64_t at = touch->address; at < end;) {
         uint64_t until = end;
@@ -187,6 +190,7 @@ void pages_see(Replay *replay, const PageRun *run)
     if (page.node == NODE_UNKNOWN || replay->emulation)
         return;
     Process *process = process_get(replay, run->pid);
+    replay->spaces.page_changes++;
     uint64_t end = range_end(run->address, run->bytes);
     for (uint64_t at = run->address; at < end;) {
         Stretch stretch = next_stretch(replay, process, &at, end);
@@ -220,6 +224,7 @@ static void move_pages_by_policy(Replay *replay, Stretch stretch, const Np__Poli
 void pages_bind(Replay *replay, Process *process, const Np__Policy *given)
 {
     uint32_t policy = policy_intern(replay, given);
+    replay->spaces.page_changes++;
     uint64_t end = range_end(given->address, given->bytes);
     for (uint64_t at = given->address; at < end;) {
         Stretch stretch = next_stretch(replay, process, &at, end);

@@ -40,6 +40,8 @@ struct Process {
     Thread *leader;
     RangeMap layers[LAYER_COUNT];
     Pages pages;
-    Table live_bytes; /* owner -> double */
-    Table resident;   /* node -> double */
+    Table live_bytes;          /* owner -> double */
+    Table resident;            /* node -> double */
+    double huge_bytes_touched; /* since its CPU time was last read */
+    double unspent_fault_ns;   /* what its last faults could have explained, and did not */
 };

@@ -1,6 +1,7 @@
 #include "analysis/replay/replay.h"
 
 #include "analysis/replay/blocks.h"
+#include "analysis/replay/cpu_time.h"
 #include "analysis/replay/pages.h"
 #include "analysis/replay/pinning.h"
 #include "analysis/replay/regions.h"
@@ -56,6 +57,23 @@ static void choose_cost_unit(Replay *replay, const Np__Sampling *sampling)
     }
 }
 
+static void take_machine(Replay *replay, const Np__Machine *machine)
+{
+    RunHistory *run = &replay->run;
+    if (__builtin_popcountll(machine->page_bytes) == 1)
+        replay->page_bytes = machine->page_bytes;
+    if (!replay->options.emulated) {
+        node_map_free(run->nodes);
+        run->nodes = node_map_new(machine->topology, &replay->options);
+    }
+    if (run->cache_bytes == 0)
+        run->cache_bytes = reuse_cache_bytes(machine);
+    if (run->cache_bytes > 0 && !replay->reuse) {
+        replay->reuse = reuse_tracker_new(run->cache_bytes);
+        replay->write_sharing = write_sharing_new();
+    }
+}
+
 void replay_add_catalog(Replay *replay, const Np__Catalog *part)
 {
     RunHistory *run = &replay->run;
@@ -66,12 +84,8 @@ void replay_add_catalog(Replay *replay, const Np__Catalog *part)
     }
     if (part->sampling)
         choose_cost_unit(replay, part->sampling);
-    if (part->machine && __builtin_popcountll(part->machine->page_bytes) == 1)
-        replay->page_bytes = part->machine->page_bytes;
-    if (part->machine && !replay->options.emulated) {
-        node_map_free(run->nodes);
-        run->nodes = node_map_new(part->machine->topology, &replay->options);
-    }
+    if (part->machine)
+        take_machine(replay, part->machine);
 }
 
 /* On a machine of one node, a thread that prefers that node for a range is taken to mean its own,
@@ -152,6 +166,9 @@ static void take_event(Replay *replay, const Np__Event *event)
     case NP__EVENT__WHAT_NODE_USAGE:
         tasks_note_usage(replay, event);
         break;
+    case NP__EVENT__WHAT_CPU_TIME:
+        cpu_time_add(replay, event);
+        break;
     case NP__EVENT__WHAT_LOSS:
         replay_emit(replay, (ReplayEvent){EVENT_LOSS,
                                           .loss = {event->loss->what, (double)event->loss->count}});
@@ -164,10 +181,11 @@ static void take_event(Replay *replay, const Np__Event *event)
 static void take_record(Replay *replay, const Batch *batch, RecordKind kind, size_t index)
 {
     uint64_t time_ns = run_time(&replay->run, batch_time_ns(batch, kind, index));
-    /* A worker that lags goes on looking at pages after the recording has ended. */
-    bool is_look =
-        kind == RECORD_PAGE_RUN ||
-        (kind == RECORD_EVENT && batch->events[index]->what_case == NP__EVENT__WHAT_NODE_USAGE);
+    /* A worker that lags goes on looking at the process after the recording has ended. */
+    Np__Event__WhatCase what =
+        kind == RECORD_EVENT ? batch->events[index]->what_case : NP__EVENT__WHAT__NOT_SET;
+    bool is_look = kind == RECORD_PAGE_RUN || what == NP__EVENT__WHAT_NODE_USAGE ||
+                   what == NP__EVENT__WHAT_CPU_TIME;
     if (!is_look)
         replay->run.now_ns = MAX(replay->run.now_ns, time_ns);
     if (kind == RECORD_EVENT)
@@ -235,6 +253,8 @@ void replay_free(Replay *replay)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         table_clear(tables[i]);
     emulation_free(replay->emulation);
+    reuse_tracker_free(replay->reuse);
+    write_sharing_free(replay->write_sharing);
     g_array_unref(run->owners);
     g_array_unref(run->policies);
     g_ptr_array_unref(run->region_names);

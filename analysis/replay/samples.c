@@ -1,5 +1,7 @@
 #include "analysis/replay/samples.h"
 
+#include "analysis/replay/block_home.h"
+#include "analysis/replay/cost.h"
 #include "analysis/replay/locations.h"
 #include "analysis/replay/owners.h"
 #include "analysis/replay/regions.h"
@@ -13,6 +15,7 @@ typedef struct {
     const Sample *sample;
     Thread *thread;
     uint32_t cpu;
+    bool waits;
     PageStore store;
     const PageHistory *history;
     Access *access;
@@ -62,11 +65,18 @@ static void admit(Replay *replay, const Sample *sample, SampleBatch *batch)
     access->binding = (uint8_t)thread->affinity.binding;
     if (replay->run.region_names->len > 0)
         access->regions = regions_around(thread);
+    bool is_time = !replay->run.is_hardware || (sample->flags & SAMPLE_CLOCK_ONLY);
+    bool waits = (traits & LOCATION_WAITS) || (sample->flags & SAMPLE_SPINNING);
+    if (is_time && replay->run.is_hardware)
+        access->flags |= ACCESS_CLOCK_ONLY;
     /* The agent's accesses, to its shadow and the stack that it unwinds, are not the program's. */
     if (traits & LOCATION_IN_AGENT)
-        access->flags = ACCESS_IN_AGENT;
+        access->flags |= ACCESS_IN_AGENT;
     else if (sample->operation == OPERATION_LOAD || sample->operation == OPERATION_STORE)
-        batch->pending[batch->pending_count++] = (Pending){sample, thread, cpu, .access = access};
+        batch->pending[batch->pending_count++] =
+            (Pending){sample, thread, cpu, waits, .access = access};
+    else if (is_time)
+        cost_judge_unaddressed(sample, waits, access);
 }
 
 static uint16_t predicted_node(const Replay *replay, const PageHistory *history, uint64_t key)
@@ -110,6 +120,19 @@ static void find_page(const Replay *replay, Pending *pending)
         access->policy = history->policy;
 }
 
+/* The array is known and the element is not, which does not matter if its pages are on one node. */
+static void find_page_of_array(Replay *replay, Pending *pending, const OwnedBlock *owned)
+{
+    const PageHistory *home = block_home(replay, &pending->store, owned);
+    if (!home)
+        return;
+    pending->history = home;
+    pending->access->page_node = node_map_checked(replay->run.nodes, home->node);
+    pending->access->policy = home->policy;
+    pending->access->data.page_shift = home->page_shift;
+    pending->access->flags |= replay->emulation ? 0 : ACCESS_PLACE_INFERRED;
+}
+
 static void judge_intent(Pending *pending)
 {
     Binding binding = pending->thread->affinity.binding;
@@ -123,45 +146,7 @@ static void judge_intent(Pending *pending)
     pending->access->flags |= flags;
 }
 
-/* Whether the data came from another node. A fill-buffer hit counts, since it waits for a line
- * that is on its way from wherever the page lives. */
-static bool went_off_node(const Replay *replay, const Pending *pending, bool page_is_remote)
-{
-    unsigned level = pending->access->level;
-    bool source_is_remote = (pending->sample->flags & SAMPLE_REMOTE_SOURCE) && !replay->emulation;
-    if (level == LEVEL_L1 || level == LEVEL_L2)
-        return false;
-    if (level == LEVEL_L3 || level == LEVEL_OTHER_CACHE)
-        return source_is_remote;
-    return page_is_remote || (source_is_remote && pending->access->place == PLACE_UNPLACED);
-}
-
-static void judge_hardware_cost(const Replay *replay, const Sample *sample, Access *access)
-{
-    const Np__Sampling *sampling = replay->run.catalog.sampling;
-    const Np__SampledEvent *event =
-        sample->event < sampling->n_events ? sampling->events[sample->event] : NULL;
-    bool is_store = sample->operation == OPERATION_STORE;
-    double period = (double)MAX(sample->period, 1);
-    access->level = sample->level < LEVEL_COUNT ? sample->level : LEVEL_UNKNOWN;
-    access->flags |= (sample->flags & SAMPLE_HITM ? ACCESS_HITM : 0) |
-                     (sample->flags & SAMPLE_TLB_MISS ? ACCESS_TLB_MISS : 0);
-    if (replay->run.cost_unit == COST_EVENTS) {
-        if (is_store && replay->samples_loads)
-            access->store_weight = period;
-        else
-            access->weight.cost = period;
-    } else if (is_store && !(event && event->store_latency && sample->latency_cycles > 0)) {
-        access->store_weight = period;
-    } else {
-        access->latency_cycles = sample->latency_cycles;
-        if (access->latency_cycles == 0 && event)
-            access->latency_cycles = event->hit_latency_cycles;
-        access->weight.cost = period * MAX(access->latency_cycles, 1);
-    }
-}
-
-static void judge_place_and_cost(const Replay *replay, Pending *pending)
+static void judge_place(const Replay *replay, Pending *pending)
 {
     const NodeMap *nodes = replay->run.nodes;
     Access *access = pending->access;
@@ -176,15 +161,6 @@ static void judge_place_and_cost(const Replay *replay, Pending *pending)
     access->weight.samples = 1;
     access->weight.stores = pending->sample->operation == OPERATION_STORE;
     access->weight.remote_samples = page_is_remote;
-    bool is_off_node = page_is_remote;
-    if (replay->run.is_hardware) {
-        judge_hardware_cost(replay, pending->sample, access);
-        is_off_node = went_off_node(replay, pending, page_is_remote);
-    } else {
-        access->weight.cost = (double)MAX(pending->sample->period, 1);
-    }
-    access->flags |= is_off_node * ACCESS_OFF_NODE;
-    access->weight.remote_cost = is_off_node * access->weight.cost;
 }
 
 static void find_placer(const PageHistory *history, Access *access)
@@ -204,7 +180,6 @@ static void find_part(const Replay *replay, const OwnedBlock *owned, Access *acc
 {
     uint64_t offset = owned->bytes > 0 ? access->data.address - owned->origin : 0;
     access->data.block_offset = offset;
-    access->data.block_bytes = owned->bytes;
     if (offset < owned->bytes && (replay->options.details & DETAIL_PARTS)) {
         double part = (double)offset * SITE_PARTS / (double)owned->bytes;
         access->part = (uint8_t)MIN(part, SITE_PARTS - 1);
@@ -219,18 +194,20 @@ static void judge(Replay *replay, Pending *pending, const Range *heap, const Ran
     access->owner = owned.owner;
     access->data.address = sample->address;
     access->data.store_offset = sample->address - pending->store.origin;
+    access->data.block_bytes = owned.bytes;
     access->data.store = pending->store.serial;
     if (sample->flags & SAMPLE_BASE_ONLY) {
-        /* The object is known and the element is not, so nothing is known of the page. */
         access->flags |= ACCESS_BASE_ONLY;
+        find_page_of_array(replay, pending, &owned);
     } else {
         pending->history = touched ? &touched->value.page : NULL;
         find_part(replay, &owned, access);
         find_page(replay, pending);
-        find_placer(pending->history, access);
     }
+    find_placer(pending->history, access);
     judge_intent(pending);
-    judge_place_and_cost(replay, pending);
+    judge_place(replay, pending);
+    cost_judge(replay, sample, pending->waits, access);
 }
 
 static void judge_all(Replay *replay, Pending *pending, size_t count)

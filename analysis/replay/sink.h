@@ -57,6 +57,14 @@ typedef struct {
     bool is_unfinished; /* its end was never marked, so the times mean nothing */
 } RegionExit;
 
+/* CPU time as the kernel accounts for it. */
+typedef struct {
+    double user_ns;
+    double page_fault_ns;
+    double other_kernel_ns;
+    double page_faults;
+} CpuTime;
+
 /* Everything that is rarer than an access. */
 typedef struct {
     enum {
@@ -65,6 +73,7 @@ typedef struct {
         EVENT_MIGRATION,
         EVENT_LOSS,
         EVENT_REGION_EXIT,
+        EVENT_CPU_TIME,
     } kind;
     union {
         FirstTouch touch;
@@ -72,6 +81,7 @@ typedef struct {
         MigratedPages migration;
         LostRecords loss;
         RegionExit region_exit;
+        CpuTime cpu_time;
     };
 } ReplayEvent;
 

@@ -175,6 +175,7 @@ void space_unmap(Replay *replay, Process *process, uint64_t start, uint64_t end)
         tasks_add_resident(replay, process, piece.value.page.node,
                            -(double)(piece.end - piece.start));
     blocks_erase(replay, process, start, end);
+    replay->spaces.page_changes++;
     for (size_t i = BLOCK_KIND_COUNT; i < SPACE_MAPS; i++) {
         if (i != LAYER_MODULES)
             range_map_erase(map_at(process, i), start, end);

@@ -3,9 +3,12 @@
 
 #include "analysis/replay/emulation.h"
 #include "analysis/replay/replay.h"
+#include "analysis/replay/reuse.h"
+#include "analysis/replay/write_sharing.h"
 
 #define THREAD_CACHE_SLOTS 4096
 #define LINGERING_PROCESSES 16
+#define BLOCK_HOME_SLOTS 256
 
 /* tasks.c keeps these. */
 typedef struct {
@@ -19,12 +22,24 @@ typedef struct {
     double resident_bytes[MAX_NODES];
 } TaskTable;
 
+/* What block_home() last found out about a block. */
+typedef struct {
+    Key key;
+    uint64_t page_changes;
+    uint64_t time_ns;
+    size_t runs;
+    bool is_known;
+    PageHistory page;
+} BlockHome;
+
 /* space.c keeps these. */
 typedef struct {
     Pool ranges;
-    uint32_t serials;   /* given out to address spaces and shared objects */
-    GPtrArray *objects; /* SharedObject */
-    Table object_ids;   /* device, inode and path -> index plus one */
+    uint32_t serials;      /* given out to address spaces and shared objects */
+    GPtrArray *objects;    /* SharedObject */
+    Table object_ids;      /* device, inode and path -> index plus one */
+    uint64_t page_changes; /* counts the records that may have placed or removed a page */
+    BlockHome homes[BLOCK_HOME_SLOTS];
 } SpaceTable;
 
 /* owners.c keeps these. */
@@ -52,6 +67,8 @@ struct Replay {
     Table touch_callers;         /* owner, location in a library -> the user's location */
     GByteArray *location_traits; /* LocationTrait bits, by location; 0 until they are needed */
     Emulation *emulation;        /* NULL but in a prediction */
+    ReuseTracker *reuse;         /* NULL where the size of the cache is unknown */
+    WriteSharing *write_sharing; /* likewise */
 };
 
 static inline void replay_emit(const Replay *replay, ReplayEvent event)

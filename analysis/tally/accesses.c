@@ -137,6 +137,8 @@ static void count_rest(Tally *tally, const Access *access)
         counters_add_access(sums_get(&tally->region_sets, access->regions), access);
     if ((tally->details & DETAIL_PLACED) && placer->is_known)
         counters_add_access(sums_get(&tally->placed, placer->location), access);
+    if (access->flags & ACCESS_BASE_ONLY)
+        tally->unknown_element_cost += access->weight.unplaced_memory_cost;
     if ((access->flags & ACCESS_BASE_ONLY) || access->cpu_node == NODE_UNKNOWN)
         return;
     if (tally->details & DETAIL_HUGE_PAGES) {
@@ -157,6 +159,7 @@ static Counters *prefetched(Counters *counters)
     prefetch(&counters->value[COUNTER_SAMPLES]);
     prefetch(&counters->value[COUNTER_REMOTE]);
     prefetch(&counters->value[COUNTER_LEVEL_UNKNOWN]);
+    prefetch(&counters->value[COUNTER_MEMORY_COST]);
     return counters;
 }
 
@@ -165,6 +168,10 @@ void tally_add_accesses(Tally *tally, const Access *accesses, size_t count)
     Addressed batch;
     batch.count = 0;
     for (size_t i = 0; i < count; i++) {
+        tally->time.samples += accesses[i].clock_ns > 0;
+        tally->time.sampled_ns[accesses[i].use] += accesses[i].clock_ns;
+        if (accesses[i].flags & ACCESS_CLOCK_ONLY)
+            continue;
         count_taken(tally, &accesses[i]);
         if (access_has_address(&accesses[i]))
             batch.at[batch.count++] = &accesses[i];

@@ -15,6 +15,8 @@ typedef struct {
     uint32_t location;
     float cost;
     float remote_cost;
+    float memory_cost;
+    float waiting_cost;
     uint16_t cpu_node;
     uint8_t offset;
     bool is_remote;
@@ -143,7 +145,8 @@ static SharedLine *promote(CacheLines *lines, const RecentStore *earlier, const 
         .location = earlier->location,
         .thread = earlier->thread,
         .cpu_node = earlier->cpu_node,
-        .weight = {1, 1, earlier->is_remote, earlier->cost, earlier->remote_cost},
+        .weight = {1, 1, earlier->is_remote, earlier->cost, earlier->remote_cost,
+                   earlier->memory_cost, earlier->waiting_cost},
     };
     count_access(line, &first, earlier->offset);
     return line;
@@ -172,6 +175,8 @@ void cache_lines_add(CacheLines *lines, const Access *access)
                 access->location,
                 (float)access->weight.cost,
                 (float)access->weight.remote_cost,
+                (float)access->weight.memory_cost,
+                (float)access->weight.waiting_cost,
                 access->cpu_node,
                 offset,
                 access->weight.remote_samples > 0,

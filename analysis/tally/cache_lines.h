@@ -5,7 +5,6 @@
 
 #include "analysis/replay/access.h"
 
-#define CACHE_LINE_BYTES 64
 #define CACHE_LINE_USERS 16
 
 typedef struct CacheLines CacheLines;

@@ -66,6 +66,17 @@ const CounterInfo counter_info[COUNTER_COUNT] = {
                                  "Samples that have a latency", UNIT_SAMPLES, true},
     [COUNTER_LATENCY_CYCLES] = {"latency_cycles", "Latency", "Sum of those latencies",
                                 UNIT_INTERNAL, true},
+    [COUNTER_MEMORY_COST] = {"memory_cost", "Memory cost",
+                             "Cost of data that came from memory, or from another node's cache",
+                             UNIT_COST},
+    [COUNTER_CACHED_COST] = {"cached_cost", "Cached cost",
+                             "Cost of data that was in a cache of the thread's node", UNIT_COST},
+    [COUNTER_WAITING_COST] = {"waiting_cost", "Waiting cost",
+                              "Cost of spinning on a barrier, a lock or a message", UNIT_COST},
+    [COUNTER_UNPLACED_MEMORY_COST] = {"unplaced_memory_cost", "Unplaced memory cost",
+                                      "Memory cost that may be local or remote", UNIT_COST},
+    [COUNTER_MEMORY_COST_SQUARES] = {"memory_cost_squares", "Memory cost squares",
+                                     "Sum of each sample's memory cost squared", UNIT_INTERNAL},
 };
 
 /* One bucket a cycle up to 16, then eight for each doubling. */
@@ -142,6 +153,11 @@ void counters_add_access(Counters *counters, const Access *access)
     value[COUNTER_COST] += weight->cost;
     value[COUNTER_REMOTE_COST] += weight->remote_cost;
     value[COUNTER_COST_SQUARES] += weight->cost * weight->cost;
+    value[COUNTER_MEMORY_COST] += weight->memory_cost;
+    value[COUNTER_CACHED_COST] += weight_cached_cost(weight);
+    value[COUNTER_WAITING_COST] += weight->waiting_cost;
+    value[COUNTER_UNPLACED_MEMORY_COST] += weight->unplaced_memory_cost;
+    value[COUNTER_MEMORY_COST_SQUARES] += weight->memory_cost * weight->memory_cost;
     value[COUNTER_LOCAL + access->place]++;
     value[COUNTER_LEVEL_UNKNOWN + access->level]++;
     if (access->place == PLACE_UNPLACED)
@@ -174,6 +190,9 @@ Weight counters_weight(const Counters *counters)
             value[COUNTER_REMOTE] + value[COUNTER_HBM_REMOTE] + value[COUNTER_EXPANDER],
         .cost = value[COUNTER_COST],
         .remote_cost = value[COUNTER_REMOTE_COST],
+        .memory_cost = value[COUNTER_MEMORY_COST],
+        .waiting_cost = value[COUNTER_WAITING_COST],
+        .unplaced_memory_cost = value[COUNTER_UNPLACED_MEMORY_COST],
     };
 }
 
@@ -210,17 +229,27 @@ Share share_of(double part, double whole, double samples)
 }
 
 /* Kish's formula. Rounding keeps 30 equal samples from counting as 29.999. */
+static double kish(double sum, double squares)
+{
+    return squares > 0 ? round(sum * sum / squares) : 0;
+}
+
 static double effective_samples(const Counters *counters)
 {
-    double cost = counters->value[COUNTER_COST];
-    double squares = counters->value[COUNTER_COST_SQUARES];
-    return squares > 0 ? round(cost * cost / squares) : 0;
+    return kish(counters->value[COUNTER_COST], counters->value[COUNTER_COST_SQUARES]);
 }
 
 Share counters_remote_share(const Counters *counters)
 {
     return share_of(counters->value[COUNTER_REMOTE_COST], counters->value[COUNTER_COST],
                     effective_samples(counters));
+}
+
+Share counters_remote_memory_share(const Counters *counters)
+{
+    const double *value = counters->value;
+    return share_of(value[COUNTER_REMOTE_COST], value[COUNTER_MEMORY_COST],
+                    kish(value[COUNTER_MEMORY_COST], value[COUNTER_MEMORY_COST_SQUARES]));
 }
 
 Share counters_cost_share(const Counters *part, const Counters *whole)

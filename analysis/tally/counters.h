@@ -42,6 +42,11 @@ typedef enum {
     COUNTER_REMOTE_STORE_WEIGHT,
     COUNTER_LATENCY_SAMPLES,
     COUNTER_LATENCY_CYCLES,
+    COUNTER_MEMORY_COST, /* these three sum to COUNTER_COST */
+    COUNTER_CACHED_COST,
+    COUNTER_WAITING_COST,
+    COUNTER_UNPLACED_MEMORY_COST,
+    COUNTER_MEMORY_COST_SQUARES,
     COUNTER_COUNT
 } Counter;
 
@@ -100,6 +105,9 @@ double counters_latency_quantile(const Counters *counters, double fraction);
 
 /* remote_cost over cost. */
 Share counters_remote_share(const Counters *counters);
+
+/* remote_cost over memory_cost: the share of the traffic to memory that leaves the node. */
+Share counters_remote_memory_share(const Counters *counters);
 
 /* The cost of `part` over that of `whole`, which includes it. */
 Share counters_cost_share(const Counters *part, const Counters *whole);

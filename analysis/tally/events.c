@@ -83,6 +83,9 @@ void tally_add_event(Tally *tally, const ReplayEvent *event)
         if ((unsigned)event->loss.what < G_N_ELEMENTS(tally->lost))
             tally->lost[event->loss.what] += event->loss.count;
         break;
+    case EVENT_CPU_TIME:
+        cpu_time_sum(&tally->time.read, &event->cpu_time);
+        break;
     case EVENT_REGION_EXIT:
         add_region_exit(tally, &event->region_exit);
         break;

@@ -8,6 +8,7 @@
 #include "analysis/tally/jumps.h"
 #include "analysis/tally/region_times.h"
 #include "analysis/tally/stays.h"
+#include "analysis/tally/time_sums.h"
 #include "analysis/tally/timeline.h"
 
 #define PAGE_VISIT_BITS 18
@@ -56,11 +57,14 @@ typedef struct Tally {
     SumsById region_sets; /* Counters */
     Table cells[CELLS_COUNT];
     Timeline timeline;
+    TimeSums time;
     CacheLines *cache_lines; /* NULL without DETAIL_CACHE_LINES */
     PageVisit *page_visits;  /* of recent pages, by hash; NULL without DETAIL_HUGE_PAGES */
     JumpFinder *jump_finder; /* NULL without DETAIL_PARTS */
     double lost[NP__LOSS__WHAT__THROTTLES + 1];
     double agent_samples;
+    double
+        unknown_element_cost; /* the unplaced memory cost of samples whose array alone is known */
     double migrated_pages;
     double balancer_migrated_pages;
 } Tally;

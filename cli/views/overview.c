@@ -70,6 +70,10 @@ json_object *overview_to_json(const Model *model)
     put_number(summary, "remote_share", verdict.remote.value);
     put_flag(summary, "too_few_samples", verdict.placement == PLACEMENT_TOO_FEW_SAMPLES);
     put_text(summary, "verdict", sentence);
+    json_object *time = put_object(summary, "time");
+    for (TimeUse use = 0; use < TIME_USE_COUNT; use++)
+        put_number(time, time_use_name(use), model->time.share[use]);
+    put_text(summary, "bound", bound_name(model->time.bound));
     put_text(summary, "prediction", model->prediction);
     put_text(summary, "filter", model->filter);
     put_text(summary, "mode", mode_name(model->run));

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/owned_fd.h"
@@ -18,7 +20,10 @@ bool proc_is_running(int pidfd)
 int proc_open(pid_t pid, pid_t tid, const char *name)
 {
     char path[96];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    if (tid == 0)
+        snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    else
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -39,6 +44,39 @@ GString *proc_read(pid_t pid, pid_t tid, const char *name, size_t limit)
     g_string_free(text, true);
     errno = cause;
     return NULL;
+}
+
+bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat)
+{
+    /* The fields as proc(5) numbers them. The name may hold spaces and parentheses. */
+    enum {
+        STATE = 3,
+        PARENT = 4,
+        MINOR_FAULTS = 10,
+        MAJOR_FAULTS = 12,
+        USER = 14,
+        KERNEL = 15,
+        STACK_START = 28
+    };
+    g_autoptr(GString) text = proc_read(pid, tid, "stat", 4096);
+    char *name = text ? strchr(text->str, '(') : NULL;
+    char *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || !name_end[1])
+        return false;
+    *name_end = 0;
+    g_auto(GStrv) words = g_strsplit(name_end + 2, " ", -1);
+    if (g_strv_length(words) <= STACK_START - STATE)
+        return false;
+    uint64_t field[STACK_START + 1];
+    for (int i = STATE; i <= STACK_START; i++)
+        field[i] = strtoull(words[i - STATE], NULL, 10);
+    *stat = (ProcStat){.parent_pid = (uint32_t)field[PARENT],
+                       .page_faults = field[MINOR_FAULTS] + field[MAJOR_FAULTS],
+                       .user_ticks = field[USER],
+                       .kernel_ticks = field[KERNEL],
+                       .stack_start = field[STACK_START]};
+    g_strlcpy(stat->name, name + 1, sizeof stat->name);
+    return true;
 }
 
 GArray *proc_threads(pid_t pid)

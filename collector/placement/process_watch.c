@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/proc_maps.h"
+#include "collector/placement/cpu_time.h"
 #include "collector/placement/memory_areas.h"
 #include "collector/placement/page_scan.h"
 #include "collector/placement/proc_files.h"
@@ -24,6 +25,9 @@ typedef struct {
 /* The kernel walks every page for numa_maps, and the target's mmap calls wait meanwhile. */
 static const Pace usage_pace = {100 * NS_PER_MS, 2 * NS_PER_S, 400};
 static const Pace poll_pace = {5 * NS_PER_MS, 100 * NS_PER_MS, 100};
+static const Pace cpu_time_pace = {10 * NS_PER_MS, 40 * NS_PER_MS, 500};
+
+#define SLEEPER_READ_EVERY_NS (2 * NS_PER_S)
 
 struct ProcessWatch {
     pid_t pid;
@@ -36,6 +40,9 @@ struct ProcessWatch {
     uint64_t start_ns;
     uint64_t next_usage_ns;
     uint64_t next_poll_ns;
+    uint64_t next_cpu_time_ns;
+    CpuTimeReading cpu_time;
+    bool has_run; /* since that reading */
 };
 
 /* One reading of numa_maps. */
@@ -66,7 +73,7 @@ ProcessWatch *process_watch_new(pid_t pid, int pidfd, PageLocator *locator, bool
     watch->threads = thread_watch_new(pid, pidfd, out);
     watch->scan = page_scan_new(locator, out);
     watch->policies = new_policies();
-    watch->start_ns = clock_now_ns();
+    watch->start_ns = watch->cpu_time.time_ns = clock_now_ns();
     watch->next_usage_ns = watch->start_ns + usage_pace.shortest_ns / 2;
     return watch;
 }
@@ -230,6 +237,7 @@ bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, 
 {
     if (!thread_watch_snapshot(watch->threads, time_ns))
         return error_set(error, ERROR_NOT_FOUND, "process %d has ended", watch->pid);
+    cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, time_ns, NULL);
     if (!memory)
         return true;
     g_autoptr(GString) maps = read_memory_file(watch, "maps");
@@ -273,8 +281,20 @@ static void measure_usage(ProcessWatch *watch, uint64_t now_ns)
         poll_area_policies(watch, &usage, now_ns);
 }
 
+void process_watch_note_running(ProcessWatch *watch)
+{
+    watch->has_run = true;
+}
+
 bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
 {
+    if (watch->has_run ? now_ns >= watch->next_cpu_time_ns
+                       : now_ns >= watch->cpu_time.time_ns + SLEEPER_READ_EVERY_NS) {
+        uint64_t began_cpu_ns = clock_thread_cpu_ns();
+        cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, now_ns, watch->out);
+        watch->next_cpu_time_ns = next_turn_ns(watch, &cpu_time_pace, now_ns, began_cpu_ns);
+        watch->has_run = false;
+    }
     if (watch->polls && now_ns >= watch->next_poll_ns) {
         uint64_t began_cpu_ns = clock_thread_cpu_ns();
         thread_watch_poll(watch->threads, now_ns);

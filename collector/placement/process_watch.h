@@ -14,8 +14,12 @@ ProcessWatch *process_watch_new(pid_t pid, int pidfd, PageLocator *locator, bool
  * their policies, all at that time. */
 bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, GError **error);
 
-/* Does a bounded share of the slow work: where the snapshot's pages live, memory by node, and
- * polling. Call it every few milliseconds; it paces itself. True while pages remain to scan. */
+/* Says that the process has been sampled. The CPU time of one that sleeps is seldom read. */
+void process_watch_note_running(ProcessWatch *watch);
+
+/* Does a bounded share of the slow work: where the snapshot's pages live, memory by node, CPU
+ * time, and polling. Call it every few milliseconds; it paces itself. True while pages remain to
+ * scan. */
 bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns);
 
 void process_watch_free(ProcessWatch *watch);

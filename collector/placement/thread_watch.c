@@ -11,9 +11,6 @@
 
 #define MAX_CPUS 8192 /* the kernel's own limit */
 #define MAX_COMMAND_BYTES 65536
-#define STAT_STATE 3 /* fields of the stat file, as proc(5) numbers them */
-#define STAT_PARENT 4
-#define STAT_STACK_START 28
 
 typedef struct {
     bool has_affinity;
@@ -147,23 +144,17 @@ static GPtrArray *split_command(GString *text)
 
 static bool add_start(ThreadWatch *watch, pid_t tid, uint64_t time_ns)
 {
-    g_autoptr(GString) stat = proc_read(watch->pid, tid, "stat", 4096);
-    char *name = stat ? strchr(stat->str, '(') : NULL;
-    char *name_end = name ? strrchr(name, ')') : NULL;
-    if (!name_end || !name_end[1])
-        return false;
-    *name_end = 0;
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", -1);
-    if (g_strv_length(fields) <= STAT_STACK_START - STAT_STATE)
+    ProcStat stat;
+    if (!proc_read_stat(watch->pid, tid, &stat))
         return false;
 
     Np__TaskStart start = NP__TASK_START__INIT;
     start.existed = true;
-    start.name = name + 1;
+    start.name = stat.name;
     g_autoptr(GString) command = NULL;
     if (tid == watch->pid) {
-        start.parent_pid = strtoul(fields[STAT_PARENT - STAT_STATE], NULL, 10);
-        start.stack_pointer = strtoull(fields[STAT_STACK_START - STAT_STATE], NULL, 10);
+        start.parent_pid = stat.parent_pid;
+        start.stack_pointer = stat.stack_start;
         command = proc_read(watch->pid, proc_memory_thread(tid), "cmdline", MAX_COMMAND_BYTES);
     } else {
         start.parent_pid = watch->pid;

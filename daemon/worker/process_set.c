@@ -176,6 +176,7 @@ void process_set_place_samples(ProcessSet *set, Sample *samples, size_t count, b
         }
         while (end < count && samples[end].pid == pid && samples[end].time_ns >= member->exec_ns)
             end++;
+        process_watch_note_running(member->watch);
         page_locator_resolve(member->locator, samples + begin, end - begin);
     }
     sequencer_add_samples(set->out, samples, count);

@@ -86,7 +86,8 @@ def test_summary_fields(small):
     assert [summary[name] for name in ("sampler", "cost_unit", "samples", "addressed", "lost",
                                        "complete", "duration_s")] == [
         "timer", "ns", 107, 100, 3, True, 1.5]
-    assert [note["code"] for note in summary["notes"]] == ["agent-missing", "lost-samples"]
+    assert [note["code"] for note in summary["notes"]] == ["agent-missing", "lost-samples",
+                                                           "no-cache-sizes"]
     assert [row["too_few_samples"] for row in result["rows"]] == [False, True]
     assert "Note: The program is static." in numaprof("report", small).stdout
 

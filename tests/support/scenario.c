@@ -341,6 +341,16 @@ static void play_usage(Player *player)
     add_event(player, NP__EVENT__WHAT_NODE_USAGE, &usage);
 }
 
+static void play_cpu_time(Player *player)
+{
+    Np__CpuTime time = NP__CPU_TIME__INIT;
+    time.user_ns = NUMBER("user_ms") * 1000000;
+    time.kernel_ns = NUMBER("kernel_ms") * 1000000;
+    time.interval_ns = time.user_ns + time.kernel_ns;
+    time.page_faults = NUMBER("faults");
+    add_event(player, NP__EVENT__WHAT_CPU_TIME, &time);
+}
+
 static void play_cut(Player *player)
 {
     player->is_cut = true;
@@ -377,6 +387,7 @@ static const struct {
     {"loss", play_loss},
     {"migrate", play_migrate},
     {"usage", play_usage},
+    {"cpu_time", play_cpu_time},
     {"bulk", player_bulk},
     {"cut", play_cut},
 };

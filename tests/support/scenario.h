@@ -8,6 +8,7 @@
  *
  *   machine  sockets=2 nodes=1 (a socket) cpus=2 (a node) hbm=0 expanders=0; CPUs and nodes count
  *            up, and HBM node i is near the CPUs of node i. This is the default machine.
+ *            With cache=BYTES (a CPU), the timer's samples are told into cached and memory.
  *   sampler  kind=timer|pebs|ibs|knl; stores have no latency, nor has anything on knl
  *   run      command host rank attach          coverage  first_touches affinity (0 to 2)
  *   at       ms                                note      code text
@@ -23,6 +24,7 @@
  *   migrate  pages balancer                    usage     nodes bytes
  *   bulk     samples threads sites blocks seed: a large program; site i is at site_i.c:10, and
  *            each third site is first touched by the first thread alone
+ *   cpu_time user_ms kernel_ms faults
  *   cut      leaves the end out */
 #pragma once
 

@@ -156,6 +156,12 @@ void player_machine(Player *player)
     fill_distances(memory, &topology);
     Np__Machine machine = NP__MACHINE__INIT;
     machine.topology = &topology;
+    Np__Cache cache = NP__CACHE__INIT;
+    cache.level = 2;
+    cache.cpus = 1;
+    cache.bytes = word_number(player, "cache", 0);
+    machine.caches = (Np__Cache *[]){&cache};
+    machine.n_caches = cache.bytes > 0;
     machine.cpu_model = "Made-up CPU";
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.machine = &machine;

@@ -54,7 +54,7 @@ typedef struct {
     uint64_t ip;
     uint64_t address;
     uint8_t operation; /* OPERATION_NONE where there is no answer */
-    uint8_t flags;
+    uint16_t flags;
 } FoundAccess;
 
 static void process_plans_free(void *pointer)
@@ -292,8 +292,13 @@ static bool is_under_way(const AccessSearch *search, const X86Instruction *instr
 
 static FoundAccess find_access(const AccessSearch *search, const AccessPlan *plan)
 {
-    if (is_under_way(search, &plan->at_ip))
-        return upcoming_access(search, &plan->at_ip);
+    if (is_under_way(search, &plan->at_ip)) {
+        FoundAccess access = upcoming_access(search, &plan->at_ip);
+        /* Any interrupt can stop a string instruction or a gather, and only a fault the others. */
+        if (!plan->at_ip.repeated && !plan->at_ip.memory.vector_index)
+            access.flags |= SAMPLE_AFTER_FAULT;
+        return access;
+    }
     const Path *path = find_path(search, plan);
     if (path && path->access >= 0)
         return awaited_access(search, path);
@@ -306,6 +311,8 @@ void access_finder_find(AccessFinder *finder, const uint64_t registers[ACCESS_RE
     const AccessPlan *plan = find_plan(finder, sample, registers[REGISTER_IP]);
     if (!plan)
         return;
+    if (plan->follows_pause)
+        sample->flags |= SAMPLE_SPINNING;
     FoundAccess access = find_access(&(AccessSearch){finder, registers, sample}, plan);
     if (access.operation == OPERATION_NONE)
         return;

@@ -1,5 +1,7 @@
 #include "collector/sampler/timer/x86/access_plan.h"
 
+#include <string.h>
+
 #define MAX_STEPS 24
 #define MAX_AHEAD 64
 #define MAX_TIGHT_LOOP 8 /* instructions */
@@ -175,6 +177,16 @@ static int plan_paths(const CodeWindow *window, Path paths[PLAN_MAX_PATHS])
     return count;
 }
 
+static bool follows_pause(const CodeWindow *window)
+{
+    static const uint8_t pause[] = {0xf3, 0x90};
+    if (window->at_ip == 0)
+        return false;
+    X86Instruction before = code_window_decode(window, window->at_ip - 1);
+    return before.length == sizeof pause &&
+           memcmp(window->bytes + (before.address - window->address), pause, sizeof pause) == 0;
+}
+
 AccessPlan *access_plan_new(CodeWindow *window)
 {
     bool valid = code_window_split(window);
@@ -188,6 +200,7 @@ AccessPlan *access_plan_new(CodeWindow *window)
     plan->loop.access = -1;
     if (valid) {
         plan->at_ip = code_window_decode(window, window->at_ip);
+        plan->follows_pause = follows_pause(window);
         plan->loop = plan_tight_loop(window);
     }
     plan->path_count = count;

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t checked_ns; /* when the code last had that hash */
     size_t size;         /* of all that it holds */
     X86Instruction at_ip;
+    bool follows_pause; /* the hint of a spin loop, which takes most of such a loop's time */
     /* The one access of a tight loop around the instruction pointer. It is among `steps` where it
      * has been made in this round, and otherwise ends `ahead`. Both are empty for no such loop. */
     Path loop;

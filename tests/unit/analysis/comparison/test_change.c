@@ -43,7 +43,7 @@ TEST(few_or_unplaced_samples_prove_nothing)
     Counters after = draw(random, 20, 0);
     assert_int_equal(change_of_remote_share(&before, &after, 1), CHANGE_TOO_FEW_SAMPLES);
     after = draw(random, 1000, 0);
-    after.value[COUNTER_UNPLACED_COST] = 700;
+    after.value[COUNTER_UNPLACED_MEMORY_COST] = 700;
     assert_int_equal(change_of_remote_share(&before, &after, 1), CHANGE_TOO_FEW_SAMPLES);
 }
 
