@@ -6,6 +6,7 @@ sources = [
   'agent/preload.c',
   'agent/script_stacks.c',
   'agent/shadow_lookup.c',
+  'agent/shared_file.c',
   'client.c',
   'heap_probes.c',
   'install_paths.c',

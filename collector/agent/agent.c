@@ -10,6 +10,8 @@
 #include "collector/agent/ids.h"
 #include "collector/agent/libraries.h"
 #include "collector/agent/module.h"
+#include "collector/agent/placing/pinning.h"
+#include "collector/agent/placing/placing.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
 #include "collector/agent/shadow.h"
@@ -78,12 +80,31 @@ static bool join_at_start(void)
         !pool_open() || !pool_join(0, start_ns) || !ids_start())
         return false;
     mark_own_image(start_ns);
+    return true;
+}
+
+static void leave_parent(void)
+{
+    if (plan_table)
+        pinning_leave_parent();
+    join_after_fork();
+}
+
+/* A process has a recording, a plan, both or neither. Returns whether it has a recording. */
+static bool start_process(void)
+{
+    bool logging = join_at_start();
+    placing_start();
+    if (!logging && !plan_table)
+        return false;
     unwind_start();
     allocators_start();
     libraries_start();
     threads_start();
-    register_atfork(note_fork, NULL, join_after_fork, NULL);
-    return true;
+    if (logging)
+        threads_log_own();
+    register_atfork(note_fork, NULL, leave_parent, NULL);
+    return logging;
 }
 
 /* The constructors of other libraries run earlier, so the first allocation calls this too. */
@@ -96,7 +117,7 @@ __attribute__((constructor)) void agent_start(void)
     real_find();
     /* Until the C library has set up the environment, it is too early to tell. */
     if (environ && !joined && claim_joining())
-        set_phase(join_at_start());
+        set_phase(start_process());
     agent_thread.starting = false;
     errno = saved_errno;
 }

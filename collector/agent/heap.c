@@ -1,6 +1,7 @@
 #include "collector/agent/heap.h"
 
 #include "base/clock.h"
+#include "collector/agent/placing/placing.h"
 
 size_t heap_header_bytes;
 
@@ -34,7 +35,11 @@ static void begin_large(Lane *lane, uintptr_t address, size_t bytes, Frame frame
 
 void *heap_begin_slowly(void *block, size_t bytes, size_t header_bytes, Frame frame, AgentCall call)
 {
-    Lane *lane = block && !agent_thread.in_allocator ? agent_enter() : NULL;
+    if (!block || agent_thread.in_allocator)
+        return block;
+    if (UNLIKELY(plan_table && bytes >= PLAN_LEAST_BLOCK_BYTES))
+        placing_begin_block(block, bytes, frame);
+    Lane *lane = agent_enter();
     if (!lane)
         return block;
     if (bytes < AGENT_LARGE_BYTES)
@@ -52,6 +57,8 @@ void heap_begin_once(void *block, size_t bytes, size_t header_bytes, Frame frame
 
 void heap_end(void *block)
 {
+    if (UNLIKELY(plan_table))
+        placing_end_block(block);
     uintptr_t address = (uintptr_t)block;
     uint16_t *start = shadow_find_large_start(address);
     if (!start)
@@ -62,6 +69,8 @@ void heap_end(void *block)
 
 Resizing heap_before_resize(void *block)
 {
+    if (UNLIKELY(plan_table))
+        placing_end_block(block);
     Resizing resizing = {(uintptr_t)block, shadow_find_large_start((uintptr_t)block), 0};
     if (resizing.start) {
         /* Once realloc has moved the block, another thread may own this entry. */

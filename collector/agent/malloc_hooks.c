@@ -1,6 +1,7 @@
 /* The malloc family. The C++ runtime's operator new ends up here too. */
 #include "collector/agent/heap.h"
 #include "collector/agent/libraries.h"
+#include "collector/agent/placing/placing.h"
 #include "collector/agent/real.h"
 
 /* The C library's headers give the parameters reserved names. */
@@ -19,7 +20,7 @@ static __attribute__((noinline)) void free_slowly(void *block)
 
 EXPORT void free(void *block)
 {
-    if (LIKELY(shadow_rules_out_large((uintptr_t)block)))
+    if (LIKELY(shadow_rules_out_large((uintptr_t)block) && !plan_table))
         real.free(block);
     else
         free_slowly(block);

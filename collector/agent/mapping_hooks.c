@@ -1,10 +1,12 @@
 /* The calls that change the address space. The C library's own use of them passes by here. */
+#include <errno.h>
 #include <stdarg.h>
 
 #include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/allocators.h"
 #include "collector/agent/java.h"
+#include "collector/agent/placing/placing.h"
 #include "collector/agent/real.h"
 
 static void log_mapping(const void *address, size_t bytes, bool is_plain, Frame frame,
@@ -36,6 +38,8 @@ EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
     if (flags & MAP_FIXED)
         log_end(LOG_UNMAP, address, bytes, before_ns);
     bool is_plain = flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;
+    if (plan_table && !allocators_own_mapping(THIS_FRAME()[1], is_plain))
+        placing_begin_mapping(address, bytes, protection, flags, THIS_FRAME());
     if (java_maps_heap(THIS_FRAME()[1], address, protection, flags))
         java_log_heap(address, bytes);
     else
@@ -46,6 +50,8 @@ EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
 EXPORT int munmap(void *address, size_t bytes)
 {
     uint64_t before_ns = clock_now_ns();
+    if (plan_table)
+        placing_end_mapping(address);
     int result = real.munmap(address, bytes);
     if (result == 0)
         log_end(LOG_UNMAP, address, bytes, before_ns);
@@ -59,7 +65,13 @@ EXPORT void *mremap(void *old_address, size_t old_bytes, size_t bytes, int flags
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     uint64_t before_ns = clock_now_ns();
+    if (plan_table)
+        placing_end_mapping(old_address);
     void *address = real.mremap(old_address, old_bytes, bytes, flags, wanted);
+    if (address == MAP_FAILED && plan_table && errno == EFAULT) {
+        placing_join_parts(old_address, old_bytes);
+        address = real.mremap(old_address, old_bytes, bytes, flags, wanted);
+    }
     if (address == MAP_FAILED)
         return address;
     /* Only the block ends: the pages move, and keep their history. */

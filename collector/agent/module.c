@@ -15,7 +15,7 @@ extern int find_object(uintptr_t address, FoundObject *found) __asm__("_dl_find_
 
 LoadedModule module_of(const struct dl_phdr_info *info)
 {
-    LoadedModule module = {.path = info->dlpi_name};
+    LoadedModule module = {.path = info->dlpi_name, .bias = info->dlpi_addr};
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &info->dlpi_phdr[i];
         uintptr_t start = info->dlpi_addr + segment->p_vaddr;
@@ -57,7 +57,8 @@ bool module_find(uintptr_t address, LoadedModule *module)
     FoundObject found;
     if (find_object(address, &found) != 0)
         return false;
-    *module = (LoadedModule){found.start, found.end, found.link_map->l_name, found.eh_frame_header};
+    *module = (LoadedModule){found.start, found.end, found.link_map->l_name, found.eh_frame_header,
+                             found.link_map->l_addr};
     return true;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     uintptr_t end;
     const char *path;
     const uint8_t *eh_frame_header; /* or NULL */
+    uintptr_t bias;                 /* an address in the process, less its ELF address */
 } LoadedModule;
 
 bool module_find(uintptr_t address, LoadedModule *module);

@@ -50,8 +50,11 @@ static bool may_map(uint64_t bytes)
 }
 
 /* The inode is checked first, because the reader may be gone and its pid somebody else's. */
-static long open_file(const char *locator)
+long pool_open_shared_file(const char *variable, uint64_t least_bytes)
 {
+    const char *locator = getenv(variable);
+    if (!locator)
+        return -1;
     size_t pid_length = strspn(locator, "0123456789");
     if (locator[pid_length] != ':' || pid_length > 10)
         return -1;
@@ -67,7 +70,7 @@ static long open_file(const char *locator)
     struct stat status = {0};
     if (SYSTEM(SYS_stat, path, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_ino != strtoull(descriptor + descriptor_length + 1, NULL, 10) ||
-        (uint64_t)status.st_size < AGENT_PAGE_BYTES)
+        (uint64_t)status.st_size < least_bytes)
         return -1;
     return SYSTEM(SYS_open, path, O_RDWR | O_CLOEXEC);
 }
@@ -91,8 +94,7 @@ static bool map_file(long fd)
 
 bool pool_open(void)
 {
-    const char *locator = getenv(AGENT_VARIABLE);
-    long fd = locator ? open_file(locator) : -1;
+    long fd = pool_open_shared_file(AGENT_VARIABLE, AGENT_PAGE_BYTES);
     if (fd < 0)
         return false;
     bool mapped = map_file(fd);

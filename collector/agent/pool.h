@@ -9,6 +9,9 @@
 
 extern HIDDEN AgentPool *pool;
 
+/* Opens the file of the CLI that an environment variable names. Negative where there is none. */
+long pool_open_shared_file(const char *variable, uint64_t least_bytes);
+
 /* Holds a descriptor for a moment, so call it before the program has threads. */
 bool pool_open(void);
 bool pool_has_reader(void);

@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 
 #include "collector/agent/agent.h"
+#include "collector/agent/placing/pinning.h"
+#include "collector/agent/placing/placing.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
 
@@ -30,6 +32,7 @@ typedef struct {
     void *argument;
     uintptr_t stack_low; /* where the program supplies the stack */
     size_t stack_bytes;
+    PinnedThread *pinned; /* or NULL */
 } ThreadLaunch;
 
 static ThreadLaunch launches[MAX_LAUNCHES];
@@ -91,7 +94,6 @@ void threads_start(void)
     uintptr_t high = round_up(getauxval(AT_EXECFN) + 1, AGENT_PAGE_BYTES);
     if (high - (uintptr_t)&limit < bytes)
         agent_thread.stack = (StackBounds){high - bytes, high};
-    threads_log_own();
 }
 
 /* The C library puts a thread's descriptor at the top of its stack, and its variables below.
@@ -104,6 +106,8 @@ static void *run_thread(void *context)
     uintptr_t top = round_up(thread_pointer() + THREAD_CONTROL_BYTES, AGENT_PAGE_BYTES);
     StackBounds stack = {launch->stack_low ? launch->stack_low : top - launch->stack_bytes,
                          thread_pointer() - tls_bytes};
+    if (launch->pinned)
+        pinning_arrive(launch->pinned);
     atomic_store(&launch->taken, false);
     if (stack.low < stack.high)
         agent_thread.stack = stack;
@@ -142,13 +146,16 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 {
     if (!agent_is_logging())
         agent_start();
-    ThreadLaunch *launch = agent_is_logging() ? take_launch() : NULL;
+    ThreadLaunch *launch = agent_is_logging() || plan_table ? take_launch() : NULL;
     if (!launch)
         return real.pthread_create(thread, attributes, routine, argument);
     launch->routine = routine;
     launch->argument = argument;
+    launch->pinned = pinning_reserve((const void *)routine);
     read_stack_request(attributes, launch);
     int failure = real.pthread_create(thread, attributes, run_thread, launch);
+    if (failure && launch->pinned)
+        pinning_cancel(launch->pinned);
     if (failure)
         atomic_store(&launch->taken, false);
     return failure;

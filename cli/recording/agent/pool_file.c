@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "cli/recording/agent/shared_file.h"
 
 #define POOL_BYTES (UINT64_C(1) << 56) /* never used up, and only what is written takes memory */
 #define SMALLEST_POOL_BYTES (UINT64_C(2) << 20)
@@ -36,10 +37,8 @@ static bool create_file(PoolFile *file, GError **error)
                          " KiB, and %" PRIu64 " KiB or more is needed.\n"
                          "  Raise it:  ulimit -f unlimited",
                          file->bytes >> 10, SMALLEST_POOL_BYTES >> 10);
-    file->fd = memfd_create("numaprof-agent", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* The seals keep anyone from shrinking it, which would be SIGBUS for all who map it. */
-    if (file->fd < 0 || fchmod(file->fd, 0600) < 0 || ftruncate(file->fd, (off_t)file->bytes) < 0 ||
-        fcntl(file->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+    file->fd = shared_file_create("numaprof-agent", file->bytes);
+    if (file->fd < 0)
         return error_set_errno(error, errno, "cannot create the agent's shared memory");
     void *first = mmap(NULL, AGENT_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
     if (first == MAP_FAILED)
@@ -79,8 +78,7 @@ PoolFile *pool_file_new(GError **error)
     pool->epoch = file->epoch = 1;
     hold_as_reader(pool);
 
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file->fd);
-    file->locator = g_strdup_printf("%d:%d:%" PRIu64, getpid(), file->fd, inode_of(path));
+    file->locator = shared_file_locator(file->fd);
     return g_steal_pointer(&file);
 }
 

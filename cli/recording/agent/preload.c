@@ -37,6 +37,9 @@ static char **prepend(char **environment, const char *name, const char *value)
 
 char **preload_environment(const char *entry, char **environment)
 {
+    const char *loaded = g_environ_getenv(environment, "LD_PRELOAD");
+    if (loaded && g_str_has_prefix(loaded, entry))
+        return environment;
     environment = prepend(environment, "LD_PRELOAD", entry);
     /* A program built with AddressSanitizer would refuse to start behind another library. */
     return prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
