@@ -55,7 +55,6 @@ class GuestCase:
     layout: str = "hbm"  # see machine.LAYOUTS; each other one costs a boot
     systemd: bool = False  # with systemd as process 1, which costs a boot too
     before_boot: str = ""  # with systemd: a script that runs before it, to install units
-    instruction_clock: bool = False  # for samples in ordinary loops, at the cost of a boot
     seconds: int = 300
 
     @property
@@ -64,8 +63,7 @@ class GuestCase:
                                        ids=self.kernels, indirect=True)
 
     def boot_folder(self, kernel):
-        kinds = ["systemd"] * self.systemd + ["instructions"] * self.instruction_clock
-        return BUILD / "guest" / "-".join([kernel, self.layout, *kinds])
+        return BUILD / "guest" / f"{kernel}-{self.layout}{'-systemd' if self.systemd else ''}"
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,6 @@ def prepare_boot(folder, kernel, cases):
         script=RUNNER + "".join(f"run_case {case.name} {case.seconds}\n" for case in cases),
         folder=folder, kernel=kernel, layout=cases[0].layout, systemd=cases[0].systemd,
         before_boot=common + "\n".join(dict.fromkeys(case.before_boot for case in cases)),
-        instruction_clock=cases[0].instruction_clock,
         seconds=BOOT_SECONDS + sum(case.seconds for case in cases))
 
 

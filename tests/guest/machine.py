@@ -3,10 +3,10 @@
 The guest sees this machine's files, and only its writes below the job's folder last. It has no
 network. Placement, eBPF and the NUMA balancer are real there; timing is not.
 """
+import contextlib
 import shlex
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,6 @@ from typing import BinaryIO
 from guest.kernel import kernel_files
 
 NO_STATUS = 125
-SILENT_SECONDS = 150  # a guest whose pulse stops for this long has hung
 
 
 def node(number: int, options: str) -> list[str]:
@@ -43,19 +42,14 @@ LAYOUTS = {
              *(word for number in range(4) for word in node(number, f"cpus={number}"))],
 }
 
-# With a host thread for each CPU, QEMU now and then runs a stale breakpoint while the kernel
-# patches its own code, and the kernel panics.
-ONE_HOST_THREAD = ["-accel", "tcg,thread=single"]
-
-# Time advances by 2 ns an instruction, and skips ahead while all CPUs are idle. A timer can then
-# interrupt any instruction. On the host's clock, it interrupts only at branches.
-INSTRUCTION_CLOCK = ["-icount", "shift=1,sleep=off"]
+# One host thread runs all CPUs: with one for each, QEMU now and then runs a stale breakpoint while
+# the kernel patches its own code, and the kernel panics.
+# While any CPU is busy, time advances by 4 ns an instruction. So a timer can interrupt any
+# instruction and not only a branch, and a busy host does not drown the guest in timer interrupts.
+EMULATION = ["-accel", "tcg,thread=single", "-icount", "shift=2"]
 
 # On that clock, Linux 6.1 waits in vain for its second CPU while it boots. So it boots with one.
 START_CPUS = "for cpu in /sys/devices/system/cpu/cpu*/online; do echo 1 >$cpu; done\n"
-
-# Without a fork, which tests that watch the whole guest would see.
-PULSE = "(exec 9<> <(:); while :; do echo >>/.job/pulse; read -r -t 2 -u 9; done) &\n"
 
 # The masked units would spend seconds on devices and files that the guest has no use for.
 START_SYSTEMD = """bash -eu /.job/before-boot >/dev/ttyS1 2>&1
@@ -88,7 +82,6 @@ class Job:
     systemd: bool = False
     before_boot: str = ""
     seconds: float = 300
-    instruction_clock: bool = False
 
 
 def write_job(job: Job, exchange: Path) -> None:
@@ -99,10 +92,9 @@ def write_job(job: Job, exchange: Path) -> None:
                                     + (START_SYSTEMD if job.systemd else "bash /.job/run\n"))
     (exchange / "run").write_text(
         "export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root\n"
-        f"{PULSE}cd {shlex.quote(str(job.folder))}\n"
+        f"cd {shlex.quote(str(job.folder))}\n"
         "bash /.job/script </dev/null >/dev/ttyS1 2>&1\n"
         "echo $? >/.job/status\nsync\n/run/busybox poweroff -f\n")
-    (exchange / "pulse").touch()
     exchange.chmod(0o755)
 
 
@@ -113,12 +105,11 @@ def qemu_command(job: Job, exchange: Path) -> list[str]:
                 f"local,path={place},mount_tag={tag},security_model=none,multidevs=remap{more}"]
 
     kernel, initramfs = kernel_files(job.kernel)
-    clock, first_cpus = (INSTRUCTION_CLOCK, " maxcpus=1") if job.instruction_clock else ([], "")
-    return ["qemu-system-x86_64", *ONE_HOST_THREAD, *clock, "-cpu", "max,vendor=GenuineIntel",
+    return ["qemu-system-x86_64", *EMULATION, "-cpu", "max,vendor=GenuineIntel",
             *LAYOUTS[job.layout], "-nodefaults", "-display", "none", "-no-reboot",
             "-kernel", str(kernel), "-initrd", str(initramfs), "-append",
             "console=ttyS0 quiet panic=-1 oops=panic softlockup_panic=1 mitigations=off "
-            "cryptomgr.notests no_timer_check" + first_cpus,
+            "cryptomgr.notests no_timer_check maxcpus=1",
             "-serial", f"file:{exchange}/console", "-serial", "stdio",
             *share("host", Path("/"), ",readonly=on"),
             *share("job", exchange), *share("folder", job.folder)]
@@ -129,18 +120,9 @@ def boot(job: Job, output: BinaryIO) -> int:
     with tempfile.TemporaryDirectory() as name:
         exchange = Path(name)
         write_job(job, exchange)
-        with subprocess.Popen(qemu_command(job, exchange), stdin=subprocess.DEVNULL,
-                              stdout=output, stderr=output) as qemu:
-            deadline = time.monotonic() + job.seconds
-            try:
-                while qemu.poll() is None and time.monotonic() < deadline:
-                    if time.time() - (exchange / "pulse").stat().st_mtime > SILENT_SECONDS:
-                        output.write(b"\nThe guest hung.\n")
-                        output.flush()
-                        break
-                    time.sleep(0.1)
-            finally:
-                qemu.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run(qemu_command(job, exchange), stdin=subprocess.DEVNULL, stdout=output,
+                           stderr=output, timeout=job.seconds)
         if (exchange / "status").exists():
             return int((exchange / "status").read_text())
         output.write(b"\nThe guest gave no exit status. Its console:\n")
