@@ -7,7 +7,8 @@
 #include "collector/agent/heap.h"
 #include "collector/agent/real.h"
 
-#define VIEW_ALIGNMENT 16
+#define BLOCK_ALIGNMENT 16
+#define MAX_PADDING_BYTES 256
 
 typedef struct KokkosHeader KokkosHeader;
 
@@ -30,23 +31,25 @@ static bool is_label_size(size_t bytes)
     return header_bytes == 128 || header_bytes == 256;
 }
 
-/* Kokkos may align the header itself, a little way into the block. */
-static bool is_header_of(const KokkosHeader *header, uintptr_t block)
+/* The logged block that this is the header of, or 0. Kokkos may align it a little way in. */
+static uintptr_t block_of(const KokkosHeader *header)
 {
-    if ((uintptr_t)header % VIEW_ALIGNMENT || (uintptr_t)header - block >= AGENT_PAGE_BYTES ||
-        !shadow_find_large_start(block))
-        return false;
+    uintptr_t block = (uintptr_t)header;
+    while (!shadow_find_large_start(block))
+        if ((uintptr_t)header - (block -= BLOCK_ALIGNMENT) > MAX_PADDING_BYTES)
+            return 0;
     const KokkosRecord *record = header->record;
-    return (uintptr_t)record % sizeof(void *) == 0 &&
-           unwind_is_readable((uintptr_t)&record->header) && record->header == header;
+    bool is_linked = (uintptr_t)record % sizeof(void *) == 0 &&
+                     unwind_is_readable((uintptr_t)&record->header) && record->header == header;
+    return is_linked ? block : 0;
 }
 
 static __attribute__((noinline)) char *note_view(char *destination, const char *text, size_t bytes)
 {
     real.strncpy(destination, text, bytes);
-    uintptr_t block = (uintptr_t)agent_thread.last_block;
     size_t length = strnlen(destination, bytes);
-    if (length && is_header_of((const KokkosHeader *)(destination - sizeof(KokkosHeader)), block))
+    uintptr_t block = length ? block_of((const void *)(destination - sizeof(KokkosHeader))) : 0;
+    if (block)
         agent_log((AgentRecord){
             .type = LOG_LABEL, .address = block, .name = agent_name(destination, length)});
     return destination;

@@ -110,21 +110,24 @@ static bool add_lane(LoggedProcess *process, const AgentEntry *entry)
     return true;
 }
 
-/* The block is the thread's record before the label. It still waits here for the watermark, in the
- * newest array or at the end of an older one. */
+/* The block was logged a moment before its label, and still waits here for the watermark. */
 static void apply_label(const LoggedProcess *process, const AgentRecord *label, guint index)
 {
-    enum { MAX_ARRAYS_BACK = 4096 };
+    enum { MAX_RECORDS_BACK = 65536 };
     const GList *link = process->records.tail;
-    for (int back = 0; link && back < MAX_ARRAYS_BACK; link = link->prev, back++) {
-        GArray *records = link->data;
-        guint end = back ? records->len : index;
-        AgentRecord *before = end ? &g_array_index(records, AgentRecord, end - 1) : NULL;
-        if (!before || before->tid != label->tid)
-            continue;
-        if (before->type == LOG_HEAP && before->address == label->address)
-            before->name = label->name;
-        return;
+    for (int back = 0; back < MAX_RECORDS_BACK; back++) {
+        while (index == 0 && link->prev) {
+            link = link->prev;
+            index = ((GArray *)link->data)->len;
+        }
+        if (index == 0)
+            return;
+        AgentRecord *record = &g_array_index((GArray *)link->data, AgentRecord, --index);
+        if (record->type == LOG_HEAP && record->address == label->address &&
+            record->tid == label->tid) {
+            record->name = label->name;
+            return;
+        }
     }
 }
 
