@@ -26,6 +26,8 @@ typedef struct {
     Access blank; /* copying this is much quicker than filling an Access in */
     size_t count;
     Access accesses[ACCESS_BATCH];
+    Thread *threads[ACCESS_BATCH];
+    uint64_t ips[ACCESS_BATCH];
     size_t pending_count;
     Pending pending[ACCESS_BATCH];
 } SampleBatch;
@@ -56,6 +58,8 @@ static void admit(Replay *replay, const Sample *sample, SampleBatch *batch)
         return;
 
     uint32_t cpu = cpu_of(replay, thread, sample);
+    batch->threads[batch->count] = thread;
+    batch->ips[batch->count] = sample->ip;
     Access *access = &batch->accesses[batch->count++];
     *access = batch->blank;
     access->time_ns = time_ns;
@@ -236,6 +240,21 @@ static void judge_all(Replay *replay, Pending *pending, size_t count)
         judge(replay, &pending[i], heap[i], touched[i]);
 }
 
+/* This changes only where the time went. A sample without a data address has no cost. */
+static void find_stalled_loops(SampleBatch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        Access *access = &batch->accesses[i];
+        if (access->clock_ns == 0)
+            continue;
+        StallHistory *stalls = &batch->threads[i]->stalls;
+        bool waited_for_memory = access->use == TIME_MEMORY;
+        if (access->use == TIME_COMPUTE && stall_history_surrounds(stalls, batch->ips[i]))
+            access->use = TIME_MEMORY;
+        stall_history_add(stalls, batch->ips[i], waited_for_memory);
+    }
+}
+
 void samples_add(Replay *replay, const Sample *samples, size_t total)
 {
     const GPtrArray *locations = replay->run.catalog.locations;
@@ -255,6 +274,8 @@ void samples_add(Replay *replay, const Sample *samples, size_t total)
             admit(replay, &samples[next++], &batch);
         if (batch.pending_count > 0)
             judge_all(replay, batch.pending, batch.pending_count);
+        if (replay->reuse)
+            find_stalled_loops(&batch);
         if (batch.count > 0)
             replay->sink.accesses(replay->sink.context, batch.accesses, batch.count);
     }

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "analysis/replay/stalled_loop.h"
 #include "proto/profile.pb-c.h"
 
 typedef enum {
@@ -53,4 +54,5 @@ typedef struct {
     uint32_t place_in_process;
     GArray *affinities; /* AffinityChange */
     GArray *policies;   /* PolicyChange */
+    StallHistory stalls;
 } Thread;
