@@ -16,9 +16,13 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"tune", command_tune, "Try the fixes on a command, and measure what each wins"},
+    {"run", command_run, "Run a command with its memory placed by a plan"},
+    {"apply", command_apply, "Move a running process's pages to the nodes that use them"},
     {"record", command_record, "Run a command and profile it"},
     {"attach", command_attach, "Profile a running process"},
     {"report", command_report, "Show a profile: summary, sites, threads, advice"},
+    {"plan", command_plan, "Turn a profile's findings into a plan"},
     {"annotate", command_annotate, "Show source or assembly with counters beside each line"},
     {"view", command_view, "Explore a profile in a browser"},
     {"top", command_top, "Watch your processes live"},
@@ -36,7 +40,8 @@ static void print_usage(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nStart with:  numaprof record -- ./app && numaprof report\n"
+    fputs("\nTo speed a program up:  numaprof tune -- ./app\n"
+          "To understand it:  numaprof record -- ./app && numaprof report\n"
           "For a command's options:  numaprof COMMAND --help\n",
           out);
 }

@@ -9,6 +9,7 @@ subdir('diff')
 subdir('export')
 subdir('doctor')
 subdir('top')
+subdir('placing')
 subdir('commands')
 
 cli = cli_commands

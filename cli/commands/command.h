@@ -11,8 +11,9 @@
  * prints and turns into status 1, or 2 for ERROR_USAGE. */
 typedef int CommandFn(int argc, char **argv, GError **error);
 
-CommandFn command_annotate, command_attach, command_diff, command_doctor, command_dump,
-    command_export, command_import, command_record, command_report, command_top, command_view;
+CommandFn command_annotate, command_apply, command_attach, command_diff, command_doctor,
+    command_dump, command_export, command_import, command_plan, command_record, command_report,
+    command_run, command_top, command_tune, command_view;
 
 /* Parses the options, and leaves the operands from argv[1] on, without a leading "--". */
 bool command_parse(GOptionContext *context, int *argc, char ***argv, GError **error);

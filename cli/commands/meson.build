@@ -1,6 +1,7 @@
 sources = [
   'annotate.c',
   'arguments.c',
+  'apply.c',
   'attach.c',
   'capture.c',
   'command.c',
@@ -11,13 +12,19 @@ sources = [
   'import.c',
   'inherited_fds.c',
   'job.c',
+  'live_recording.c',
   'load.c',
+  'plan.c',
+  'plan_option.c',
   'record.c',
   'report.c',
+  'run.c',
   'top.c',
+  'tune.c',
   'view.c',
 ]
 uses = [
+  cli_placing,
   cli_annotate, cli_diff, cli_doctor, cli_export, cli_import, cli_loading, cli_recording, cli_top,
   cli_views, web,
 ]

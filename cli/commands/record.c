@@ -5,6 +5,7 @@
 #include "cli/commands/capture.h"
 #include "cli/commands/command.h"
 #include "cli/commands/job.h"
+#include "cli/commands/plan_option.h"
 #include "cli/recording/run_facts.h"
 
 /* A server that makes itself a daemon does its work in a child, after the command has ended. */
@@ -91,7 +92,8 @@ static void see_through(Capture *capture, Job *job)
         command_say("%s", error->message);
 }
 
-static int record(Capture *capture, Np__Start *start, char **command, GError **error)
+static int record(Capture *capture, PlanOption *plan, Np__Start *start, char **command,
+                  GError **error)
 {
     Inheritance inheritance;
     g_auto(Job) job = {.status = &capture->status, .inherited = inherited_fds_list()};
@@ -102,7 +104,8 @@ static int record(Capture *capture, Np__Start *start, char **command, GError **e
     g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ(), &warning);
     if (warning)
         command_say("%s", warning);
-    if (!job_prepare(&job, command, environment, &inheritance, error))
+    if (!plan_option_prepare(plan, command, &environment, error) ||
+        !job_prepare(&job, command, environment, &inheritance, error))
         return 1;
     start->target = NP__START__TARGET__COMMAND;
     start->pid = (uint32_t)launch_pid(job.launch);
@@ -115,6 +118,7 @@ static int record(Capture *capture, Np__Start *start, char **command, GError **e
         return status;
     see_through(capture, &job);
     capture_clear(capture);
+    plan_option_report(plan);
     return job_end_likewise(&job);
 }
 
@@ -127,6 +131,8 @@ int command_record(int argc, char **argv, GError **error)
                  "The command's output and exit status stay as they are.");
     g_option_context_set_strict_posix(context, TRUE);
     capture_add_options(&capture, context);
+    g_auto(PlanOption) plan = {0};
+    plan_option_add_to(&plan, context);
     Np__Start start = NP__START__INIT;
     if (!command_parse(context, &argc, &argv, error) ||
         !sampling_options_apply(&capture.sampling, &start, error))
@@ -135,5 +141,5 @@ int command_record(int argc, char **argv, GError **error)
         return error_set(
             error, ERROR_USAGE,
             "record needs a command to run.\n  For example:  numaprof record -- ./app");
-    return record(&capture, &start, argv + 1, error);
+    return record(&capture, &plan, &start, argv + 1, error);
 }

@@ -5,10 +5,9 @@
 #include "base/clock.h"
 #include "base/duration.h"
 #include "cli/commands/command.h"
+#include "cli/commands/live_recording.h"
 #include "cli/recording/options.h"
 #include "cli/recording/own_process.h"
-#include "cli/recording/recording.h"
-#include "cli/recording/run_facts.h"
 #include "cli/top/top_terminal.h"
 
 #define DEFAULT_INTERVAL_NS (2 * NS_PER_S)
@@ -16,19 +15,6 @@
 #define MAX_INTERVAL_S 3600.0
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0};
-
-static bool start_recording(Recording *recording, const Np__Start *start, GError **error)
-{
-    Client *client = command_connect(error);
-    if (!client || !recording_start(recording, client, start, -1, error))
-        return false;
-    Np__Catalog catalog = NP__CATALOG__INIT;
-    catalog.run = run_of_process(start->pid);
-    catalog.run->start_ns = recording_tally(recording)->start_ns;
-    recording_add_catalog(recording, &catalog);
-    message_free(catalog.run);
-    return true;
-}
 
 static bool watch(Recording *recording, TopTerminal *terminal, double interval_s, int signal_fd,
                   GError **error)
@@ -62,8 +48,8 @@ static bool top(const Np__Start *start, double interval_s, GError **error)
     Inheritance unused;
     own_process_prepare(&unused);
     int signal_fd = own_process_catch(stopping_signals, error);
-    g_autoptr(Recording) recording = recording_new();
-    if (signal_fd < 0 || !start_recording(recording, start, error))
+    g_autoptr(Recording) recording = signal_fd < 0 ? NULL : live_recording_start(start, error);
+    if (!recording)
         return false;
     TopTerminal *terminal = top_terminal_new(start->pid, interval_s, error);
     bool ok = terminal && watch(recording, terminal, interval_s, signal_fd, error);
