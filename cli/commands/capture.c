@@ -28,7 +28,10 @@ void capture_add_options(Capture *capture, GOptionContext *context)
 bool capture_start(Capture *capture, const Np__Start *start, int fd, GError **error)
 {
     g_autofree char *path = run_file_name(capture->run, capture->file_pattern, error);
-    if (!path || !(capture->output = profile_output_open(path, error)))
+    if (!path ||
+        !profile_output_spares_command(path, capture->run->command, capture->run->n_command,
+                                       error) ||
+        !(capture->output = profile_output_open(path, error)))
         return false;
     Client *client = command_connect(error);
     if (!client || !recording_start(capture->recording, client, start, fd, error))

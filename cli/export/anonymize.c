@@ -22,6 +22,7 @@ static const struct {
 } allowed[] = {
     {"Run", "numaprof_version", TEXT_KEPT},
     {"Run", "environment", TEXT_PROSE},
+    {"Machine", "architecture", TEXT_KEPT},
     {"Machine", "kernel", TEXT_KEPT},
     {"Machine", "cpu_model", TEXT_KEPT},
     {"Machine", "transparent_huge_pages", TEXT_KEPT},

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "analysis/replay/node_map.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/id_list.h"
 #include "collector/topology/topology.h"
 #include "proto/message.h"
 #include "symbolize/classify.h"
@@ -102,25 +104,10 @@ bool load_compile_pattern(const char *option, const char *text, GRegex **pattern
                                  cause->message);
 }
 
-/* Such as "2,4-7". A range may not be longer than the largest list of nodes. */
 static bool parse_ids(const char *text, GArray *ids)
 {
-    g_auto(GStrv) items = g_strsplit(text, ",", -1);
     guint before = ids->len;
-    for (char **item = items; *item; item++) {
-        g_auto(GStrv) ends = g_strsplit(*item, "-", 2);
-        guint64 first = 0;
-        guint64 last = 0;
-        if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 0, UINT32_MAX, &first, NULL) ||
-            !g_ascii_string_to_unsigned(ends[1] ? ends[1] : ends[0], 10, first,
-                                        MIN(first + MAX_NODES, UINT32_MAX), &last, NULL)) {
-            g_array_set_size(ids, before);
-            return false;
-        }
-        for (guint64 id = first; id <= last; id++)
-            g_array_append_vals(ids, &(uint32_t){(uint32_t)id}, 1);
-    }
-    return ids->len > before;
+    return id_list_parse(text, UINT32_MAX, ids) && ids->len > before;
 }
 
 static bool resolve_threads(LoadOptions *options, GError **error)
@@ -137,14 +124,10 @@ static bool resolve_threads(LoadOptions *options, GError **error)
                                 &options->resolved.thread_name, error);
 }
 
+/* Either end of --time may be left out. */
 static bool parse_seconds(const char *text, uint64_t *ns)
 {
-    char *end = NULL;
-    double seconds = g_ascii_strtod(text, &end);
-    if (!(seconds >= 0 && seconds < 1e10) || (*end && (end == text || !g_str_equal(end, "s"))))
-        return false;
-    *ns = (uint64_t)round(seconds * 1e9);
-    return true;
+    return !*text || duration_parse(text, ns);
 }
 
 static bool resolve_time(LoadOptions *options, GError **error)

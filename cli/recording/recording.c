@@ -8,6 +8,7 @@
 #include "cli/recording/install_paths.h"
 #include "cli/recording/touch_stacks.h"
 #include "proto/batch_codec.h"
+#include "proto/samplers.h"
 #include "symbolize/classify.h"
 
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
@@ -79,9 +80,10 @@ bool recording_start(Recording *recording, Client *client, const Np__Start *star
 
 static void learn_machine(Recording *recording, const Np__Catalog *catalog)
 {
-    static const char *const samplers[] = {"", "timer", "PEBS", "IBS"};
-    if (catalog->sampling && (size_t)catalog->sampling->sampler < G_N_ELEMENTS(samplers))
-        recording->tally.sampler = samplers[catalog->sampling->sampler];
+    const SamplerKind *kind =
+        catalog->sampling ? sampler_kind_of(catalog->sampling->sampler) : NULL;
+    if (kind)
+        recording->tally.sampler = kind->title;
     const Np__Topology *topology = catalog->machine ? catalog->machine->topology : NULL;
     for (size_t i = 0; topology && i < topology->n_cpus; i++) {
         const Np__Cpu *cpu = topology->cpus[i];

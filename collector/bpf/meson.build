@@ -15,9 +15,9 @@ if get_option('werror')
 endif
 
 bpf_skeletons = []
-foreach name : ['probes', 'mapping_memory']
+foreach name : ['probes', 'remembered_mappings']
   with_dwarf = custom_target(name + '.debug.o',
-    input: name + '.bpf.c',
+    input: 'kernel' / name + '.bpf.c',
     output: name + '.debug.o',
     depfile: name + '.d',
     command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])

@@ -30,7 +30,7 @@ typedef enum {
     PROBE_REMEMBERED, /* StackRecord */
     PROBE_LOSS,       /* CountRecord */
     PROBE_HEAP_END,   /* HeapEndRecord */
-    PROBE_KEEP,       /* KeepRecord; this and the next two go to the memory of mappings only */
+    PROBE_KEEP,       /* KeepRecord; this and the next two go to remembered_mappings.c only */
     PROBE_FORGET,     /* ChangeRecord */
     PROBE_INHERIT,    /* ChangeRecord */
     PROBE_KIND_COUNT
@@ -179,7 +179,7 @@ typedef struct {
     __u64 paid_until_ns;   /* limits the rate of saved stacks */
     __u64 forgotten_begin; /* known to hold nothing remembered */
     __u64 forgotten_end;
-} Holder;
+} RememberedProcess;
 
 typedef struct {
     StackRecord call;

@@ -9,9 +9,9 @@ typedef struct {
     const uint8_t *next;
     size_t left;
     bool overrun;
-} Cursor;
+} FieldCursor;
 
-static inline const uint8_t *take(Cursor *cursor, uint64_t count, size_t each)
+static inline const uint8_t *take(FieldCursor *cursor, uint64_t count, size_t each)
 {
     if (count > cursor->left / each) {
         cursor->overrun = true;
@@ -24,7 +24,7 @@ static inline const uint8_t *take(Cursor *cursor, uint64_t count, size_t each)
     return start;
 }
 
-static inline uint64_t take_word(Cursor *cursor)
+static inline uint64_t take_word(FieldCursor *cursor)
 {
     uint64_t word = 0;
     const uint8_t *bytes = take(cursor, 1, sizeof word);
@@ -33,12 +33,12 @@ static inline uint64_t take_word(Cursor *cursor)
     return word;
 }
 
-static inline uint64_t take_word_if(Cursor *cursor, uint64_t present)
+static inline uint64_t take_word_if(FieldCursor *cursor, uint64_t present)
 {
     return present ? take_word(cursor) : 0;
 }
 
-static void skip_counter_values(Cursor *cursor, uint64_t read_format)
+static void skip_counter_values(FieldCursor *cursor, uint64_t read_format)
 {
     uint64_t counters = read_format & PERF_FORMAT_GROUP ? take_word(cursor) : 1;
     take_word_if(cursor, read_format & PERF_FORMAT_TOTAL_TIME_ENABLED);
@@ -47,7 +47,7 @@ static void skip_counter_values(Cursor *cursor, uint64_t read_format)
     take(cursor, counters, words * 8);
 }
 
-static void take_raw(Cursor *cursor, PerfSample *sample)
+static void take_raw(FieldCursor *cursor, PerfSample *sample)
 {
     const uint8_t *size = take(cursor, 1, sizeof sample->raw_size);
     if (size)
@@ -55,7 +55,7 @@ static void take_raw(Cursor *cursor, PerfSample *sample)
     sample->raw = take(cursor, sample->raw_size, 1);
 }
 
-static void skip_branches(Cursor *cursor, uint64_t branch_sample_type)
+static void skip_branches(FieldCursor *cursor, uint64_t branch_sample_type)
 {
     uint64_t branches = take_word(cursor);
     take_word_if(cursor, branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
@@ -64,7 +64,7 @@ static void skip_branches(Cursor *cursor, uint64_t branch_sample_type)
         take(cursor, branches, 8);
 }
 
-static const uint8_t *take_registers(Cursor *cursor, uint64_t mask)
+static const uint8_t *take_registers(FieldCursor *cursor, uint64_t mask)
 {
     uint64_t abi = take_word(cursor);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
@@ -73,7 +73,7 @@ static const uint8_t *take_registers(Cursor *cursor, uint64_t mask)
     return abi == PERF_SAMPLE_REGS_ABI_64 ? registers : NULL;
 }
 
-static void take_stack(Cursor *cursor, PerfSample *sample)
+static void take_stack(FieldCursor *cursor, PerfSample *sample)
 {
     uint64_t room = take_word(cursor);
     sample->stack = take(cursor, room, 1);
@@ -81,7 +81,7 @@ static void take_stack(Cursor *cursor, PerfSample *sample)
     sample->stack_bytes = filled < room ? filled : room;
 }
 
-static inline void take_task_and_time(Cursor *cursor, uint64_t type, PerfSample *sample)
+static inline void take_task_and_time(FieldCursor *cursor, uint64_t type, PerfSample *sample)
 {
     uint64_t ids = take_word_if(cursor, type & PERF_SAMPLE_TID);
     sample->pid = (uint32_t)ids;
@@ -89,7 +89,7 @@ static inline void take_task_and_time(Cursor *cursor, uint64_t type, PerfSample 
     sample->time_ns = take_word_if(cursor, type & PERF_SAMPLE_TIME);
 }
 
-static inline void take_cpu(Cursor *cursor, uint64_t type, PerfSample *sample)
+static inline void take_cpu(FieldCursor *cursor, uint64_t type, PerfSample *sample)
 {
     take_word_if(cursor, type & PERF_SAMPLE_ID);
     take_word_if(cursor, type & PERF_SAMPLE_STREAM_ID);
@@ -99,7 +99,7 @@ static inline void take_cpu(Cursor *cursor, uint64_t type, PerfSample *sample)
 bool perf_record_parse_sample(const EventFormat *format, const uint8_t *body, size_t size,
                               PerfSample *sample)
 {
-    Cursor cursor = {body, size};
+    FieldCursor cursor = {body, size};
     uint64_t type = format->sample_type;
     *sample = (PerfSample){0};
 
@@ -145,7 +145,7 @@ bool perf_record_parse_trailer(const EventFormat *format, const uint8_t *body, s
     if (trailer_size > *size)
         return false;
     *size -= trailer_size;
-    Cursor cursor = {body + *size, trailer_size};
+    FieldCursor cursor = {body + *size, trailer_size};
     take_task_and_time(&cursor, type, trailer);
     take_cpu(&cursor, type, trailer);
     return true;

@@ -8,6 +8,7 @@
 #include "proto/message.h"
 
 #define SETTINGS_MAX_BYTES 65536
+#define NO_BREAK_SPACE "\xc2\xa0"      /* which comes with text from a web page */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* which editors on Windows put before UTF-8 */
 
 typedef struct {
@@ -73,6 +74,16 @@ static bool set_value(Settings *settings, const Setting *setting, const char *te
     return true;
 }
 
+/* Without the quotes that other configuration files allow around a value. */
+static char *unquoted(char *value)
+{
+    size_t length = strlen(value);
+    if (length < 2 || (value[0] != '"' && value[0] != '\'') || value[length - 1] != value[0])
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
 static bool parse_line(Settings *settings, char *line, GError **error)
 {
     line[strcspn(line, "#")] = '\0';
@@ -85,7 +96,7 @@ static bool parse_line(Settings *settings, char *line, GError **error)
     g_strchomp(line);
     for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++)
         if (strcmp(SETTINGS[i].name, line) == 0)
-            return set_value(settings, &SETTINGS[i], g_strchug(equals + 1), error);
+            return set_value(settings, &SETTINGS[i], unquoted(g_strchug(equals + 1)), error);
     return error_set(error, ERROR_FAILED, "there is no setting \"%s\"; numaprofd(8) lists them",
                      line);
 }
@@ -94,7 +105,9 @@ bool settings_parse(Settings *settings, const char *text, const char *path, GErr
 {
     if (g_str_has_prefix(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
-    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n|\\r|\\n", text, G_REGEX_RAW, 0);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n|\\r|\\n", plain->str, G_REGEX_RAW, 0);
     for (size_t i = 0; lines[i]; i++) {
         if (!parse_line(settings, lines[i], error)) {
             g_prefix_error(error, "%s:%zu: ", path, i + 1);

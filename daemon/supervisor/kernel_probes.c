@@ -2,10 +2,10 @@
 
 #include <glib-unix.h>
 
-#include "collector/bpf/mapping_memory.h"
 #include "collector/bpf/probes.h"
+#include "collector/bpf/remembered_mappings.h"
 
-#define MAPPING_MEMORY_BYTES ((size_t)16 << 20)
+#define REMEMBERED_MAPPINGS_BYTES ((size_t)16 << 20)
 
 struct KernelProbes {
     bool whole_machine;
@@ -16,8 +16,8 @@ struct KernelProbes {
     GSourceFunc filling;
     void *context;
     guint watch;
-    MappingMemory *memory;
-    guint memory_watch;
+    RememberedMappings *mappings;
+    guint mappings_watch;
 };
 
 static void *load(void *data)
@@ -115,18 +115,18 @@ HeapProbes *kernel_probes_probe_heap(KernelProbes *probes, const Np__Start *star
 
 static gboolean on_mappings(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
 {
-    mapping_memory_drain(data);
+    remembered_mappings_drain(data);
     return G_SOURCE_CONTINUE;
 }
 
 bool kernel_probes_remember_mappings(KernelProbes *probes, GError **error)
 {
     await(probes);
-    probes->memory = mapping_memory_open(MAPPING_MEMORY_BYTES, error);
-    if (!probes->memory)
+    probes->mappings = remembered_mappings_open(REMEMBERED_MAPPINGS_BYTES, error);
+    if (!probes->mappings)
         return false;
-    probes->memory_watch =
-        g_unix_fd_add(mapping_memory_fd(probes->memory), G_IO_IN, on_mappings, probes->memory);
+    probes->mappings_watch = g_unix_fd_add(remembered_mappings_fd(probes->mappings), G_IO_IN,
+                                           on_mappings, probes->mappings);
     return true;
 }
 
@@ -153,12 +153,12 @@ static void offer_remembered(void *context, const RawRecord *record)
 
 void kernel_probes_recall(KernelProbes *probes, const Route *route, pid_t pid, uint64_t time_ns)
 {
-    if (!probes->memory)
+    if (!probes->mappings)
         return;
     RouteRecall recall = {.route = route, .user_namespace = access_user_namespace(pid)};
     MappingRecipient recipient = {
         .may_read = may_read, .deliver = offer_remembered, .context = &recall};
-    mapping_memory_recall(probes->memory, pid, time_ns, &recipient);
+    remembered_mappings_recall(probes->mappings, pid, time_ns, &recipient);
 }
 
 void kernel_probes_free(KernelProbes *probes)
@@ -167,8 +167,8 @@ void kernel_probes_free(KernelProbes *probes)
         return;
     await(probes);
     g_clear_handle_id(&probes->watch, g_source_remove);
-    g_clear_handle_id(&probes->memory_watch, g_source_remove);
-    g_clear_pointer(&probes->memory, mapping_memory_free);
+    g_clear_handle_id(&probes->mappings_watch, g_source_remove);
+    g_clear_pointer(&probes->mappings, remembered_mappings_free);
     g_clear_pointer(&probes->loaded, probes_free);
     g_clear_error(&probes->failure);
     g_hash_table_unref(probes->unwanted);

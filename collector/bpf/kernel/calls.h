@@ -4,7 +4,6 @@
  * call returns. So the refusals that can be foreseen are checked here. */
 #pragma once
 
-#include <asm/unistd_64.h>
 #include <linux/mman.h>
 
 #include "base/page.h"
@@ -40,11 +39,11 @@ __noinline __u64 segment_bytes(__u64 address)
 
 static __always_inline void enter_mmap(__u32 pid, const struct pt_regs *call)
 {
-    __u64 flags = call->r10;
-    bool has_source = (flags & MAP_ANONYMOUS) || (int)call->r8 >= 0;
+    __u64 flags = SYSCALL_ARG4(call);
+    bool has_source = (flags & MAP_ANONYMOUS) || (int)SYSCALL_ARG5(call) >= 0;
     if ((flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE) && (flags & MAP_TYPE) && has_source &&
-        call->r9 % BASE_PAGE_BYTES == 0)
-        emit_unmapping(pid, call->rdi, call->rsi);
+        SYSCALL_ARG6(call) % BASE_PAGE_BYTES == 0)
+        emit_unmapping(pid, SYSCALL_ARG1(call), SYSCALL_ARG2(call));
 }
 
 static __always_inline void enter_brk(__u32 pid, __u64 wanted)
@@ -72,11 +71,11 @@ int BPF_PROG(on_call, struct pt_regs *call, long number)
     if (number == __NR_mmap)
         enter_mmap(pid, call);
     else if (number == __NR_munmap)
-        emit_unmapping(pid, call->rdi, call->rsi);
+        emit_unmapping(pid, SYSCALL_ARG1(call), SYSCALL_ARG2(call));
     else if (number == __NR_brk)
-        enter_brk(pid, call->rdi);
+        enter_brk(pid, SYSCALL_ARG1(call));
     else
-        emit_unmapping(pid, call->rdi, segment_bytes(call->rdi));
+        emit_unmapping(pid, SYSCALL_ARG1(call), segment_bytes(SYSCALL_ARG1(call)));
     return 0;
 }
 
@@ -94,15 +93,15 @@ static __always_inline void describe_area(Allocation *allocation)
 static __always_inline void leave_mremap(__u32 pid, const struct pt_regs *call, Allocation *made)
 {
     made->call = CALL_MREMAP;
-    made->bytes = page_align(call->rdx);
+    made->bytes = page_align(SYSCALL_ARG3(call));
     describe_area(made);
-    if (call->r10 & MREMAP_FIXED)
+    if (SYSCALL_ARG4(call) & MREMAP_FIXED)
         emit_unmapping(pid, made->address, made->bytes);
     RangeRecord record = {
         .address = made->address,
         .bytes = made->bytes,
-        .old_address = call->rdi,
-        .old_bytes = page_align(call->rsi),
+        .old_address = SYSCALL_ARG1(call),
+        .old_bytes = page_align(SYSCALL_ARG2(call)),
     };
     header_fill(&record.header, PROBE_REMAPPING, pid);
     if (record.old_bytes)
@@ -128,7 +127,7 @@ static __always_inline void leave_shmat(__u32 pid, const struct pt_regs *call, A
     describe_area(made);
     if (!made->bytes)
         count_loss();
-    if (call->rdx & SHM_REMAP)
+    if (SYSCALL_ARG3(call) & SHM_REMAP)
         emit_unmapping(pid, made->address, made->bytes);
 }
 
@@ -142,11 +141,11 @@ static __always_inline bool is_followed_to_return(__u64 number)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_return, struct pt_regs *call, unsigned long result)
 {
-    __u64 number = call->orig_rax;
+    __u64 number = SYSCALL_NUMBER(call);
     if (!is_followed_to_return(number) || result >= -(__u64)MAX_ERRNO || in_compat_call())
         return 0;
     if (number == __NR_sched_setaffinity) {
-        emit_affinity(find_task(call->rdi));
+        emit_affinity(find_task(SYSCALL_ARG1(call)));
         return 0;
     }
     __u32 pid = current_pid();
@@ -156,7 +155,8 @@ int BPF_PROG(on_return, struct pt_regs *call, unsigned long result)
 
     Allocation made = {.address = result};
     if (number == __NR_mmap)
-        made = (Allocation){result, page_align(call->rsi), CALL_MMAP, call->rdx, call->r10};
+        made = (Allocation){result, page_align(SYSCALL_ARG2(call)), CALL_MMAP, SYSCALL_ARG3(call),
+                            SYSCALL_ARG4(call)};
     else if (number == __NR_mremap)
         leave_mremap(pid, call, &made);
     else if (number == __NR_brk)
@@ -164,7 +164,7 @@ int BPF_PROG(on_return, struct pt_regs *call, unsigned long result)
     else if (number == __NR_shmat)
         leave_shmat(pid, call, &made);
     else if (number == __NR_mbind)
-        emit_range_policy(call->rdi, call->rsi, call->r9);
+        emit_range_policy(SYSCALL_ARG1(call), SYSCALL_ARG2(call), SYSCALL_ARG6(call));
     else
         emit_thread_policy();
     if (made.bytes)

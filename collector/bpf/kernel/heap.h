@@ -30,16 +30,16 @@ int on_heap_call(struct pt_regs *call)
     bpf_probe_read_kernel(&r, sizeof r, call);
     __u64 function = bpf_get_attach_cookie(call);
     if (function == HEAP_FREE || function == HEAP_REALLOC)
-        emit_free(pid, r.rdi);
+        emit_free(pid, FUNCTION_ARG1(&r));
     ThreadState *state = function == HEAP_FREE ? NULL : thread_state_create();
     if (!state)
         return 0;
-    state->heap_stack_pointer = r.rsp;
-    state->heap_result_address = function == HEAP_POSIX_MEMALIGN ? r.rdi : 0;
-    state->heap_bytes = function == HEAP_MALLOC           ? r.rdi
-                        : function == HEAP_CALLOC         ? r.rdi * r.rsi
-                        : function == HEAP_POSIX_MEMALIGN ? r.rdx
-                                                          : r.rsi;
+    state->heap_stack_pointer = STACK_POINTER(&r);
+    state->heap_result_address = function == HEAP_POSIX_MEMALIGN ? FUNCTION_ARG1(&r) : 0;
+    state->heap_bytes = function == HEAP_MALLOC           ? FUNCTION_ARG1(&r)
+                        : function == HEAP_CALLOC         ? FUNCTION_ARG1(&r) * FUNCTION_ARG2(&r)
+                        : function == HEAP_POSIX_MEMALIGN ? FUNCTION_ARG3(&r)
+                                                          : FUNCTION_ARG2(&r);
     return 0;
 }
 
@@ -47,13 +47,14 @@ SEC("uretprobe")
 int on_heap_return(struct pt_regs *call)
 {
     ThreadState *state = thread_state();
-    if (!state || state->heap_stack_pointer + sizeof(__u64) != call->rsp)
+    if (!state || state->heap_stack_pointer + RETURN_POPS_BYTES != STACK_POINTER(call))
         return 0;
     state->heap_stack_pointer = 0;
 
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
-    Allocation made = {call->rax, state->heap_bytes, CALL_MALLOC, PROT_READ | PROT_WRITE};
+    Allocation made = {FUNCTION_RESULT(call), state->heap_bytes, CALL_MALLOC,
+                       PROT_READ | PROT_WRITE};
     if (state->heap_result_address &&
         ((int)made.address != 0 || bpf_probe_read_user(&made.address, sizeof made.address,
                                                        (void *)state->heap_result_address)))

@@ -39,7 +39,7 @@ int BPF_PROG(on_task_start, struct task_struct *child)
         return 0;
     end_runs(process);
 
-    TaskRecord record = {.stack_pointer = ((struct pt_regs *)bpf_task_pt_regs(child))->rsp};
+    TaskRecord record = {.stack_pointer = STACK_POINTER((struct pt_regs *)bpf_task_pt_regs(child))};
     header_fill(&record.header, PROBE_TASK_START, pid);
     record.parent_pid = parent;
     record.parent_tid = record.header.tid;

@@ -3,6 +3,7 @@
 
 #include "base/page.h"
 #include "collector/bpf/kernel/types.h"
+#include "collector/bpf/kernel/x86/registers.h"
 #include "collector/bpf/probe_records.h"
 
 #define XARRAY_MAX_DEPTH 4 /* six bits a level, and pids have 22 */
@@ -97,12 +98,6 @@ static __always_inline struct pt_regs *user_registers(void)
     return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-/* The 32-bit system calls have other numbers. */
-static __always_inline bool in_compat_call(void)
-{
-    return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
-}
-
 static __always_inline bool in_exec(struct task_struct *task)
 {
     return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
@@ -150,16 +145,14 @@ static __always_inline void save_stack(StackRecord *record)
 {
     struct pt_regs r = {0};
     bpf_probe_read_kernel(&r, sizeof r, user_registers());
-    const __u64 by_dwarf_number[PROBE_REGISTERS] = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi,
-                                                    r.rbp, r.rsp, r.r8,  r.r9,  r.r10, r.r11,
-                                                    r.r12, r.r13, r.r14, r.r15, r.rip};
-    for (int i = 0; i < PROBE_REGISTERS; i++)
-        record->registers[i] = by_dwarf_number[i];
+    save_registers(record->registers, &r);
 
     record->stack_bytes = PROBE_STACK_BYTES;
-    if (bpf_probe_read_user(record->stack, PROBE_STACK_BYTES, (void *)r.rsp) == 0)
+    if (bpf_probe_read_user(record->stack, PROBE_STACK_BYTES, (void *)STACK_POINTER(&r)) == 0)
         return;
-    __u64 to_page_end = (~r.rsp & (BASE_PAGE_BYTES - 1)) + 1;
+    __u64 to_page_end = (~STACK_POINTER(&r) & (BASE_PAGE_BYTES - 1)) + 1;
     record->stack_bytes =
-        bpf_probe_read_user(record->stack, to_page_end, (void *)r.rsp) == 0 ? to_page_end : 0;
+        bpf_probe_read_user(record->stack, to_page_end, (void *)STACK_POINTER(&r)) == 0
+            ? to_page_end
+            : 0;
 }

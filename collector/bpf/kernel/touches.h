@@ -2,7 +2,6 @@
  * which rules out the NUMA balancer's faults, reads of the zero page, and pages shared already. */
 #pragma once
 
-#include <asm/unistd_64.h>
 #include <linux/bpf_perf_event.h>
 
 #include "base/page.h"
@@ -42,7 +41,7 @@ int BPF_PROG(on_page_alloc, struct page *page, unsigned int order, unsigned int 
     state->page = (__u64)page;
     state->page_order = order;
     state->page_faults = bpf_get_current_task_btf()->min_flt;
-    state->page_ip = user_registers()->rip;
+    state->page_ip = INSTRUCTION_POINTER(user_registers());
     return 0;
 }
 
@@ -91,10 +90,10 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
         return 0;
     RunRecord touch = {
         .state = 1,
-        .ip = user_registers()->rip,
+        .ip = INSTRUCTION_POINTER(user_registers()),
         .address = fault->addr,
         .epoch = process->epoch,
-        .flags = (__s64)fault->regs.rip < 0 ? RUN_IN_KERNEL : 0,
+        .flags = (__s64)INSTRUCTION_POINTER(&fault->regs) < 0 ? RUN_IN_KERNEL : 0,
     };
     __u64 order = 0;
     __u64 page = claim_page(&touch, &order);
@@ -107,7 +106,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
         touch.ip = 0; /* it lies in the old program */
     else
         bpf_probe_read_user(&touch.stack_top, sizeof touch.stack_top,
-                            (void *)user_registers()->rsp);
+                            (void *)STACK_POINTER(user_registers()));
     header_fill(&touch.header, PROBE_TOUCHES, pid);
     touch.node = node_of(read_word((void *)page));
     touch.page_shift = BASE_PAGE_SHIFT + (order & 31);
@@ -140,8 +139,9 @@ int on_migration(__u64 *arguments)
     __u32 owner = pid;
     if (reason == bpf_core_enum_value(enum migrate_reason, MR_SYSCALL)) {
         struct pt_regs *registers = user_registers();
-        if (registers->orig_rax == __NR_move_pages || registers->orig_rax == __NR_migrate_pages)
-            owner = task_pid((void *)find_task(registers->rdi));
+        if (SYSCALL_NUMBER(registers) == __NR_move_pages ||
+            SYSCALL_NUMBER(registers) == __NR_migrate_pages)
+            owner = task_pid((void *)find_task(SYSCALL_ARG1(registers)));
     } else if (!by_balancer &&
                reason != bpf_core_enum_value(enum migrate_reason, MR_MEMPOLICY_MBIND)) {
         return 0; /* compaction and the like move anyone's pages */

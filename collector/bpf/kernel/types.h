@@ -254,7 +254,6 @@ enum migrate_reason { MR_SYSCALL, MR_MEMPOLICY_MBIND, MR_NUMA_MISPLACED };
 
 /* Constants of the kernel that BTF does not carry. */
 #define PIDTYPE_TGID 1
-#define TS_COMPAT 0x2
 #define GFP_MOVABLE 0x8
 #define VM_PROTECTION 0x7 /* the same bits as PROT_READ, PROT_WRITE and PROT_EXEC */
 #define VM_SHARED 0x8

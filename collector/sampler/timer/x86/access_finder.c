@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "collector/sampler/timer/x86/access_plan.h"
-#include "collector/sampler/timer/x86/replay.h"
+#include "collector/sampler/timer/x86/register_replay.h"
 #include "collector/sampler/timer/x86/thread_pointer.h"
 
 #define MAX_CACHE_BYTES (24 << 20)

@@ -331,9 +331,9 @@ TEST(a_loss_counts_once_even_before_the_kernel_announces_it)
 TEST(a_check_says_what_a_sampler_gives_or_why_not)
 {
     g_autoptr(FakeMachine) machine = fake_machine_new("zen3-on-6.1");
-    g_autofree char *gifts = NULL, *cause = NULL;
-    assert_true(sampler_check(&machine->host, NP__SAMPLING__SAMPLER__IBS, &gifts));
-    assert_string_equal(gifts,
+    g_autofree char *detail = NULL, *cause = NULL;
+    assert_true(sampler_check(&machine->host, NP__SAMPLING__SAMPLER__IBS, &detail));
+    assert_string_equal(detail,
                         "ibs_op with latency; physical addresses; page sizes; on whole CPUs only");
     assert_false(sampler_check(&machine->host, NP__SAMPLING__SAMPLER__PEBS, &cause));
     assert_non_null(strstr(cause, "AMD"));

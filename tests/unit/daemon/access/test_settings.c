@@ -76,9 +76,22 @@ TEST(limits_hold_for_each_user_and_overall)
     assert_non_null(ledger_open_account(ledger, 3, NULL));
 }
 
+TEST(reads_a_file_as_other_editors_save_it)
+{
+    Settings settings = settings_for_service();
+    assert_true(settings_parse(&settings,
+                               "\xef\xbb\xbfmax_clients = 7\r\nbuffer_mib\xc2\xa0= \"8\"\r"
+                               "remember_mappings = No",
+                               "file", NULL));
+    assert_int_equal(settings.max_clients, 7);
+    assert_int_equal(settings.buffer_mib, 8);
+    assert_false(settings.remember_mappings);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_a_file_as_other_editors_save_it),
         cmocka_unit_test(lines_set_values_and_comments_are_ignored),
         cmocka_unit_test(a_bad_line_is_named_with_its_fault),
         cmocka_unit_test(an_endless_file_is_refused),

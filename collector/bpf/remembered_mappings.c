@@ -1,4 +1,4 @@
-#include "collector/bpf/mapping_memory.h"
+#include "collector/bpf/remembered_mappings.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -11,15 +11,15 @@
 #include "collector/bpf/mapping_store.h"
 #include "collector/bpf/record_ring.h"
 
-#include "collector/bpf/mapping_memory.skel.h"
+#include "collector/bpf/remembered_mappings.skel.h"
 
 #define RING_BYTES (2U << 20)
 #define SWEEP_INTERVAL_NS NS_PER_S
 #define CHECK_MAPPINGS 3
 #define CHECK_DRAINS 100
 
-struct MappingMemory {
-    struct mapping_memory_bpf *bpf;
+struct RememberedMappings {
+    struct remembered_mappings_bpf *bpf;
     RecordRing *ring;
     MappingStore *store;
     uint64_t swept_losses;
@@ -37,35 +37,35 @@ static void apply_record(void *store, const void *bytes, size_t size G_GNUC_UNUS
         mapping_store_inherit(store, bytes);
 }
 
-/* 0 for a process of which the kernel side vouches for nothing. */
+/* 0 for a process that the eBPF programs do not track, so that what we hold of it is stale. */
 static uint64_t generation_of(void *context, uint32_t pid)
 {
-    const MappingMemory *memory = context;
-    Holder holder;
-    int holders = bpf_map__fd(memory->bpf->maps.holders);
-    return bpf_map_lookup_elem(holders, &pid, &holder) == 0 ? holder.generation : 0;
+    const RememberedMappings *mappings = context;
+    RememberedProcess process;
+    int processes = bpf_map__fd(mappings->bpf->maps.processes);
+    return bpf_map_lookup_elem(processes, &pid, &process) == 0 ? process.generation : 0;
 }
 
 /* Whether the store has caught up with the moment of this call. */
-static bool catch_up(MappingMemory *memory)
+static bool catch_up(RememberedMappings *mappings)
 {
     for (int attempt = 0; attempt < CHECK_DRAINS; attempt++)
-        if (record_ring_drain(memory->ring, apply_record, memory->store))
+        if (record_ring_drain(mappings->ring, apply_record, mappings->store))
             return true;
     return false;
 }
 
-void mapping_memory_drain(MappingMemory *memory)
+void remembered_mappings_drain(RememberedMappings *mappings)
 {
-    record_ring_drain(memory->ring, apply_record, memory->store);
-    __atomic_store_n(&memory->bpf->bss->reader_woken, 0, __ATOMIC_RELEASE);
+    record_ring_drain(mappings->ring, apply_record, mappings->store);
+    __atomic_store_n(&mappings->bpf->bss->reader_woken, 0, __ATOMIC_RELEASE);
 
     /* A process whose exit did not fit in the ring would otherwise be held for good. */
-    uint64_t losses = __atomic_load_n(&memory->bpf->bss->lost_records, __ATOMIC_RELAXED);
-    if (losses != memory->swept_losses && clock_now_ns() >= memory->next_sweep_ns) {
-        mapping_store_sweep(memory->store, generation_of, memory);
-        memory->swept_losses = losses;
-        memory->next_sweep_ns = clock_now_ns() + SWEEP_INTERVAL_NS;
+    uint64_t losses = __atomic_load_n(&mappings->bpf->bss->lost_records, __ATOMIC_RELAXED);
+    if (losses != mappings->swept_losses && clock_now_ns() >= mappings->next_sweep_ns) {
+        mapping_store_sweep(mappings->store, generation_of, mappings);
+        mappings->swept_losses = losses;
+        mappings->next_sweep_ns = clock_now_ns() + SWEEP_INTERVAL_NS;
     }
 }
 
@@ -97,17 +97,18 @@ static void deliver_mapping(void *context, KeepRecord *kept)
     recall->recipient->deliver(recall->recipient->context, &record);
 }
 
-static void visit_process(MappingMemory *memory, uint32_t pid, MappingVisitFn visit, void *context)
+static void visit_process(RememberedMappings *mappings, uint32_t pid, MappingVisitFn visit,
+                          void *context)
 {
-    if (catch_up(memory))
-        mapping_store_visit(memory->store, pid, generation_of(memory, pid), visit, context);
+    if (catch_up(mappings))
+        mapping_store_visit(mappings->store, pid, generation_of(mappings, pid), visit, context);
 }
 
-void mapping_memory_recall(MappingMemory *memory, pid_t pid, uint64_t time_ns,
-                           const MappingRecipient *recipient)
+void remembered_mappings_recall(RememberedMappings *mappings, pid_t pid, uint64_t time_ns,
+                                const MappingRecipient *recipient)
 {
     Recall recall = {recipient, (uint32_t)pid, time_ns};
-    visit_process(memory, recall.pid, deliver_mapping, &recall);
+    visit_process(mappings, recall.pid, deliver_mapping, &recall);
 }
 
 typedef struct {
@@ -125,13 +126,13 @@ static void count_exact(void *context, KeepRecord *kept)
 
 /* The hook depends on how the kernel writes its tree, so see that it gets new areas right, and
  * those that merge with a neighbour. */
-static bool check_on_own_mappings(MappingMemory *memory, GError **error)
+static bool check_on_own_mappings(RememberedMappings *mappings, GError **error)
 {
     Check check = {0};
     for (unsigned i = 0; i < CHECK_MAPPINGS; i++)
         check.addresses[i] =
             mmap(NULL, REMEMBERED_MIN_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    visit_process(memory, (uint32_t)getpid(), count_exact, &check);
+    visit_process(mappings, (uint32_t)getpid(), count_exact, &check);
     for (unsigned i = 0; i < CHECK_MAPPINGS; i++)
         if (check.addresses[i] != MAP_FAILED)
             munmap(check.addresses[i], REMEMBERED_MIN_BYTES);
@@ -142,47 +143,48 @@ static bool check_on_own_mappings(MappingMemory *memory, GError **error)
                      check.exact, CHECK_MAPPINGS);
 }
 
-static bool start(MappingMemory *memory, GError **error)
+static bool start(RememberedMappings *mappings, GError **error)
 {
-    memory->bpf = mapping_memory_bpf__open_opts(loader_options());
-    if (!memory->bpf)
+    mappings->bpf = remembered_mappings_bpf__open_opts(loader_options());
+    if (!mappings->bpf)
         return loader_fail(error, -errno, "open the eBPF programs that remember mappings");
-    bpf_map__set_max_entries(memory->bpf->maps.ring, RING_BYTES);
-    int result = mapping_memory_bpf__load(memory->bpf);
+    bpf_map__set_max_entries(mappings->bpf->maps.ring, RING_BYTES);
+    int result = remembered_mappings_bpf__load(mappings->bpf);
     if (result < 0)
         return loader_fail(error, result, "load the eBPF programs that remember mappings");
-    if (!loader_calibrate(memory->bpf->progs.calibrate, error))
+    if (!loader_calibrate(mappings->bpf->progs.calibrate, error))
         return false;
-    memory->ring = record_ring_new(mapping_memory_fd(memory), RING_BYTES, error);
-    if (!memory->ring)
+    mappings->ring = record_ring_new(remembered_mappings_fd(mappings), RING_BYTES, error);
+    if (!mappings->ring)
         return false;
-    result = mapping_memory_bpf__attach(memory->bpf);
+    result = remembered_mappings_bpf__attach(mappings->bpf);
     return result == 0 ||
            loader_fail(error, result, "attach the eBPF programs that remember mappings");
 }
 
-MappingMemory *mapping_memory_open(size_t max_bytes, GError **error)
+RememberedMappings *remembered_mappings_open(size_t max_bytes, GError **error)
 {
-    g_autoptr(MappingMemory) memory = g_new0(MappingMemory, 1);
-    memory->store = mapping_store_new(REMEMBERED_MIN_BYTES); /* the check must fit any limit */
-    if (!loader_prepare(error) || !start(memory, error) || !check_on_own_mappings(memory, error))
+    g_autoptr(RememberedMappings) mappings = g_new0(RememberedMappings, 1);
+    mappings->store = mapping_store_new(REMEMBERED_MIN_BYTES); /* the check must fit any limit */
+    if (!loader_prepare(error) || !start(mappings, error) ||
+        !check_on_own_mappings(mappings, error))
         return NULL;
-    mapping_store_free(memory->store);
-    memory->store = mapping_store_new(max_bytes);
-    return g_steal_pointer(&memory);
+    mapping_store_free(mappings->store);
+    mappings->store = mapping_store_new(max_bytes);
+    return g_steal_pointer(&mappings);
 }
 
-int mapping_memory_fd(const MappingMemory *memory)
+int remembered_mappings_fd(const RememberedMappings *mappings)
 {
-    return bpf_map__fd(memory->bpf->maps.ring);
+    return bpf_map__fd(mappings->bpf->maps.ring);
 }
 
-void mapping_memory_free(MappingMemory *memory)
+void remembered_mappings_free(RememberedMappings *mappings)
 {
-    if (!memory)
+    if (!mappings)
         return;
-    record_ring_free(memory->ring);
-    mapping_memory_bpf__destroy(memory->bpf);
-    mapping_store_free(memory->store);
-    g_free(memory);
+    record_ring_free(mappings->ring);
+    remembered_mappings_bpf__destroy(mappings->bpf);
+    mapping_store_free(mappings->store);
+    g_free(mappings);
 }

@@ -3,7 +3,6 @@
  * System-call tracepoints would slow every call on the machine. This hooks the writes to a
  * process's tree of memory areas instead: a write that fills a hole is new memory, with its exact
  * bounds, whichever call made it. */
-#include <asm/unistd_64.h>
 #include <linux/mman.h>
 #include <linux/sched.h>
 
@@ -11,7 +10,7 @@
 #include "collector/bpf/kernel/areas.h"
 #include "collector/bpf/kernel/output.h"
 
-#define MAX_HOLDERS 65536
+#define MAX_REMEMBERED_PROCESSES 65536
 #define STACK_PRICE_NS 10000000ULL /* 100 stacks a second for each process, */
 #define STACK_BURST 1024           /* after this many at once */
 
@@ -19,16 +18,16 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, MAX_HOLDERS);
+    __uint(max_entries, MAX_REMEMBERED_PROCESSES);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, __u32);
-    __type(value, Holder);
-} holders SEC(".maps");
+    __type(value, RememberedProcess);
+} processes SEC(".maps");
 
 typedef struct {
     __u64 begin;
     __u64 end;
-} Range;
+} AreaRange;
 
 SEC("raw_tp")
 int calibrate(void *context __attribute__((unused)))
@@ -39,36 +38,36 @@ int calibrate(void *context __attribute__((unused)))
 
 __noinline int forget(__u32 pid, __u64 begin, __u64 end)
 {
-    Holder *holder = bpf_map_lookup_elem(&holders, &pid);
-    if (!holder || (holder->forgotten_begin <= begin && end <= holder->forgotten_end))
+    RememberedProcess *process = bpf_map_lookup_elem(&processes, &pid);
+    if (!process || (process->forgotten_begin <= begin && end <= process->forgotten_end))
         return 0;
-    ChangeRecord record = {.generation = holder->generation, .begin = begin, .end = end};
+    ChangeRecord record = {.generation = process->generation, .begin = begin, .end = end};
     header_fill(&record.header, PROBE_FORGET, pid);
-    holder->forgotten_begin = begin;
-    holder->forgotten_end = end;
+    process->forgotten_begin = begin;
+    process->forgotten_end = end;
     if (!emit(&record, sizeof record))
-        bpf_map_delete_elem(&holders, &pid);
+        bpf_map_delete_elem(&processes, &pid);
     return 0;
 }
 
 static __always_inline void forget_process(__u32 pid)
 {
-    if (!bpf_map_lookup_elem(&holders, &pid))
+    if (!bpf_map_lookup_elem(&processes, &pid))
         return;
     forget(pid, 0, ~0ULL);
-    bpf_map_delete_elem(&holders, &pid);
+    bpf_map_delete_elem(&processes, &pid);
 }
 
 static __always_inline bool keep(__u32 pid, const Allocation *allocation)
 {
     __u64 now_ns = bpf_ktime_get_ns();
-    Holder *holder = bpf_map_lookup_elem(&holders, &pid);
-    if (!holder) {
-        Holder first = {.generation = now_ns};
-        bpf_map_update_elem(&holders, &pid, &first, BPF_NOEXIST);
-        holder = bpf_map_lookup_elem(&holders, &pid);
+    RememberedProcess *process = bpf_map_lookup_elem(&processes, &pid);
+    if (!process) {
+        RememberedProcess first = {.generation = now_ns};
+        bpf_map_update_elem(&processes, &pid, &first, BPF_NOEXIST);
+        process = bpf_map_lookup_elem(&processes, &pid);
     }
-    if (!holder || !can_pay(&holder->paid_until_ns, now_ns, STACK_PRICE_NS, STACK_BURST))
+    if (!process || !can_pay(&process->paid_until_ns, now_ns, STACK_PRICE_NS, STACK_BURST))
         return false;
     KeepRecord *record = reserve_unless_crowded(sizeof *record);
     if (!record)
@@ -76,17 +75,17 @@ static __always_inline bool keep(__u32 pid, const Allocation *allocation)
 
     header_fill(&record->call.header, PROBE_KEEP, pid);
     record->call.allocation = *allocation;
-    record->generation = holder->generation;
+    record->generation = process->generation;
     save_stack(&record->call);
     save_credentials(&record->credentials);
-    holder->forgotten_begin = holder->forgotten_end = 0;
+    process->forgotten_begin = process->forgotten_end = 0;
     submit(record);
     return true;
 }
 
 /* Narrows a write to the hole that it fills, since it also covers the neighbours that it merges
  * with. Returns 1 for a hole, 0 for none, and -1 where the tree cannot be read. */
-static __always_inline int narrow_to_hole(Range *range)
+static __always_inline int narrow_to_hole(AreaRange *range)
 {
     TreeSlot slot = {0};
     if (!tree_find(&slot, range->begin))
@@ -104,49 +103,49 @@ static __always_inline int narrow_to_hole(Range *range)
 }
 
 /* Like narrow_to_hole(), but some calls put new memory straight over old. */
-static __always_inline int narrow_to_new_memory(Range *range, const struct pt_regs *call)
+static __always_inline int narrow_to_new_memory(AreaRange *range, const struct pt_regs *call)
 {
-    if (call->orig_rax == __NR_shmat && call->rsi)
-        return range->begin == (call->rsi & ~(BASE_PAGE_BYTES - 1));
-    if (call->orig_rax != __NR_mmap || !(call->r10 & MAP_FIXED))
+    if (SYSCALL_NUMBER(call) == __NR_shmat && SYSCALL_ARG2(call))
+        return range->begin == (SYSCALL_ARG2(call) & ~(BASE_PAGE_BYTES - 1));
+    if (SYSCALL_NUMBER(call) != __NR_mmap || !(SYSCALL_ARG4(call) & MAP_FIXED))
         return narrow_to_hole(range);
-    Range fixed = {call->rdi, call->rdi + page_align(call->rsi)};
+    AreaRange fixed = {SYSCALL_ARG1(call), SYSCALL_ARG1(call) + page_align(SYSCALL_ARG2(call))};
     if (fixed.begin < range->begin || range->end < fixed.end)
         return 0; /* a neighbour is being split off */
-    if (!(call->r10 & MAP_HUGETLB))
+    if (!(SYSCALL_ARG4(call) & MAP_HUGETLB))
         *range = fixed;
     return 1;
 }
 
 static __always_inline bool may_be_large(const struct pt_regs *call)
 {
-    if (call->orig_rax == __NR_mmap)
-        return call->rsi >= REMEMBERED_MIN_BYTES && (call->r10 & MAP_ANONYMOUS) &&
-               !(call->r10 & MAP_STACK);
-    if (call->orig_rax == __NR_mremap)
-        return call->rdx >= REMEMBERED_MIN_BYTES;
-    return call->orig_rax == __NR_shmat;
+    if (SYSCALL_NUMBER(call) == __NR_mmap)
+        return SYSCALL_ARG2(call) >= REMEMBERED_MIN_BYTES && (SYSCALL_ARG4(call) & MAP_ANONYMOUS) &&
+               !(SYSCALL_ARG4(call) & MAP_STACK);
+    if (SYSCALL_NUMBER(call) == __NR_mremap)
+        return SYSCALL_ARG3(call) >= REMEMBERED_MIN_BYTES;
+    return SYSCALL_NUMBER(call) == __NR_shmat;
 }
 
-static __always_inline bool describe(Allocation *made, const Range *range,
+static __always_inline bool describe(Allocation *made, const AreaRange *range,
                                      const struct pt_regs *call, struct vm_area_struct *area)
 {
     made->address = range->begin;
-    if (call->orig_rax == __NR_mmap) {
+    if (SYSCALL_NUMBER(call) == __NR_mmap) {
         made->call = CALL_MMAP;
-        made->protection = call->rdx;
-        made->map_flags = call->r10;
+        made->protection = SYSCALL_ARG3(call);
+        made->map_flags = SYSCALL_ARG4(call);
     } else {
         made->protection = BPF_CORE_READ(area, vm_flags) & VM_PROTECTION;
-        made->call = call->orig_rax == __NR_shmat ? CALL_SHMAT : CALL_MREMAP;
+        made->call = SYSCALL_NUMBER(call) == __NR_shmat ? CALL_SHMAT : CALL_MREMAP;
         made->map_flags = made->call == CALL_SHMAT ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
     }
     if (made->call == CALL_MREMAP) {
         if (BPF_CORE_READ(area, vm_file))
             return false;
-        if (range->end - range->begin < page_align(call->rdx))
-            made->address = call->rdi; /* it grew in place */
-        if (range->end - made->address != page_align(call->rdx))
+        if (range->end - range->begin < page_align(SYSCALL_ARG3(call)))
+            made->address = SYSCALL_ARG1(call); /* it grew in place */
+        if (range->end - made->address != page_align(SYSCALL_ARG3(call)))
             return false;
     }
     made->bytes = range->end - made->address;
@@ -170,14 +169,14 @@ int BPF_PROG(on_tree_write, const char *function, struct ma_state *write,
     __u32 pid = current_pid();
     struct pt_regs *call = user_registers();
     bool wanted = area && may_be_large(call);
-    if (!pid || (!wanted && !bpf_map_lookup_elem(&holders, &pid)))
+    if (!pid || (!wanted && !bpf_map_lookup_elem(&processes, &pid)))
         return 0;
     if (in_compat_call()) {
         forget_process(pid);
         return 0;
     }
 
-    Range range = {write->index, write->last + 1};
+    AreaRange range = {write->index, write->last + 1};
     if (area) {
         int found = is_before_the_write(function) ? narrow_to_new_memory(&range, call) : 0;
         Allocation made = {0};
@@ -202,14 +201,14 @@ int BPF_PROG(on_new_process, struct task_struct *child, __u64 clone_flags)
             forget_process(parent); /* the child's changes would go unseen */
         return 0;
     }
-    Holder *holder = bpf_map_lookup_elem(&holders, &parent);
-    if (!holder)
+    RememberedProcess *process = bpf_map_lookup_elem(&processes, &parent);
+    if (!process)
         return 0;
-    Holder copy = {.generation = holder->generation};
+    RememberedProcess copy = {.generation = process->generation};
     ChangeRecord record = {.generation = copy.generation, .parent_pid = parent};
     header_fill(&record.header, PROBE_INHERIT, pid);
-    if (bpf_map_update_elem(&holders, &pid, &copy, BPF_ANY) == 0 && !emit(&record, sizeof record))
-        bpf_map_delete_elem(&holders, &pid);
+    if (bpf_map_update_elem(&processes, &pid, &copy, BPF_ANY) == 0 && !emit(&record, sizeof record))
+        bpf_map_delete_elem(&processes, &pid);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "collector/sampler/timer/x86/replay.h"
+#include "collector/sampler/timer/x86/register_replay.h"
 
 #include "base/page.h"
 

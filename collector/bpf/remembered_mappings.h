@@ -1,4 +1,4 @@
-/* The service's memory of who made each process's large anonymous mappings. */
+/* Remembers the call stack of every process's large anonymous mappings, for a later attach. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +8,14 @@
 #include "collector/bpf/credentials.h"
 #include "collector/raw_record.h"
 
-typedef struct MappingMemory MappingMemory;
+typedef struct RememberedMappings RememberedMappings;
 
 /* Watches the whole machine. Past `max_bytes`, the user who holds most loses their smallest. */
-MappingMemory *mapping_memory_open(size_t max_bytes, GError **error);
+RememberedMappings *remembered_mappings_open(size_t max_bytes, GError **error);
 
 /* Readable when there is enough to drain. It needs no timer. */
-int mapping_memory_fd(const MappingMemory *memory);
-void mapping_memory_drain(MappingMemory *memory);
+int remembered_mappings_fd(const RememberedMappings *mappings);
+void remembered_mappings_drain(RememberedMappings *mappings);
 
 typedef struct {
     bool (*may_read)(void *context, const SavedCredentials *then);
@@ -26,8 +26,8 @@ typedef struct {
 /* Hands on a RAW_EVENT of that time for each remembered mapping that the recipient could have read
  * when it was made. Never waits for the target. Some may be unmapped by now: the decoder
  * checks them against /proc/PID/maps. */
-void mapping_memory_recall(MappingMemory *memory, pid_t pid, uint64_t time_ns,
-                           const MappingRecipient *recipient);
+void remembered_mappings_recall(RememberedMappings *mappings, pid_t pid, uint64_t time_ns,
+                                const MappingRecipient *recipient);
 
-void mapping_memory_free(MappingMemory *memory);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MappingMemory, mapping_memory_free)
+void remembered_mappings_free(RememberedMappings *mappings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RememberedMappings, remembered_mappings_free)
