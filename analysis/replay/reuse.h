@@ -1,5 +1,5 @@
 /* Infers from the timer's samples whether data was in a cache, by how often a thread comes back to
- * it. docs/timer.md explains the reasoning. */
+ * it. docs/time.md explains the reasoning. */
 #pragma once
 
 #include "analysis/replay/access.h"

@@ -70,11 +70,26 @@ TEST(a_reset_drops_the_counts_and_keeps_the_blocks)
     assert_int_equal(model->total.value[COUNTER_FIRST_TOUCH_BYTES], 0);
 }
 
+/* There are enough samples for the tally to start its thread. */
+TEST(models_and_resets_between_batches_lose_no_sample)
+{
+    g_autoptr(Analysis) analysis = analysis_new(&(AnalysisOptions){.details = DETAIL_ALL});
+    RecordSink sink = analysis_sink(analysis);
+    for (int round = 1; round <= 3; round++) {
+        assert_true(scenario_play("machine cache=1M\nbulk samples=40000 blocks=2000", &sink, NULL));
+        g_autoptr(Model) model = analysis_model(analysis);
+        assert_int_equal(model->taken, round == 2 ? 80000 : 40000);
+        if (round == 2)
+            analysis_reset_counters(analysis);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(late_symbols_name_and_join_sites_that_have_counted_already),
         cmocka_unit_test(a_reset_drops_the_counts_and_keeps_the_blocks),
+        cmocka_unit_test(models_and_resets_between_batches_lose_no_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
