@@ -75,6 +75,13 @@ RecordSink analysis_sink(Analysis *analysis)
     return (RecordSink){take_catalog, take_batch, analysis};
 }
 
+static bool preview_catalog(void *context, const Np__Catalog *part, GError **error)
+{
+    Analysis *analysis = context;
+    replay_preview_catalog(analysis->replay, part);
+    return within_limit(analysis, error);
+}
+
 static bool preview_batch(void *context, const Batch *batch, GError **error)
 {
     Analysis *analysis = context;
@@ -84,7 +91,7 @@ static bool preview_batch(void *context, const Batch *batch, GError **error)
 
 RecordSink analysis_preview_sink(Analysis *analysis)
 {
-    return (RecordSink){NULL, preview_batch, analysis};
+    return (RecordSink){preview_catalog, preview_batch, analysis};
 }
 
 bool analysis_merge(Analysis *analysis, Merger *merger, const char *path, const char *damage,

@@ -23,8 +23,10 @@ static void report_progress(void *context)
                               (reading->passes_done + MIN(within, 1)) / reading->passes);
 }
 
-static bool read_into(Reading *reading, RecordSink sink, GError **error)
+static bool read_into(Reading *reading, const AnalysisOptions *options, RecordSink last,
+                      GError **error)
 {
+    RecordSink sink = options->classify ? options->classify(&last) : last;
     bool succeeded = profile_read_ahead(reading->reader, &sink, report_progress, reading, error);
     reading->passes_done++;
     return succeeded;
@@ -38,9 +40,9 @@ static bool add_file(Merger *merger, const AnalysisOptions *options, const char 
         return false;
     reading->reader = reader;
     g_autoptr(Analysis) analysis = analysis_new(options);
-    RecordSink sink = analysis_sink(analysis);
-    if ((options->emulated && !read_into(reading, analysis_preview_sink(analysis), error)) ||
-        !read_into(reading, options->classify ? options->classify(&sink) : sink, error))
+    if ((options->emulated &&
+         !read_into(reading, options, analysis_preview_sink(analysis), error)) ||
+        !read_into(reading, options, analysis_sink(analysis), error))
         return false;
     analysis_forget_memory(analysis);
     return analysis_merge(analysis, merger, path, profile_reader_damage(reader), error);

@@ -44,6 +44,12 @@ static inline void *table_value(const Table *table, size_t index)
     return table_key(table, index) + 1;
 }
 
+/* The inverse of table_value(). */
+static inline uint32_t table_index(const Table *table, const void *value)
+{
+    return (uint32_t)((size_t)((const uint8_t *)value - table->cells) / table->stride);
+}
+
 static inline uint32_t table_hash(Key key)
 {
     uint64_t low = ((uint64_t)key.b << 32 | key.a) ^ UINT64_C(0x9e3779b97f4a7c15);

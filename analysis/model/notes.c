@@ -1,5 +1,6 @@
 /* What a reader must know before trusting a model: all that is missing, lost or approximate. */
 #include "analysis/model/merger_state.h"
+#include "base/format.h"
 
 enum { MAX_NOTES = 200, MAX_NOTES_OF_A_CODE = 5, MANY_SAMPLES = 1000 };
 
@@ -158,18 +159,39 @@ static void note_gaps(Merger *merger)
              "%.0f%% of the samples are in memory with no known allocation site.", 100 * unknown);
 }
 
+static const char *describe_layout(Merger *merger)
+{
+    Model *model = merger->model;
+    uint32_t ranks = merger->options.ranks_per_node;
+    size_t workers = merger->emulated_workers;
+    if (ranks > 0)
+        return model_format(model, "%u rank%s on each node with all their threads", ranks,
+                            plural(ranks));
+    return model_format(model,
+                        "%zu working thread%s%s spread over the nodes in order of creation "
+                        "and pinned",
+                        workers, plural((double)workers),
+                        model->profiles.count > 1 ? " of each profile" : "");
+}
+
 static void describe_prediction(Merger *merger)
 {
     Model *model = merger->model;
     size_t nodes = model->topology->n_nodes;
-    size_t workers = merger->emulated_workers;
-    model->prediction = model_format(
-        model,
-        "Prediction for %zu node%s, not a measurement: %zu working thread%s spread over the nodes "
-        "in order of creation and pinned, and each page where the thread that first touched it "
-        "runs.",
-        nodes, nodes == 1 ? "" : "s", workers, workers == 1 ? "" : "s");
-    if (workers < nodes)
+    model->prediction = model_format(model,
+                                     "Prediction for %zu node%s, not a measurement: %s, and each "
+                                     "page where the thread that first touched it runs.",
+                                     nodes, plural((double)nodes), describe_layout(merger));
+    if (merger->options.ranks_per_node > 0)
+        return;
+    size_t cpu_nodes = 0;
+    for (size_t i = 0; i < nodes; i++)
+        cpu_nodes += model->topology->nodes[i]->kind == NP__NODE__KIND__DRAM;
+    if (model->run->has_rank && cpu_nodes > 1)
+        NOTE(merger, "ranks-spread",
+             "This predicts one MPI rank for each whole machine. For the usual layout, with each "
+             "rank bound to a node, add --ranks-per-node 1 or however many share a node.");
+    else if (merger->emulated_workers < cpu_nodes)
         NOTE(merger, "few-threads",
              "The program ran fewer working threads than the machine has nodes. Record it with as "
              "many as it would have there, for example with OMP_NUM_THREADS.");

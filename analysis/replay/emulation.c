@@ -1,155 +1,185 @@
-/* The threads that do the work get seats in the order of their creation, and the seats are spread
- * over the nodes in blocks, as OMP_PROC_BIND=spread does. A new team takes the seats that the last
- * one left. Helpers, and a first thread that only waits, run on the first node. */
+/* Processes that run one program side by side, as the ranks of an MPI job do, share the nodes out
+ * in order. Any other process has the whole machine. Each team of threads is then spread over its
+ * process's nodes in blocks, as OMP_PROC_BIND=spread does, and a thread that is in no team runs on
+ * the first of them. */
 #include "analysis/replay/emulation.h"
 
-#include "base/table.h"
+#include "analysis/replay/teams.h"
 
-#define NO_SEAT UINT32_MAX
+/* A touch of this many bytes takes about as long as one sample stands for. */
+#define BYTES_PER_SAMPLE (2.0 * 1024 * 1024)
 
-typedef struct {
-    uint64_t begin_ns;
-    uint64_t end_ns; /* 0 while it lives */
-    double work;     /* samples and touches while another thread lived */
-    uint32_t seat;
-} Task;
+/* A process with less than this share of its busiest sibling's work is a helper, not a rank. */
+#define RANK_SHARE 0.25
 
 struct Emulation {
-    Table tasks; /* pid, tid -> Task, in order of appearance */
-    size_t alive;
+    Preview preview;
+    uint32_t ranks_per_node; /* 0 where a process's threads are spread */
+    uint32_t rank;           /* of this profile */
     bool is_seated;
-    size_t seats;
+    size_t workers;
 };
 
-Emulation *emulation_new(size_t *usage)
+Emulation *emulation_new(const AnalysisOptions *options, size_t *usage)
 {
     Emulation *emulation = g_new0(Emulation, 1);
-    emulation->tasks = table_make(sizeof(Task), usage);
+    Preview *preview = &emulation->preview;
+    catalog_init(&preview->catalog, usage);
+    preview->processes = table_make(sizeof(PreviewProcess), usage);
+    preview->threads = table_make(sizeof(PreviewThread), usage);
+    preview->work = table_make(sizeof(double), usage);
+    emulation->ranks_per_node = options->ranks_per_node;
+    emulation->rank = options->profile;
     return emulation;
 }
 
 void emulation_free(Emulation *emulation)
 {
-    if (emulation)
-        table_clear(&emulation->tasks);
+    if (!emulation)
+        return;
+    catalog_clear(&emulation->preview.catalog);
+    table_clear(&emulation->preview.processes);
+    table_clear(&emulation->preview.threads);
+    table_clear(&emulation->preview.work);
     g_free(emulation);
 }
 
-static Task *task_get(Emulation *emulation, uint32_t pid, uint32_t tid, uint64_t time_ns)
+void emulation_preview_catalog(Emulation *emulation, const Np__Catalog *part)
 {
-    Task *task = table_find(&emulation->tasks, (Key){pid, tid});
-    if (!task) {
-        task = table_add(&emulation->tasks, (Key){pid, tid});
-        *task = (Task){.begin_ns = time_ns, .seat = NO_SEAT};
-        emulation->alive++;
-    }
-    return task;
+    catalog_add(&emulation->preview.catalog, part);
+    if (part->run && part->run->has_rank)
+        emulation->rank = part->run->rank;
 }
 
-static void preview_event(Emulation *emulation, const Np__Event *event)
+static PreviewProcess *process_of(const Preview *preview, const PreviewThread *thread)
 {
-    if (event->what_case == NP__EVENT__WHAT_TASK_START)
-        task_get(emulation, event->pid, event->tid, event->time_ns);
-    Task *task = table_find(&emulation->tasks, (Key){event->pid, event->tid});
-    if (event->what_case == NP__EVENT__WHAT_TASK_EXIT && task && task->end_ns == 0) {
-        task->end_ns = MAX(event->time_ns, 1);
-        emulation->alive--;
-    }
+    return table_value(&preview->processes, thread->process);
+}
+
+static PreviewThread *preview_thread(Preview *preview, uint32_t pid, uint32_t tid, uint64_t time_ns)
+{
+    PreviewThread *thread = table_find(&preview->threads, (Key){pid, tid});
+    if (thread)
+        return thread;
+    PreviewProcess *process = table_get(&preview->processes, (Key){pid});
+    if (process->member.end_ns == 0)
+        process->member.begin_ns = time_ns;
+    process->member.end_ns = UINT64_MAX;
+    process->live_threads++;
+    thread = table_add(&preview->threads, (Key){pid, tid});
+    *thread = (PreviewThread){
+        {time_ns, UINT64_MAX}, table_index(&preview->processes, process), pid == tid};
+    return thread;
+}
+
+static void preview_exit(Preview *preview, const Np__Event *event)
+{
+    PreviewThread *thread = table_find(&preview->threads, (Key){event->pid, event->tid});
+    if (!thread || thread->member.end_ns != UINT64_MAX)
+        return;
+    thread->member.end_ns = CLAMP(event->time_ns, 1, UINT64_MAX - 1);
+    PreviewProcess *process = process_of(preview, thread);
+    if (--process->live_threads == 0)
+        process->member.end_ns = thread->member.end_ns;
+}
+
+static void preview_event(Preview *preview, const Np__Event *event)
+{
+    if (event->what_case == NP__EVENT__WHAT_TASK_EXIT)
+        preview_exit(preview, event);
+    bool is_exec = event->what_case == NP__EVENT__WHAT_EXEC;
+    if (!is_exec && event->what_case != NP__EVENT__WHAT_TASK_START)
+        return;
+    PreviewThread *thread = preview_thread(preview, event->pid, event->tid, event->time_ns);
+    const PreviewProcess *parent =
+        is_exec ? NULL : table_find(&preview->processes, (Key){event->task_start->parent_pid});
+    const char *name = is_exec ? event->exec->name : event->task_start->name;
+    if (is_exec || thread->is_first)
+        process_of(preview, thread)->program =
+            parent ? parent->program : catalog_intern(&preview->catalog, name);
+}
+
+static void add_work(Preview *preview, const PreviewThread *thread, uint32_t location, double work)
+{
+    PreviewProcess *process = process_of(preview, thread);
+    process->member.work += work;
+    if (!thread->is_first || process->live_threads > 1)
+        *(double *)table_get(&preview->work,
+                             (Key){table_index(&preview->threads, thread), location}) += work;
 }
 
 void emulation_preview(Emulation *emulation, const Batch *batch)
 {
-    /* A touch of this many bytes takes about as long as one sample stands for. */
-    const double bytes_per_sample = 2 << 20;
+    Preview *preview = &emulation->preview;
     for (BatchCursor run = {0}; batch_next_run(batch, &run);) {
         for (size_t i = run.begin; i < run.end; i++) {
             if (run.kind == RECORD_EVENT) {
-                preview_event(emulation, batch->events[i]);
+                preview_event(preview, batch->events[i]);
             } else if (run.kind == RECORD_SAMPLE) {
                 const Sample *sample = &batch->samples[i];
-                Task *task = task_get(emulation, sample->pid, sample->tid, sample->time_ns);
-                task->work += emulation->alive > 1;
+                add_work(preview,
+                         preview_thread(preview, sample->pid, sample->tid, sample->time_ns),
+                         sample->location, 1);
             } else if (run.kind == RECORD_TOUCH) {
                 const Touch *touch = &batch->touches[i];
-                Task *task = task_get(emulation, touch->pid, touch->tid, touch->time_ns);
-                task->work += emulation->alive > 1 ? (double)touch->bytes / bytes_per_sample : 0;
+                add_work(preview, preview_thread(preview, touch->pid, touch->tid, touch->time_ns),
+                         touch->location, (double)touch->bytes / BYTES_PER_SAMPLE);
             }
         }
     }
 }
 
-static uint64_t end_of(const Task *task)
+/* Siblings run the same program with as many threads, which a forked helper does not. */
+static void seat_processes(Preview *preview)
 {
-    return task->end_ns ? task->end_ns : UINT64_MAX;
-}
-
-/* A team is the threads that start before the last of them has ended. Members of a team of short
- * threads may not overlap on a small machine, but each still stands for a CPU of its own. */
-static size_t team_end(const Table *tasks, size_t first)
-{
-    uint64_t last_end_ns = end_of(table_value(tasks, first));
-    size_t end = first + 1;
-    for (; end < tasks->count; end++) {
-        const Task *task = table_value(tasks, end);
-        if (task->begin_ns >= last_end_ns)
-            break;
-        last_end_ns = MAX(last_end_ns, end_of(task));
+    Table jobs = table_make(sizeof(GPtrArray *), preview->processes.usage);
+    for (size_t i = 0; i < preview->processes.count; i++) {
+        PreviewProcess *process = table_value(&preview->processes, i);
+        Key key = {process->program ? g_str_hash(process->program) : 0, process->team_size};
+        GPtrArray **job = table_get(&jobs, key);
+        if (!*job)
+            *job = g_ptr_array_new();
+        g_ptr_array_add(*job, &process->member);
     }
-    return end;
-}
-
-static double most_work(const Table *tasks, size_t first, size_t end)
-{
-    double most = 0;
-    for (size_t i = first; i < end; i++)
-        most = MAX(most, ((const Task *)table_value(tasks, i))->work);
-    return most;
-}
-
-static void seat_team(Emulation *emulation, size_t first, size_t end, uint32_t taken)
-{
-    const double least_share = 0.02;
-    const size_t most_seats = 4096;
-    const Table *tasks = &emulation->tasks;
-    double most = most_work(tasks, first, end);
-    g_autoptr(GArray) free_at = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    for (size_t i = first; i < end; i++) {
-        Task *task = table_value(tasks, i);
-        if (task->work == 0 || task->work < most * least_share)
-            continue;
-        /* A seat is handed on only once the team is as large as any before it. */
-        guint seat = taken + free_at->len < emulation->seats ? free_at->len : 0;
-        while (seat < free_at->len && g_array_index(free_at, uint64_t, seat) > task->begin_ns)
-            seat++;
-        seat %= most_seats;
-        if (seat == free_at->len)
-            g_array_set_size(free_at, seat + 1);
-        g_array_index(free_at, uint64_t, seat) = end_of(task);
-        task->seat = taken + seat;
+    for (size_t i = 0; i < jobs.count; i++) {
+        g_autoptr(GPtrArray) job = *(GPtrArray **)table_value(&jobs, i);
+        seat_team(job, 0, RANK_SHARE);
     }
-    emulation->seats = MAX(emulation->seats, taken + free_at->len);
+    table_clear(&jobs);
 }
 
 static void assign_seats(Emulation *emulation)
 {
-    const Table *tasks = &emulation->tasks;
-    if (emulation->is_seated || tasks->count == 0)
+    Preview *preview = &emulation->preview;
+    if (emulation->is_seated)
         return;
     emulation->is_seated = true;
-    Task *leader = table_value(tasks, 0);
-    if (leader->work >= most_work(tasks, 1, tasks->count) / 4)
-        leader->seat = 0;
-    emulation->seats = leader->seat == 0;
-    for (size_t first = 1, end = 0; first < tasks->count; first = end) {
-        end = team_end(tasks, first);
-        seat_team(emulation, first, end, leader->seat == 0);
+    teams_seat(preview);
+    table_clear(&preview->work);
+    seat_processes(preview);
+    double most_work = 0;
+    for (size_t i = 0; i < preview->processes.count; i++) {
+        const PreviewProcess *process = table_value(&preview->processes, i);
+        if (process->member.work > most_work)
+            emulation->workers = (size_t)process->team_size * process->member.seats;
+        most_work = MAX(most_work, process->member.work);
     }
 }
 
 size_t emulation_workers(Emulation *emulation)
 {
     assign_seats(emulation);
-    return emulation->seats;
+    return emulation->workers;
+}
+
+static size_t node_index(const Emulation *emulation, const PreviewThread *thread, size_t nodes)
+{
+    const TeamMember *process = &process_of(&emulation->preview, thread)->member;
+    size_t processes = MAX(process->seats, 1);
+    if (emulation->ranks_per_node > 0)
+        return (emulation->rank * processes + process->seat) / emulation->ranks_per_node % nodes;
+    size_t threads = MAX(thread->member.seats, 1);
+    return (process->seat * threads + thread->member.seat) * nodes / (processes * threads);
 }
 
 uint16_t emulation_cpu(Emulation *emulation, const NodeMap *nodes, uint32_t pid, uint32_t tid)
@@ -157,9 +187,7 @@ uint16_t emulation_cpu(Emulation *emulation, const NodeMap *nodes, uint32_t pid,
     assign_seats(emulation);
     if (nodes->cpu_node_count == 0)
         return CPU_UNKNOWN;
-    const Task *task = table_find(&emulation->tasks, (Key){pid, tid});
-    size_t index = 0;
-    if (task && task->seat != NO_SEAT && emulation->seats > 0)
-        index = task->seat * nodes->cpu_node_count / emulation->seats;
+    const PreviewThread *thread = table_find(&emulation->preview.threads, (Key){pid, tid});
+    size_t index = thread ? node_index(emulation, thread, nodes->cpu_node_count) : 0;
     return nodes->first_cpu[nodes->cpu_nodes[index]];
 }

@@ -16,8 +16,10 @@ sources = [
   'replay.c',
   'reuse.c',
   'samples.c',
+  'seating.c',
   'space.c',
   'tasks.c',
+  'teams.c',
   'write_sharing.c',
 ]
 uses = [proto]

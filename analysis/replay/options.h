@@ -45,6 +45,7 @@ typedef struct {
     size_t hbm_node_count;
 
     const Np__Topology *emulated; /* predict the placement on this machine */
+    uint32_t ranks_per_node;      /* of that machine; 0 spreads each profile over all nodes */
 
     /* The stage that the loader reads through, which gives older profiles the roles of their code
      * and the kinds of their mappings. NULL for none. */

@@ -34,8 +34,14 @@ Replay *replay_new(const AnalysisOptions *options, ReplaySink sink)
     tasks_init(replay);
     owners_init(replay);
     if (options->emulated)
-        replay->emulation = emulation_new(usage);
+        replay->emulation = emulation_new(options, usage);
     return replay;
+}
+
+void replay_preview_catalog(Replay *replay, const Np__Catalog *part)
+{
+    if (replay->emulation)
+        emulation_preview_catalog(replay->emulation, part);
 }
 
 void replay_preview(Replay *replay, const Batch *batch)

@@ -11,6 +11,7 @@ typedef struct Replay Replay;
 Replay *replay_new(const AnalysisOptions *options, ReplaySink sink);
 
 /* A prediction needs to know the threads beforehand, so it is shown every batch first. */
+void replay_preview_catalog(Replay *replay, const Np__Catalog *part);
 void replay_preview(Replay *replay, const Batch *batch);
 
 /* These two take any ids, enums, sizes and times. Symbols may come after the records that use

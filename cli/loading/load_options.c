@@ -26,6 +26,7 @@ struct LoadOptions {
     char *hbm_nodes;
     char *emulate_nodes;
     char *topology;
+    char *ranks_per_node;
 
     bool is_resolved;
     AnalysisOptions resolved;
@@ -48,9 +49,9 @@ void load_options_free(LoadOptions *options)
 {
     if (!options)
         return;
-    char *texts[] = {options->time,        options->module,    options->function,
-                     options->skip_frames, options->hbm_nodes, options->emulate_nodes,
-                     options->topology};
+    char *texts[] = {options->time,        options->module,        options->function,
+                     options->skip_frames, options->hbm_nodes,     options->emulate_nodes,
+                     options->topology,    options->ranks_per_node};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(options->threads);
@@ -87,6 +88,8 @@ void load_options_add_to(LoadOptions *options, GOptionContext *context)
          "Predict the placement on a machine of N nodes", "N"},
         {"topology", 0, 0, G_OPTION_ARG_FILENAME, &options->topology,
          "Predict the placement on the machine of an hwloc file", "FILE.xml"},
+        {"ranks-per-node", 0, 0, G_OPTION_ARG_FILENAME, &options->ranks_per_node,
+         "Predict with N ranks bound to each NUMA node", "N"},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -242,6 +245,22 @@ static bool resolve_emulation(LoadOptions *options, GError **error)
     return options->emulated != NULL;
 }
 
+static bool resolve_ranks(LoadOptions *options, GError **error)
+{
+    guint64 ranks = 0;
+    if (!options->ranks_per_node)
+        return true;
+    if (!g_ascii_string_to_unsigned(options->ranks_per_node, 10, 1, MAX_CPUS, &ranks, NULL))
+        return error_set(error, ERROR_USAGE,
+                         "--ranks-per-node takes a number from 1 to %d, not '%s'", MAX_CPUS,
+                         options->ranks_per_node);
+    options->resolved.ranks_per_node = (uint32_t)ranks;
+    return options->emulated ||
+           error_set(error, ERROR_USAGE,
+                     "--ranks-per-node lays the ranks out on a predicted machine.\n"
+                     "  Say which:  --emulate-nodes 2  or  --topology machine.xml");
+}
+
 static bool resolve(LoadOptions *options, GError **error)
 {
     AnalysisOptions *resolved = &options->resolved;
@@ -250,7 +269,8 @@ static bool resolve(LoadOptions *options, GError **error)
         !load_compile_pattern("--function", options->function, &resolved->function, error) ||
         !load_compile_pattern("--skip-frames", options->skip_frames, &resolved->skip_frames,
                               error) ||
-        !resolve_hbm(options, error) || !resolve_emulation(options, error))
+        !resolve_hbm(options, error) || !resolve_emulation(options, error) ||
+        !resolve_ranks(options, error))
         return false;
     if (options->module)
         phrase_add(options->filter_text, ", ", "module %s", options->module);

@@ -3,8 +3,7 @@
 
 #include "analysis/analysis.h"
 
-/* --thread, --time, --module, --function, --skip-frames, --stacks, --hbm-nodes, --emulate-nodes
- * and --topology. */
+/* The filters, the ways of naming sites, and the machine of a prediction. */
 typedef struct LoadOptions LoadOptions;
 
 LoadOptions *load_options_new(void);
