@@ -7,6 +7,8 @@ sources = [
   'finding.c',
   'fix.c',
   'fix_placement.c',
+  'gain.c',
+  'links.c',
   'node_shares.c',
   'rank_spread.c',
   'rules/contended_cache_line.c',
@@ -24,7 +26,9 @@ sources = [
   'sharing.c',
   'site_use.c',
   'source_call.c',
+  'traffic.c',
   'verdict.c',
+  'what_if.c',
 ]
 uses = [analysis]
 
