@@ -1,6 +1,6 @@
 #include "cli/recording/options.h"
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "proto/samplers.h"
 
@@ -87,14 +87,10 @@ bool options_parse_pid(const char *text, uint32_t *pid, GError **error)
 bool options_parse_seconds(const char *option, const char *text, uint64_t *duration_ns,
                            GError **error)
 {
-    const double most_s = 1e9;
-    if (!text)
+    if (!text || (duration_parse(text, duration_ns) && *duration_ns > 0))
         return true;
-    char *rest;
-    double seconds = g_ascii_strtod(text, &rest);
-    if (*rest || !(seconds > 0 && seconds <= most_s))
-        return error_set(error, ERROR_USAGE, "%s takes a number of seconds above 0, not '%s'.",
-                         option, text);
-    *duration_ns = MAX((uint64_t)(seconds * NS_PER_S), 1);
-    return true;
+    return error_set(error, ERROR_USAGE,
+                     "%s takes a number of seconds above 0, or a time such as 10s, 500ms or 5m, "
+                     "not '%s'.",
+                     option, text);
 }
