@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "collector/agent/allocators.h"
 #include "collector/agent/ids.h"
 #include "collector/agent/libraries.h"
@@ -14,6 +13,7 @@
 #include "collector/agent/placing/placing.h"
 #include "collector/agent/pool.h"
 #include "collector/agent/real.h"
+#include "collector/agent/sandbox.h"
 #include "collector/agent/shadow.h"
 #include "collector/agent/threads.h"
 
@@ -26,6 +26,7 @@ int register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_chi
 __thread AgentThread agent_thread = {.generation = NO_GENERATION};
 AgentState agent_state;
 
+static _Atomic bool has_started;
 static bool joined; /* this process did, or the one that it is a fork of */
 static uint32_t forks = 1;
 static _Atomic uint32_t last_generation;
@@ -45,7 +46,13 @@ static bool claim_joining(void)
 
 static void note_fork(void)
 {
-    agent_thread.fork_ns = clock_now_ns();
+    agent_thread.fork_ns = system_now_ns();
+}
+
+static void leave_parents_locks(void)
+{
+    lock_leave_parent();
+    module_leave_parent();
 }
 
 static void join_after_fork(void)
@@ -53,9 +60,11 @@ static void join_after_fork(void)
     if (!joined || !claim_joining())
         return;
     forks++;
+    agent_thread.tid = 0;
     lane_leave_parent();
+    leave_parents_locks();
     shadow_leave_parent();
-    bool logging = pool_join(agent_thread.fork_ns, clock_now_ns()) && ids_start();
+    bool logging = pool_join(agent_thread.fork_ns, system_now_ns()) && ids_start();
     if (logging)
         threads_log_own();
     set_phase(logging);
@@ -75,7 +84,7 @@ static void mark_own_image(uint64_t start_ns)
 
 static bool join_at_start(void)
 {
-    uint64_t start_ns = clock_now_ns();
+    uint64_t start_ns = system_now_ns();
     if (SYSTEM(SYS_madvise, &agent_state, sizeof agent_state, MADV_WIPEONFORK) < 0 ||
         !pool_open() || !pool_join(0, start_ns) || !ids_start())
         return false;
@@ -85,6 +94,7 @@ static bool join_at_start(void)
 
 static void leave_parent(void)
 {
+    leave_parents_locks();
     if (plan_table)
         pinning_leave_parent();
     join_after_fork();
@@ -93,6 +103,7 @@ static void leave_parent(void)
 /* A process has a recording, a plan, both or neither. Returns whether it has a recording. */
 static bool start_process(void)
 {
+    sandbox_start();
     bool logging = join_at_start();
     placing_start();
     if (!logging && !plan_table)
@@ -110,14 +121,16 @@ static bool start_process(void)
 /* The constructors of other libraries run earlier, so the first allocation calls this too. */
 __attribute__((constructor)) void agent_start(void)
 {
-    if (agent_thread.starting)
+    if (has_started || agent_thread.starting)
         return;
     int saved_errno = errno;
     agent_thread.starting = true;
     real_find();
     /* Until the C library has set up the environment, it is too early to tell. */
-    if (environ && !joined && claim_joining())
+    if (environ && claim_joining()) {
         set_phase(start_process());
+        has_started = true;
+    }
     agent_thread.starting = false;
     errno = saved_errno;
 }
@@ -150,7 +163,7 @@ Lane *agent_enter_slowly(void)
     thread->generation = NO_GENERATION;
     if (thread->forks != forks) {
         thread->forks = forks;
-        thread->lane = lane_take();
+        thread->lane = lane_take(threads_own_id());
     }
     if (!thread->lane) {
         pool_count_loss();
@@ -196,7 +209,7 @@ void agent_log_call(AgentRecord record, Frame frame, unsigned call)
     if (!lane)
         return;
     record.site = sites_find(&lane->memo, frame, call, &agent_thread.stack);
-    record.time_ns = clock_now_ns();
+    record.time_ns = system_now_ns();
     agent_write(lane, record);
     agent_leave();
 }

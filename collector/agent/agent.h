@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t generation; /* the lane and its memo are good while this equals the process's */
     uint32_t forks;      /* the process's count when the thread last asked for a lane */
+    uint32_t tid;        /* or 0 until it has been asked for */
     bool busy;           /* inside the agent: a signal handler that allocates must stay out */
     bool in_allocator;   /* inside one that takes its own memory from malloc */
     bool starting;       /* inside agent_start() */

@@ -1,5 +1,4 @@
 /* What the calls of numaprof.h and of the Fortran module do under `numaprof record`. */
-#include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/api/numaprof.h"
 
@@ -21,13 +20,13 @@ void numaprof_agent_annotate(int what, const void *address, size_t bytes, const 
         break;
     case NUMAPROF_INTERNAL_FORGET:
         record.type = LOG_NAMED_END;
-        record.time_ns = clock_now_ns();
+        record.time_ns = system_now_ns();
         agent_log(record);
         break;
     case NUMAPROF_INTERNAL_BEGIN:
     case NUMAPROF_INTERNAL_END:
         record.type = what == NUMAPROF_INTERNAL_BEGIN ? LOG_REGION : LOG_REGION_END;
-        record.time_ns = clock_now_ns();
+        record.time_ns = system_now_ns();
         if (record.name)
             agent_log(record);
         break;

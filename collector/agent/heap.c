@@ -1,6 +1,5 @@
 #include "collector/agent/heap.h"
 
-#include "base/clock.h"
 #include "collector/agent/placing/placing.h"
 
 size_t heap_header_bytes;
@@ -26,7 +25,7 @@ static void begin_large(Lane *lane, uintptr_t address, size_t bytes, Frame frame
     AgentRecord record = {.type = LOG_HEAP, .address = address, .bytes = bytes};
     record.site = sites_find(&lane->memo, frame, call | SITE_WITH_SCRIPT, &agent_thread.stack);
     uint16_t *start = shadow_make_large_start(address);
-    record.time_ns = clock_now_ns();
+    record.time_ns = system_now_ns();
     if (start && agent_write(lane, record))
         *start = large_start_value(address);
     else
@@ -64,7 +63,7 @@ void heap_end(void *block)
     if (!start)
         return;
     *start = 0;
-    agent_log((AgentRecord){.type = LOG_HEAP_END, .time_ns = clock_now_ns(), .address = address});
+    agent_log((AgentRecord){.type = LOG_HEAP_END, .time_ns = system_now_ns(), .address = address});
 }
 
 Resizing heap_before_resize(void *block)
@@ -75,7 +74,7 @@ Resizing heap_before_resize(void *block)
     if (resizing.start) {
         /* Once realloc has moved the block, another thread may own this entry. */
         *resizing.start = 0;
-        resizing.time_ns = clock_now_ns();
+        resizing.time_ns = system_now_ns();
     }
     return resizing;
 }

@@ -73,7 +73,8 @@ uint32_t ids_intern(uint64_t hash, IdKind kind, AgentEntry entry, const void *ta
         pool_report(ranges[kind].when_full);
         return 0;
     }
-    pool_lock();
+    if (!pool_lock())
+        return 0;
     _Atomic uint64_t *slot = find_slot(hash, &id);
     entry.id = ranges[kind].base + ranges[kind].used + 1;
     if (!id && ids_left(kind) && pool_write_entry(entry, tail, tail_bytes)) {
@@ -81,7 +82,7 @@ uint32_t ids_intern(uint64_t hash, IdKind kind, AgentEntry entry, const void *ta
         ranges[kind].used++;
         atomic_store_explicit(slot, (hash & ~ID_MASK) | id, memory_order_release);
     }
-    pool_unlock();
+    lock_release();
     return id;
 }
 

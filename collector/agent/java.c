@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/dynamic.h"
 #include "collector/agent/module.h"
@@ -88,7 +87,7 @@ void java_log_heap(const void *address, size_t bytes)
 {
     uint32_t name = agent_name(HEAP_NAME, strlen(HEAP_NAME));
     agent_log((AgentRecord){.type = LOG_MAPPING,
-                            .time_ns = clock_now_ns(),
+                            .time_ns = system_now_ns(),
                             .address = (uintptr_t)address,
                             .bytes = bytes,
                             .name = name});

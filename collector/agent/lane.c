@@ -1,8 +1,7 @@
 #include "collector/agent/lane.h"
 
-#include <errno.h>
-
 #include "collector/agent/pool.h"
+#include "collector/agent/threads.h"
 
 #define LANES_TO_TRY 16
 #define MAX_SPILLED 250000
@@ -21,11 +20,10 @@ void lane_leave_parent(void)
 /* Asking the kernel who is gone needs no destructor, after which a thread could still free. */
 static Lane *find_abandoned(uint32_t own_tid)
 {
-    long pid = SYSTEM(SYS_getpid);
     Lane *first = circle;
     for (int tried = 0; circle && tried < LANES_TO_TRY; tried++) {
         circle = circle->next;
-        if (circle->tid == own_tid || SYSTEM(SYS_tgkill, pid, circle->tid, 0) == -ESRCH)
+        if (circle->tid == own_tid || threads_has_ended(circle->tid))
             return circle;
         if (circle == first)
             break;
@@ -53,21 +51,21 @@ static Lane *make_lane(void)
     return circle = lane;
 }
 
-Lane *lane_take(void)
+Lane *lane_take(uint32_t tid)
 {
-    uint32_t tid = (uint32_t)SYSTEM(SYS_gettid);
-    pool_lock();
+    if (!tid || !pool_lock())
+        return NULL;
     Lane *lane = find_abandoned(tid);
     if (!lane)
         lane = make_lane();
     if (lane)
         lane->tid = tid;
-    pool_unlock();
+    lock_release();
     return lane;
 }
 
-/* The journal takes a burst that comes while the reader is held up. It is slow and never shrinks,
- * so a process may use it only so often. */
+/* The journal takes a burst that comes while the reader is held up. It is slow, and grows for as
+ * long as that lasts, so a process may use it only so often. */
 static bool spill(const Lane *lane, AgentRecord record)
 {
     bool is_frugal = lane->capacity * sizeof record == FRUGAL_RING_BYTES;
@@ -77,9 +75,10 @@ static bool spill(const Lane *lane, AgentRecord record)
         return false;
     }
     spilled++;
-    pool_lock();
+    if (!pool_lock())
+        return false;
     bool written = pool_write_entry((AgentEntry){.type = ENTRY_RECORD}, &record, sizeof record);
-    pool_unlock();
+    lock_release();
     return written;
 }
 

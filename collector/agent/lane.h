@@ -14,7 +14,7 @@ typedef struct Lane {
 } Lane;
 
 /* A lane for the calling thread, or NULL. */
-Lane *lane_take(void);
+Lane *lane_take(uint32_t tid);
 void lane_leave_parent(void);
 
 /* Never waits for the reader: it counts the record as lost when there is no room. */

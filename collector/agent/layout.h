@@ -10,10 +10,31 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Holds "PID:DESCRIPTOR:INODE" of the pool in the reader's process. */
 #define AGENT_VARIABLE "NUMAPROF_AGENT"
+#define AGENT_LIBRARY_NAME "libnumaprof-agent.so"
+#define AGENT_PLATFORM_FOLDER "$PLATFORM"
 #define AGENT_MAGIC UINT64_C(0x6e70616765000002) /* ends in the version of this layout */
+
+/* Holds, in hexadecimal digits, how many seccomp filters are known, and then a bit for each system
+ * call that one of them might object to. numaprof's own filters count as known and harmless. */
+#define AGENT_SECCOMP_VARIABLE "NUMAPROF_SECCOMP"
+#define AGENT_SECCOMP_COUNT_DIGITS 4
+#define AGENT_SECCOMP_CALL_DIGITS 84
+
+/* Updates the number of filters from a line of /proc/PID/status. Before Linux 5.9 there is only the
+ * mode, which tells whether there is any. */
+static inline void agent_count_filters(const char *line, uint64_t *count)
+{
+    if (strncmp(line, "Seccomp:", strlen("Seccomp:")) == 0)
+        *count = !strchr(line, '0');
+    if (strncmp(line, "Seccomp_filters:", strlen("Seccomp_filters:")) != 0)
+        return;
+    for (*count = 0; *line; line++)
+        *count = *line >= '0' && *line <= '9' ? *count * 10 + (uint64_t)(*line - '0') : 0;
+}
 
 #define AGENT_PAGE_BYTES UINT64_C(4096)
 #define AGENT_LARGE_BYTES 4096 /* blocks from this size are logged one by one */
@@ -43,6 +64,7 @@ typedef enum {
     AGENT_OUT_OF_NAMES = 1 << 3,
     AGENT_GO_PROGRAM = 1 << 4,
     AGENT_UNKNOWN_PYTHON = 1 << 5,
+    AGENT_FILTERED = 1 << 6, /* a window could not be had because of a seccomp filter */
 } AgentCondition;
 
 /* One page, which the first window of the journal follows. */
@@ -58,7 +80,7 @@ typedef struct {
 } AgentProcess;
 
 typedef enum {
-    ENTRY_CONTINUE, /* the journal goes on at `offset` */
+    ENTRY_CONTINUE, /* the journal goes on at `offset`, and this window is done with */
     ENTRY_SITE,     /* `id` is a call of `detail`, an AgentCall; return addresses follow */
     ENTRY_NAME,     /* `id` stands for the text that follows */
     ENTRY_LANE,     /* at `offset`, with a ring of `bytes` */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#include "base/clock.h"
 #include "collector/agent/agent.h"
 #include "collector/agent/allocators.h"
 #include "collector/agent/java.h"
@@ -31,7 +30,7 @@ static void log_end(AgentLogType type, const void *address, size_t bytes, uint64
 
 EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd, off_t offset)
 {
-    uint64_t before_ns = flags & MAP_FIXED ? clock_now_ns() : 0;
+    uint64_t before_ns = flags & MAP_FIXED ? system_now_ns() : 0;
     void *address = real.mmap(wanted, bytes, protection, flags, fd, offset);
     if (address == MAP_FAILED)
         return address;
@@ -49,7 +48,7 @@ EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
 
 EXPORT int munmap(void *address, size_t bytes)
 {
-    uint64_t before_ns = clock_now_ns();
+    uint64_t before_ns = system_now_ns();
     if (plan_table)
         placing_end_mapping(address);
     int result = real.munmap(address, bytes);
@@ -64,7 +63,7 @@ EXPORT void *mremap(void *old_address, size_t old_bytes, size_t bytes, int flags
     va_start(rest, flags);
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    uint64_t before_ns = clock_now_ns();
+    uint64_t before_ns = system_now_ns();
     if (plan_table)
         placing_end_mapping(old_address);
     void *address = real.mremap(old_address, old_bytes, bytes, flags, wanted);
@@ -94,7 +93,7 @@ EXPORT void *shmat(int id, const void *wanted, int flags)
 
 EXPORT int shmdt(const void *address)
 {
-    uint64_t before_ns = clock_now_ns();
+    uint64_t before_ns = system_now_ns();
     int result = real.shmdt(address);
     if (result == 0)
         log_end(LOG_MAPPING_END, address, 0, before_ns);

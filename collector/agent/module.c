@@ -1,5 +1,7 @@
 #include "collector/agent/module.h"
 
+#include "collector/agent/lock.h"
+
 /* What glibc's _dl_find_object fills in. It came with 2.35, whose headers the build may lack. */
 typedef struct {
     uint64_t flags;
@@ -40,11 +42,27 @@ static int match_module(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-/* The only way in an older C library takes the loader's lock. */
+static _Atomic unsigned threads_in_loader;
+static bool loader_may_be_locked;
+
+void module_leave_parent(void)
+{
+    loader_may_be_locked |= threads_in_loader > 0;
+}
+
+/* The only way in an older C library takes the loader's lock. No thread may be stopped with it, and
+ * a fork leaves it locked for good. */
 static bool find_with_lock(uintptr_t address, LoadedModule *module)
 {
+    if (loader_may_be_locked)
+        return false;
     LoadedModule wanted = {.start = address};
-    if (!dl_iterate_phdr(match_module, &wanted))
+    HeldSignals held = signals_hold();
+    threads_in_loader++;
+    bool is_found = dl_iterate_phdr(match_module, &wanted);
+    threads_in_loader--;
+    signals_restore(held);
+    if (!is_found)
         return false;
     *module = wanted;
     return true;

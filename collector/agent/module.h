@@ -15,6 +15,8 @@ typedef struct {
 
 bool module_find(uintptr_t address, LoadedModule *module);
 
+void module_leave_parent(void);
+
 /* This also serves for a module that is still being loaded. */
 LoadedModule module_of(const struct dl_phdr_info *info);
 

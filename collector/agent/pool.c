@@ -7,16 +7,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "collector/agent/system.h"
+#include "collector/agent/proc_lines.h"
 
 #define ADDRESS_SPACE_SHARE 8 /* under `ulimit -v` the agent takes at most one part in so many */
 #define LONGEST_STRIDE_BYTES (UINT64_C(64) << 30)
 #define PRIVATE_SLAB_BYTES (UINT64_C(256) << 10)
+#define MAX_SLABS 4096
 
 AgentPool *pool;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t address_space_limit = RLIM_INFINITY;
+static _Atomic bool may_be_locked;
 static uint64_t mapped_bytes;
 
 /* One inaccessible page of the file. Growing it with mremap reaches every later offset, so that
@@ -31,22 +32,30 @@ static AgentProcess *process;
 static uint64_t process_offset;
 static char *journal_next, *journal_end;
 static char *slab_next, *slab_end;
+static AgentRange slabs[MAX_SLABS];
+static _Atomic size_t slab_count;
 
-static uint64_t address_space_limit(void)
+void pool_read_limit(void)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYSTEM(SYS_getrlimit, RLIMIT_AS, &limit);
-    return limit.rlim_cur;
+    struct rlimit limit = {0};
+    if (SYSTEM(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0)
+        address_space_limit = limit.rlim_cur;
+}
+
+void pool_expect_locking(void)
+{
+    may_be_locked = true;
 }
 
 bool pool_address_space_is_limited(void)
 {
-    return address_space_limit() != RLIM_INFINITY;
+    return address_space_limit != RLIM_INFINITY;
 }
 
 static bool may_map(uint64_t bytes)
 {
-    return mapped_bytes + bytes <= address_space_limit() / ADDRESS_SPACE_SHARE;
+    return mapped_bytes + bytes <= address_space_limit / ADDRESS_SPACE_SHARE &&
+           system_allows(SYS_munmap);
 }
 
 /* The inode is checked first, because the reader may be gone and its pid somebody else's. */
@@ -67,12 +76,13 @@ long pool_open_shared_file(const char *variable, uint64_t least_bytes)
     strncat(path, locator, pid_length);
     memcpy(path + strlen(path), "/fd/", sizeof "/fd/");
     strncat(path, descriptor, descriptor_length);
+    const char *inode = descriptor + descriptor_length + 1;
     struct stat status = {0};
-    if (SYSTEM(SYS_stat, path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        status.st_ino != strtoull(descriptor + descriptor_length + 1, NULL, 10) ||
-        (uint64_t)status.st_size < least_bytes)
+    if (SYSTEM(SYS_newfstatat, AT_FDCWD, path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_ino != parse_number(&inode, 10) || (uint64_t)status.st_size < least_bytes ||
+        !system_allows(SYS_close))
         return -1;
-    return SYSTEM(SYS_open, path, O_RDWR | O_CLOEXEC);
+    return SYSTEM(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
 }
 
 static bool map_file(long fd)
@@ -99,6 +109,7 @@ bool pool_open(void)
         return false;
     bool mapped = map_file(fd);
     SYSTEM(SYS_close, fd);
+    pool_read_limit();
     return mapped;
 }
 
@@ -107,14 +118,30 @@ bool pool_has_reader(void)
     return __atomic_load_n(&pool->reader.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
 }
 
+/* Grows an inaccessible page. After mlockall, that is the way to new memory which is neither
+ * filled nor counted against the program's limit. */
+static long grow_page(long page, uint64_t bytes)
+{
+    if (may_be_locked && SYSTEM(SYS_munlock, page, AGENT_PAGE_BYTES) < 0)
+        return -1;
+    return SYSTEM(SYS_mremap, page, AGENT_PAGE_BYTES, bytes, MREMAP_MAYMOVE);
+}
+
+static bool open_up(long address, uint64_t bytes)
+{
+    if (SYSTEM(SYS_mprotect, address, bytes, PROT_READ | PROT_WRITE) < 0) {
+        SYSTEM(SYS_munmap, address, bytes);
+        return false;
+    }
+    mapped_bytes += bytes;
+    return true;
+}
+
 /* Moves the anchor forward, and returns the mapping of the bytes that it passed. */
 static long advance_anchor(uint64_t bytes)
 {
-    /* After mlockall, growth would count against the program's limit on locked memory. */
-    SYSTEM(SYS_munlock, anchor.address, AGENT_PAGE_BYTES);
     anchor.is_moving = true;
-    long grown = SYSTEM(SYS_mremap, anchor.address, AGENT_PAGE_BYTES, bytes + AGENT_PAGE_BYTES,
-                        MREMAP_MAYMOVE);
+    long grown = grow_page(anchor.address, bytes + AGENT_PAGE_BYTES);
     if (grown >= 0) {
         anchor.address = grown + (long)bytes;
         anchor.offset += bytes;
@@ -141,14 +168,7 @@ static void *map_window(uint64_t bytes, uint64_t *offset)
         SYSTEM(SYS_munmap, passed, stride);
     }
     long window = advance_anchor(bytes);
-    if (window < 0)
-        return NULL;
-    if (SYSTEM(SYS_mprotect, window, bytes, PROT_READ | PROT_WRITE) < 0) {
-        SYSTEM(SYS_munmap, window, bytes);
-        return NULL;
-    }
-    mapped_bytes += bytes;
-    return (void *)window;
+    return window >= 0 && open_up(window, bytes) ? (void *)window : NULL;
 }
 
 static void mark_own(const void *address, uint64_t bytes, uint64_t offset, uint64_t time_ns)
@@ -164,32 +184,32 @@ static void mark_own(const void *address, uint64_t bytes, uint64_t offset, uint6
 static bool shares_pids_with_reader(void)
 {
     struct stat status = {0};
-    return SYSTEM(SYS_stat, "/proc/self/ns/pid", &status) < 0 ||
+    return SYSTEM(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status) < 0 ||
            status.st_ino == pool->pid_namespace;
 }
 
 bool pool_join(uint64_t fork_ns, uint64_t start_ns)
 {
-    /* A thread that a fork left behind may have held the lock. */
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     slab_next = slab_end = NULL;
     process = NULL;
-    /* It may also have left the anchor's address stale, and the program's by now. */
+    /* A thread that a fork left behind may have left the anchor's address stale, and the program's
+     * by now. */
     if (anchor.is_moving && !pool_open())
         return false;
     anchor.is_moving = false;
 
     uint64_t parent = process_offset;
     uint64_t bytes = AGENT_PAGE_BYTES + AGENT_JOURNAL_BYTES;
-    char *window = shares_pids_with_reader() ? map_window(bytes, &process_offset) : NULL;
+    long pid = SYSTEM(SYS_getpid);
+    char *window = pid > 0 && shares_pids_with_reader() ? map_window(bytes, &process_offset) : NULL;
     if (!window)
         return false;
-    uint64_t mapped_ns = clock_now_ns();
+    uint64_t mapped_ns = system_now_ns();
     process = (AgentProcess *)window;
     process->parent = parent;
     process->fork_ns = fork_ns;
     process->start_ns = start_ns;
-    process->pid = (uint32_t)SYSTEM(SYS_getpid);
+    process->pid = (uint32_t)pid;
     journal_next = window + AGENT_PAGE_BYTES;
     journal_end = window + bytes;
     mark_own(window, bytes, 0, mapped_ns);
@@ -205,6 +225,8 @@ bool pool_join(uint64_t fork_ns, uint64_t start_ns)
 
 void pool_report(AgentCondition condition)
 {
+    if (condition == AGENT_NO_ROOM && system_has_refused())
+        condition = AGENT_FILTERED;
     if (process && !(atomic_load(&process->conditions) & condition))
         atomic_fetch_or(&process->conditions, condition);
 }
@@ -215,14 +237,12 @@ void pool_count_loss(void)
         atomic_fetch_add_explicit(&process->lost, 1, memory_order_relaxed);
 }
 
-void pool_lock(void)
+bool pool_lock(void)
 {
-    pthread_mutex_lock(&lock);
-}
-
-void pool_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
+    bool is_taken = lock_take();
+    if (!is_taken)
+        pool_count_loss();
+    return is_taken;
 }
 
 void *pool_take_window(size_t bytes, uint64_t *offset)
@@ -235,24 +255,44 @@ void *pool_take_window(size_t bytes, uint64_t *offset)
     return window;
 }
 
+static bool map_slab(uint64_t bytes)
+{
+    long page =
+        slab_count < MAX_SLABS && may_map(bytes)
+            ? SYSTEM(SYS_mmap, 0, AGENT_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+            : -1;
+    if (page < 0)
+        return false;
+    /* This also keeps the slab from merging with a mapping of the program's. */
+    SYSTEM(SYS_madvise, page, AGENT_PAGE_BYTES, MADV_DONTDUMP);
+    long slab = grow_page(page, bytes);
+    if (slab < 0)
+        SYSTEM(SYS_munmap, page, AGENT_PAGE_BYTES);
+    if (slab < 0 || !open_up(slab, bytes))
+        return false;
+    slab_next = (char *)slab;
+    slab_end = slab_next + bytes;
+    slabs[slab_count] = (AgentRange){(uintptr_t)slab_next, (uintptr_t)slab_end};
+    slab_count++;
+    mark_own(slab_next, bytes, 0, 0);
+    return true;
+}
+
+AgentRange pool_next_private(uintptr_t address)
+{
+    AgentRange next = {UINTPTR_MAX, UINTPTR_MAX};
+    for (size_t i = 0; i < slab_count; i++)
+        if (slabs[i].end > address && slabs[i].start < next.start)
+            next = slabs[i];
+    return next;
+}
+
 void *pool_take_private(size_t bytes)
 {
     bytes = round_up(bytes, 64);
-    if (bytes > (size_t)(slab_end - slab_next)) {
-        uint64_t slab_bytes = round_up(bytes, PRIVATE_SLAB_BYTES);
-        long slab = !may_map(slab_bytes) ? -1
-                                         : SYSTEM(SYS_mmap, 0, slab_bytes, PROT_READ | PROT_WRITE,
-                                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (slab < 0) {
-            pool_report(AGENT_NO_ROOM);
-            return NULL;
-        }
-        /* This also keeps the slab from merging with a mapping of the program's. */
-        SYSTEM(SYS_madvise, slab, slab_bytes, MADV_DONTDUMP);
-        mapped_bytes += slab_bytes;
-        slab_next = (char *)slab;
-        slab_end = slab_next + slab_bytes;
-        mark_own(slab_next, slab_bytes, 0, 0);
+    if (bytes > (size_t)(slab_end - slab_next) && !map_slab(round_up(bytes, PRIVATE_SLAB_BYTES))) {
+        pool_report(AGENT_NO_ROOM);
+        return NULL;
     }
     slab_next += bytes;
     return slab_next - bytes;
@@ -262,7 +302,7 @@ static void append(AgentEntry entry, const void *tail, size_t tail_bytes)
 {
     entry.tail_bytes = (uint16_t)round_up(tail_bytes, 8);
     if (!entry.time_ns)
-        entry.time_ns = clock_now_ns();
+        entry.time_ns = system_now_ns();
     memcpy(journal_next, &entry, sizeof entry);
     if (tail_bytes)
         memcpy(journal_next + sizeof entry, tail, tail_bytes);
@@ -270,21 +310,35 @@ static void append(AgentEntry entry, const void *tail, size_t tail_bytes)
     atomic_fetch_add(&process->journal_bytes, sizeof entry + entry.tail_bytes);
 }
 
+/* The full window stays in the file for the reader. The new one takes its place in the process, so
+ * that a journal without end leaves neither pages nor mappings behind. */
+static bool continue_journal(void)
+{
+    uint64_t offset;
+    char *window = map_window(AGENT_JOURNAL_BYTES, &offset);
+    if (!window)
+        return false;
+    append((AgentEntry){.type = ENTRY_CONTINUE, .offset = offset}, NULL, 0);
+    char *full = journal_end - AGENT_JOURNAL_BYTES;
+    if (SYSTEM(SYS_mremap, window, AGENT_JOURNAL_BYTES, AGENT_JOURNAL_BYTES,
+               MREMAP_MAYMOVE | MREMAP_FIXED, full) >= 0) {
+        window = full;
+        mapped_bytes -= AGENT_JOURNAL_BYTES;
+    }
+    journal_next = window;
+    journal_end = window + AGENT_JOURNAL_BYTES;
+    mark_own(window, AGENT_JOURNAL_BYTES, 0, 0);
+    return true;
+}
+
 bool pool_write_entry(AgentEntry entry, const void *tail, size_t tail_bytes)
 {
     /* There is always room left for the entry that leads on. */
-    if ((size_t)(journal_end - journal_next) < 2 * sizeof entry + round_up(tail_bytes, 8)) {
-        uint64_t offset;
-        char *window = map_window(AGENT_JOURNAL_BYTES, &offset);
-        if (!window) {
-            pool_report(AGENT_NO_ROOM);
-            pool_count_loss();
-            return false;
-        }
-        append((AgentEntry){.type = ENTRY_CONTINUE, .offset = offset}, NULL, 0);
-        journal_next = window;
-        journal_end = window + AGENT_JOURNAL_BYTES;
-        mark_own(window, AGENT_JOURNAL_BYTES, 0, 0);
+    if ((size_t)(journal_end - journal_next) < 2 * sizeof entry + round_up(tail_bytes, 8) &&
+        !continue_journal()) {
+        pool_report(AGENT_NO_ROOM);
+        pool_count_loss();
+        return false;
     }
     append(entry, tail, tail_bytes);
     return true;

@@ -5,7 +5,13 @@
 #include <stddef.h>
 
 #include "collector/agent/layout.h"
+#include "collector/agent/lock.h"
 #include "collector/agent/system.h"
+
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+} AgentRange;
 
 extern HIDDEN AgentPool *pool;
 
@@ -23,9 +29,16 @@ void pool_report(AgentCondition condition);
 void pool_count_loss(void);
 bool pool_address_space_is_limited(void);
 
-/* The rest needs the lock. */
-void pool_lock(void);
-void pool_unlock(void);
+/* Call these when the limit on the address space has changed, and before an mlockall. */
+void pool_read_limit(void);
+void pool_expect_locking(void);
+
+/* The lowest of the agent's private mappings that ends above the address. Without one, it starts
+ * and ends at the highest address. */
+AgentRange pool_next_private(uintptr_t address);
+
+/* Takes the agent's lock, which the rest needs, or counts a loss. */
+__attribute__((warn_unused_result)) bool pool_lock(void);
 
 /* Zeroed memory, marked as the agent's own, or NULL. A fork's child gets a copy of the private
  * kind, and must not write to its parent's windows. */

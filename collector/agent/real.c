@@ -20,6 +20,8 @@ OTHER_FUNCTIONS(DEFINE_OTHER)
 #define STAND_IN(name) .name = (__typeof__(name) *)(void *)first_##name,
 RealFunctions real = {STARTING_FUNCTIONS(STAND_IN) OTHER_FUNCTIONS(STAND_IN)};
 
+_Atomic bool real_were_sought;
+
 static void *next_or(const char *name, AnyFunction stand_in, void *known)
 {
     void *found = known == (void *)stand_in ? dynamic_find_next(name) : NULL;
@@ -31,4 +33,5 @@ void real_find(void)
 #define LOOK_UP(name) real.name = (__typeof__(name) *)next_or(#name, first_##name, real.name);
     STARTING_FUNCTIONS(LOOK_UP)
     OTHER_FUNCTIONS(LOOK_UP)
+    real_were_sought = true;
 }

@@ -7,7 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
+#include <unistd.h>
 
 #include "collector/agent/system.h"
 
@@ -30,6 +33,15 @@
     X(mremap)                \
     X(shmat)                 \
     X(shmdt)                 \
+    X(mlockall)              \
+    X(prctl)                 \
+    X(syscall)               \
+    X(setrlimit)             \
+    X(prlimit)               \
+    X(execv)                 \
+    X(execve)                \
+    X(execvp)                \
+    X(execvpe)               \
     X(strncpy)               \
     X(dlclose)               \
     X(pthread_create)        \
@@ -45,5 +57,6 @@ typedef struct {
 } RealFunctions;
 
 extern HIDDEN RealFunctions real;
+extern HIDDEN _Atomic bool real_were_sought;
 
 void real_find(void);

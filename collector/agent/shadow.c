@@ -32,7 +32,8 @@ static Chunk *make_chunk(uintptr_t address)
     Chunk *chunk = shadow_find(address);
     if (chunk)
         return chunk;
-    pool_lock();
+    if (!pool_lock())
+        return NULL;
     chunk = find_slot(address);
     if (chunk && !chunk->key) {
         chunk->large_starts =
@@ -45,7 +46,7 @@ static Chunk *make_chunk(uintptr_t address)
             chunk = NULL;
         }
     }
-    pool_unlock();
+    lock_release();
     if (!chunk)
         pool_report(AGENT_NO_ROOM);
     return chunk;
@@ -55,7 +56,8 @@ static AgentShadow *make_shadow(Chunk *chunk, uintptr_t address)
 {
     if (chunk->shadow || chunk->refused)
         return chunk->shadow;
-    pool_lock();
+    if (!pool_lock())
+        return NULL;
     if (!chunk->shadow) {
         AgentEntry entry = {.type = ENTRY_SHADOW, .address = address & ~(AGENT_CHUNK_BYTES - 1)};
         AgentShadow *shadow = pool_take_window(sizeof *shadow, &entry.offset);
@@ -64,7 +66,7 @@ static AgentShadow *make_shadow(Chunk *chunk, uintptr_t address)
         else
             chunk->refused = true;
     }
-    pool_unlock();
+    lock_release();
     return chunk->shadow;
 }
 

@@ -1,4 +1,5 @@
-/* System calls that leave errno alone, are no cancellation points and pass by every hook. */
+/* System calls that leave errno alone, are no cancellation points and pass by every hook. None is
+ * made that a seccomp filter might punish. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,10 +22,25 @@
 typedef uintptr_t Word;
 typedef void *(*AnyFunction)(Word a, Word b, Word c, Word d, Word e, Word f);
 
-/* Takes up to six arguments of any scalar type, and returns minus errno for a failure. */
+/* Takes up to six arguments of any scalar type, and returns minus errno for a failure: -EPERM for a
+ * call that is not allowed. */
 #define SYSTEM(...) SYSTEM_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYSTEM_PADDED(number, a, b, c, d, e, f, ...) \
-    system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    system_call_if_allowed(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+long system_call_if_allowed(long number, long a, long b, long c, long d, long e, long f);
+bool system_allows(long number);
+bool system_has_refused(void);
+
+/* Adds a filter to those that object to the call, or with -1 takes one back. */
+void system_object(long number, int change);
+
+/* Those that were allowed before, and have yet to return. */
+extern HIDDEN _Atomic uint32_t system_calls_under_way;
+
+/* The time of a record. The coarse clock is up to a tick of the kernel behind. */
+uint64_t system_now_ns(void);
+void system_use_coarse_clock(bool may_read_fine_clock);
 
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
 {

@@ -1,5 +1,6 @@
 #include "collector/agent/threads.h"
 
+#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -57,16 +58,28 @@ static int note_tls_module(struct dl_phdr_info *info, size_t size, void *context
     return 0;
 }
 
-void threads_log_own(void)
+uint32_t threads_own_id(void)
+{
+    long tid = agent_thread.tid ? agent_thread.tid : SYSTEM(SYS_gettid);
+    if (tid < 0)
+        pool_report(AGENT_FILTERED);
+    return agent_thread.tid = tid < 0 ? 0 : (uint32_t)tid;
+}
+
+/* The kernel checks that a lock's owner exists. Unlike tgkill, futex passes any seccomp filter that
+ * a threaded program can live with. */
+bool threads_has_ended(uint32_t tid)
+{
+    return SYSTEM(SYS_futex, &tid, FUTEX_TRYLOCK_PI_PRIVATE) == -ESRCH;
+}
+
+static void write_own_entries(void)
 {
     StackBounds stack = agent_thread.stack;
     AgentEntry entry = {.type = ENTRY_STACK,
-                        .id = (uint32_t)SYSTEM(SYS_gettid),
+                        .id = threads_own_id(),
                         .address = stack.low,
                         .bytes = stack.high - stack.low};
-    bool was_busy = agent_thread.busy;
-    agent_set_busy(true);
-    pool_lock();
     if (entry.bytes)
         pool_write_entry(entry, NULL, 0);
     entry.type = ENTRY_TLS;
@@ -80,7 +93,16 @@ void threads_log_own(void)
         entry.offset = tls_modules[i].module;
         pool_write_entry(entry, NULL, 0);
     }
-    pool_unlock();
+}
+
+void threads_log_own(void)
+{
+    bool was_busy = agent_thread.busy;
+    agent_set_busy(true);
+    if (threads_own_id() && pool_lock()) {
+        write_own_entries();
+        lock_release();
+    }
     agent_set_busy(was_busy);
 }
 
@@ -88,7 +110,7 @@ void threads_start(void)
 {
     dl_iterate_phdr(note_tls_module, NULL);
     struct rlimit limit = {0};
-    SYSTEM(SYS_getrlimit, RLIMIT_STACK, &limit);
+    SYSTEM(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
     uint64_t bytes = limit.rlim_cur < MAX_MAIN_STACK_BYTES ? limit.rlim_cur : MAX_MAIN_STACK_BYTES;
     /* The kernel puts the program's path at the very top. */
     uintptr_t high = round_up(getauxval(AT_EXECFN) + 1, AGENT_PAGE_BYTES);
@@ -144,8 +166,7 @@ static void read_stack_request(const pthread_attr_t *attributes, ThreadLaunch *l
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
-    if (!agent_is_logging())
-        agent_start();
+    agent_start();
     ThreadLaunch *launch = agent_is_logging() || plan_table ? take_launch() : NULL;
     if (!launch)
         return real.pthread_create(thread, attributes, routine, argument);

@@ -42,6 +42,10 @@ static const struct {
      "mappings count as the allocator's."},
     {AGENT_NO_ROOM, "agent-no-room",
      "The agent ran out of room, so some blocks have no site. Raise `ulimit -v` and `ulimit -f`."},
+    {AGENT_FILTERED, "agent-seccomp",
+     "The program's seccomp filter forbids calls that the agent needs, so some blocks have no "
+     "site. Allow mmap, mremap, mprotect, munmap, madvise and gettid with any arguments, or run "
+     "without the filter."},
     {AGENT_OUT_OF_SITES, "agent-too-many-sites",
      "The program allocates from more than 65,534 call stacks. Blocks from further ones have no "
      "site."},

@@ -43,6 +43,7 @@ LoggedProcess *logged_process_open(PoolFile *file, uint64_t offset, uint64_t *ol
         .parent_offset = copy.parent,
         .header = header,
         .journal_offset = offset + AGENT_PAGE_BYTES,
+        .journal_window = offset + AGENT_PAGE_BYTES,
         .windows = g_array_new(false, false, sizeof(Window)),
         .small_sites = g_ptr_array_new_with_free_func(site_free),
         .large_sites = g_ptr_array_new_with_free_func(site_free),
@@ -52,7 +53,7 @@ LoggedProcess *logged_process_open(PoolFile *file, uint64_t offset, uint64_t *ol
         .shadows = g_hash_table_new(NULL, NULL),
         .entries = g_array_new(false, false, sizeof(AgentEntry)),
     };
-    keep_window(process, offset, AGENT_PAGE_BYTES + AGENT_JOURNAL_BYTES);
+    keep_window(process, offset, AGENT_PAGE_BYTES);
     return process;
 }
 
@@ -153,8 +154,8 @@ static bool apply_entry(LoggedProcess *process, const AgentEntry *entry, const c
 {
     switch (entry->type) {
     case ENTRY_CONTINUE:
-        keep_window(process, entry->offset, AGENT_JOURNAL_BYTES);
-        process->journal_offset = entry->offset;
+        pool_file_discard(process->file, process->journal_window, AGENT_JOURNAL_BYTES);
+        process->journal_offset = process->journal_window = entry->offset;
         return true;
     case ENTRY_SITE:
         return add_site(process, entry, tail);
@@ -289,6 +290,7 @@ AgentTotal *logged_process_totals(const LoggedProcess *process)
 
 void logged_process_discard(const LoggedProcess *process)
 {
+    pool_file_discard(process->file, process->journal_window, AGENT_JOURNAL_BYTES);
     for (guint i = 0; i < process->windows->len; i++) {
         const Window *window = &g_array_index(process->windows, Window, i);
         pool_file_discard(process->file, window->offset, window->bytes);

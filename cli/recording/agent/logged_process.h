@@ -44,6 +44,7 @@ typedef struct LoggedProcess {
     AgentProcess *header;
     uint64_t journal_bytes;  /* read so far */
     uint64_t journal_offset; /* of the next entry */
+    uint64_t journal_window; /* the offset of the one that holds it */
     bool damaged;
     GArray *windows; /* the offset and the size of each, to be discarded */
 

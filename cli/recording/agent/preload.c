@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collector/agent/layout.h"
 
 char *preload_entry_for(const char *library_path, GError **error)
 {
@@ -24,7 +25,7 @@ char *preload_entry_for(const char *library_path, GError **error)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *native = g_build_filename(folder, "x86_64", name, NULL);
-    return access(native, R_OK) == 0 ? g_build_filename(folder, "$PLATFORM", name, NULL)
+    return access(native, R_OK) == 0 ? g_build_filename(folder, AGENT_PLATFORM_FOLDER, name, NULL)
                                      : g_steal_pointer(&path);
 }
 
@@ -35,12 +36,27 @@ static char **prepend(char **environment, const char *name, const char *value)
     return g_environ_setenv(environment, name, both, true);
 }
 
+/* A filter that numaprof itself runs under, as in a container, allows more than the agent needs. */
+static char *describe_own_filters(void)
+{
+    g_autofree char *status = NULL;
+    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    g_auto(GStrv) lines = g_strsplit(status ? status : "", "\n", -1);
+    uint64_t count = 0;
+    for (char **line = lines; *line; line++)
+        agent_count_filters(*line, &count);
+    return g_strdup_printf("%0*x%0*d", AGENT_SECCOMP_COUNT_DIGITS, (unsigned)count,
+                           AGENT_SECCOMP_CALL_DIGITS, 0);
+}
+
 char **preload_environment(const char *entry, char **environment)
 {
     const char *loaded = g_environ_getenv(environment, "LD_PRELOAD");
     if (loaded && g_str_has_prefix(loaded, entry))
         return environment;
     environment = prepend(environment, "LD_PRELOAD", entry);
+    g_autofree char *filters = describe_own_filters();
+    environment = g_environ_setenv(environment, AGENT_SECCOMP_VARIABLE, filters, true);
     /* A program built with AddressSanitizer would refuse to start behind another library. */
     return prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }

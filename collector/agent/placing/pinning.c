@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collector/agent/lock.h"
 #include "collector/agent/placing/placing.h"
+#include "collector/agent/proc_lines.h"
+#include "collector/agent/threads.h"
 
 #define MOST_THREADS 4096
 #define MOST_TEAMS 32
@@ -27,7 +30,6 @@ static PlanCpus allowed;
 static PlanParts cpu_nodes; /* indexes of the table's nodes, weighted by their allowed CPUs */
 static PlanParts home_nodes;
 
-static _Atomic long lock_holder; /* a pid, so that the child of a fork can take over */
 static long owner_pid;
 static Team teams[MOST_TEAMS];
 static PinnedThread main_thread;
@@ -76,10 +78,8 @@ static void keep_to_nodes(const PlanParts *nodes)
 
 static unsigned long number_in_environment(const char *name)
 {
-    unsigned long number = 0;
-    for (const char *digit = getenv(name); digit && *digit >= '0' && *digit <= '9'; digit++)
-        number = 10 * number + (unsigned long)(*digit - '0');
-    return number;
+    const char *text = getenv(name);
+    return text ? parse_number(&text, 10) : 0;
 }
 
 static bool has_ranks_beside(void)
@@ -130,21 +130,18 @@ const PlanParts *pinning_home_nodes(void)
     return &home_nodes;
 }
 
-static void lock(void)
+/* The child of a fork starts without teams. */
+static bool lock_teams(void)
 {
     long pid = SYSTEM(SYS_getpid);
-    while (atomic_exchange(&lock_holder, pid) == pid)
-        SYSTEM(SYS_sched_yield);
-    if (owner_pid == pid)
-        return;
-    main_thread.tid = owner_pid = pid;
-    memset(teams, 0, sizeof teams);
-    threads_used = 0;
-}
-
-static void unlock(void)
-{
-    lock_holder = 0;
+    if (pid < 0 || !lock_take())
+        return false;
+    if (owner_pid != pid) {
+        main_thread.tid = owner_pid = pid;
+        memset(teams, 0, sizeof teams);
+        threads_used = 0;
+    }
+    return true;
 }
 
 /* Whether the thread may still run on just the CPUs that it was left with. If not, the program or
@@ -183,7 +180,7 @@ static Team *team_of(const void *routine)
 
 static bool has_ended(const PinnedThread *thread)
 {
-    return thread->tid && SYSTEM(SYS_tgkill, owner_pid, thread->tid, 0) < 0;
+    return thread->tid < 0 || (thread->tid && threads_has_ended((uint32_t)thread->tid));
 }
 
 /* The place of the team's first member that has ended, or else a new one. */
@@ -210,21 +207,21 @@ void pinning_leave_parent(void)
 
 PinnedThread *pinning_reserve(const void *routine)
 {
-    if (!is_pinning)
+    if (!is_pinning || !lock_teams())
         return NULL;
-    lock();
     pin(&main_thread, 0);
     Team *team = is_ours(&main_thread) ? team_of(routine) : NULL;
     PinnedThread *thread = team ? take_place(team) : NULL;
     if (thread)
         thread->tid = 0;
-    unlock();
+    lock_release();
     return thread;
 }
 
 void pinning_arrive(PinnedThread *thread)
 {
-    lock();
+    if (!lock_teams())
+        return;
     thread->tid = SYSTEM(SYS_gettid);
     /* It has inherited the node of its creator, unless the program has given it CPUs of its own. */
     for (thread->part = 0; thread->part < cpu_nodes.count && !is_ours(thread);)
@@ -232,12 +229,13 @@ void pinning_arrive(PinnedThread *thread)
     if (thread->part == cpu_nodes.count)
         thread->part = NOT_PINNED;
     pin_member(thread);
-    unlock();
+    lock_release();
 }
 
 void pinning_cancel(PinnedThread *thread)
 {
-    lock();
+    if (!lock_teams())
+        return;
     thread->tid = -1; /* which no thread has, so it counts as ended */
-    unlock();
+    lock_release();
 }

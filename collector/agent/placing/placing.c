@@ -23,7 +23,7 @@ static _Atomic bool has_placed[PLAN_MAX_ENTRIES];
 
 static bool can_afford(uint64_t spent_ns)
 {
-    return spent_ns < ALLOWANCE_NS + (clock_now_ns() - start_ns) / TIME_SHARE;
+    return spent_ns < ALLOWANCE_NS + (system_now_ns() - start_ns) / TIME_SHARE;
 }
 
 static void note_outcome(PlanTableEntry *entry, int refusal)
@@ -50,14 +50,14 @@ static void set_nodes(PlanTableEntry *entry, void *block, size_t bytes)
     }
     PageRange range = pages_within(block, bytes);
     bool interleave = entry->action == PLAN_INTERLEAVE;
-    uint64_t began_ns = clock_now_ns();
+    uint64_t began_ns = system_now_ns();
     int move_refusal = is_first || can_afford(moving_ns) ? pages_move(range, parts, interleave) : 0;
-    uint64_t moved_ns = clock_now_ns();
+    uint64_t moved_ns = system_now_ns();
     int refusal = pages_set_policy(range, parts, interleave);
     note_outcome(entry, refusal ? refusal : move_refusal);
     if (!is_first) {
         moving_ns += moved_ns - began_ns;
-        policy_ns += clock_now_ns() - moved_ns;
+        policy_ns += system_now_ns() - moved_ns;
     }
 }
 
@@ -92,9 +92,9 @@ void placing_end_block(void *block)
     uint64_t bytes = placed_blocks_remove(block);
     if (LIKELY(!bytes))
         return;
-    uint64_t began_ns = clock_now_ns();
+    uint64_t began_ns = system_now_ns();
     pages_drop_policy(pages_within(block, bytes));
-    policy_ns += clock_now_ns() - began_ns;
+    policy_ns += system_now_ns() - began_ns;
 }
 
 void placing_end_mapping(void *address)
@@ -163,7 +163,7 @@ void placing_start(void)
     if (!plan_table)
         return;
     plan_table->processes++;
-    start_ns = clock_now_ns();
+    start_ns = system_now_ns();
     matching_start();
     set_up_process();
     dl_iterate_phdr(place_globals, NULL);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <emmintrin.h>
-#include <stdbool.h>
+#include <linux/audit.h>
 #include <stdint.h>
+
+#define SYSTEM_CALL_ARCHITECTURE AUDIT_ARCH_X86_64
+#define SYSTEM_CALL_LIMIT 336 /* the agent makes none with a higher number */
 
 static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
