@@ -8,26 +8,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "symbolize/elf_sections.h"
 
 enum { PAGE_BYTES = 4096, PERF_BUILD_ID_BYTES = 20, MAX_SEGMENTS = 1024 };
 
 static uint64_t modified_ns(const struct stat *status)
 {
     return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
-}
-
-bool elf_has_section(Elf *elf, const char *name)
-{
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
-            return true;
-    }
-    return false;
 }
 
 static bool is_marked_pie(Elf *elf, const GElf_Phdr *dynamic)
@@ -79,15 +66,20 @@ static bool read_headers(Binary *binary)
     return binary->image_start < binary->image_end;
 }
 
-Binary *binary_open(int root_fd, const char *path)
+int regular_file_open(int root_fd, const char *path)
 {
     int directory = root_fd >= 0 ? root_fd : AT_FDCWD;
     const char *relative = root_fd >= 0 ? path + strspn(path, "/") : path;
     /* Merely opening a device can have effects, and opening a FIFO blocks. */
     struct stat status;
     if (fstatat(directory, relative, &status, 0) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    int fd = openat(directory, relative, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        return -1;
+    return openat(directory, relative, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+Binary *binary_open(int root_fd, const char *path)
+{
+    int fd = regular_file_open(root_fd, path);
     if (fd < 0)
         return NULL;
 
@@ -95,6 +87,7 @@ Binary *binary_open(int root_fd, const char *path)
     binary->fd = fd;
     binary->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
     binary_set_origin(binary, root_fd, path);
+    struct stat status;
     if (fstat(fd, &status) != 0)
         return NULL;
     binary->inode = status.st_ino;

@@ -35,7 +35,10 @@ typedef struct {
     bool is_go;
 } Binary;
 
-/* Opens `path` below `root_fd`, or as it is for -1. NULL for anything but a regular ELF file. */
+/* Opens `path` below `root_fd`, or as it is for -1. Returns -1 for anything but a regular file. */
+int regular_file_open(int root_fd, const char *path);
+
+/* Likewise, and NULL for a file that is no program or library. */
 Binary *binary_open(int root_fd, const char *path);
 
 /* Says what a file that was opened through a link in /proc is really called. */
@@ -56,11 +59,6 @@ size_t binary_read(const Binary *binary, uint64_t address, void *buffer, size_t 
 
 /* A handle for one thread, for elf_end(). NULL once the file has changed. */
 Elf *binary_begin_elf(const Binary *binary);
-
-/* The separate debug file, by build id or debug link and checked against them, or NULL. */
-Binary *binary_open_debug_file(const Binary *binary);
-
-bool elf_has_section(Elf *elf, const char *name);
 
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)

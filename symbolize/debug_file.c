@@ -1,8 +1,7 @@
-/* Looks for a binary's separate debug file where GDB would, on this machine only. */
+#include "symbolize/debug_file.h"
+
 #include <elfutils/libdwelf.h>
 #include <unistd.h>
-
-#include "symbolize/binary.h"
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -35,14 +34,14 @@ static bool belongs_to(const Binary *debug, const Binary *binary, uint32_t check
 }
 
 static void add_candidates(GPtrArray *paths, const Binary *binary, const char *link,
-                           const char *debug_directory)
+                           const char *suffix, const char *debug_directory)
 {
     if (binary->build_id_bytes > 1) {
         GString *path = g_string_new(debug_directory);
         g_string_append_printf(path, "/.build-id/%02x/", binary->build_id[0]);
         for (size_t i = 1; i < binary->build_id_bytes; i++)
             g_string_append_printf(path, "%02x", binary->build_id[i]);
-        g_ptr_array_add(paths, g_string_free(g_string_append(path, ".debug"), FALSE));
+        g_ptr_array_add(paths, g_string_free(g_string_append(path, suffix), FALSE));
     }
     if (link) {
         g_autofree char *directory = g_path_get_dirname(binary->path);
@@ -51,7 +50,7 @@ static void add_candidates(GPtrArray *paths, const Binary *binary, const char *l
     }
 }
 
-static GPtrArray *list_candidates(const Binary *binary, const char *link)
+static GPtrArray *list_candidates(const Binary *binary, const char *link, const char *suffix)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     if (link) {
@@ -62,17 +61,17 @@ static GPtrArray *list_candidates(const Binary *binary, const char *link)
     const char *chosen = g_getenv("NUMAPROF_DEBUG_PATH");
     g_auto(GStrv) directories = g_strsplit(chosen ? chosen : "", ":", -1);
     for (char **directory = directories; *directory; directory++)
-        add_candidates(paths, binary, link, *directory);
-    add_candidates(paths, binary, link, SYSTEM_DEBUG_DIRECTORY);
+        add_candidates(paths, binary, link, suffix, *directory);
+    add_candidates(paths, binary, link, suffix, SYSTEM_DEBUG_DIRECTORY);
     return paths;
 }
 
-Binary *binary_open_debug_file(const Binary *binary)
+Binary *debug_file_open(const Binary *binary)
 {
     g_autoptr(Elf) elf = binary_begin_elf(binary);
     GElf_Word checksum = 0;
     const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
-    g_autoptr(GPtrArray) paths = list_candidates(binary, link);
+    g_autoptr(GPtrArray) paths = list_candidates(binary, link, ".debug");
     const int roots[] = {-1, binary->root_fd};
     for (size_t root = 0; root < (binary->root_fd >= 0 ? 2 : 1); root++) {
         for (guint i = 0; i < paths->len; i++) {
@@ -82,4 +81,21 @@ Binary *binary_open_debug_file(const Binary *binary)
         }
     }
     return NULL;
+}
+
+/* A package of another build does no harm: its units have other ids. */
+int debug_file_open_package(const Binary *binary, const Binary *debug_file)
+{
+    g_autofree char *name = g_path_get_basename(binary->path);
+    g_autofree char *link = g_strconcat(name, ".dwp", NULL);
+    g_autoptr(GPtrArray) paths = list_candidates(binary, link, ".dwp");
+    if (debug_file)
+        g_ptr_array_add(paths, g_strconcat(debug_file->path, ".dwp", NULL));
+    int fd = -1;
+    for (guint i = 0; fd < 0 && i < paths->len; i++) {
+        fd = regular_file_open(binary->root_fd, paths->pdata[i]);
+        if (fd < 0 && binary->root_fd >= 0)
+            fd = regular_file_open(-1, paths->pdata[i]);
+    }
+    return fd;
 }

@@ -2,58 +2,62 @@
 
 #include <string.h>
 
+#include "symbolize/debug_sources.h"
 #include "symbolize/demangle.h"
 
 struct DebugInfo {
-    const Binary *binary;
+    DebugSources *sources;
     bool was_overwritten;
-    Elf *elf;
-    Binary *debug_file;
-    Elf *debug_elf;
     SymbolTable *symbols;
-    Elf *unread_dwarf; /* one of the two above, until its DWARF is needed */
+    bool dwarf_is_unread; /* it is read when it is first needed */
     DwarfIndex *dwarf;
 };
-
-static bool has_dwarf(Elf *elf)
-{
-    return elf && (elf_has_section(elf, ".debug_info") || elf_has_section(elf, ".zdebug_info"));
-}
 
 /* Call it after reading: what was read before the file changed is still good. */
 static bool check_overwritten(DebugInfo *info)
 {
-    info->was_overwritten = binary_changed(info->debug_file ? info->debug_file : info->binary);
+    info->was_overwritten = debug_sources_changed(info->sources);
     return info->was_overwritten;
+}
+
+DebugInfo *debug_info_fetch(const Binary *binary, bool with_lines, Debuginfod *servers)
+{
+    DebugInfo *info = g_new0(DebugInfo, 1);
+    info->sources = debug_sources_open(binary, servers);
+    info->symbols = debug_sources_read_symbols(info->sources);
+    if (check_overwritten(info)) {
+        symbol_table_free(info->symbols);
+        info->symbols = symbol_table_new(NULL);
+    }
+    info->dwarf_is_unread = with_lines && !info->was_overwritten;
+    return info;
 }
 
 DebugInfo *debug_info_new(const Binary *binary, bool with_lines)
 {
-    DebugInfo *info = g_new0(DebugInfo, 1);
-    info->binary = binary;
-    info->elf = binary_begin_elf(binary);
-    if (!has_dwarf(info->elf) && (info->debug_file = binary_open_debug_file(binary)))
-        info->debug_elf = binary_begin_elf(info->debug_file);
-    bool symbols_apart = info->debug_elf && elf_has_section(info->debug_elf, ".symtab");
-    info->symbols = symbol_table_new(symbols_apart ? info->debug_elf : info->elf);
-    Elf *holder = info->debug_elf ? info->debug_elf : info->elf;
-    if (check_overwritten(info)) {
-        symbol_table_free(info->symbols);
-        info->symbols = symbol_table_new(NULL);
-    } else if (with_lines && has_dwarf(holder)) {
-        info->unread_dwarf = holder;
-    }
-    return info;
+    return debug_info_fetch(binary, with_lines, NULL);
 }
 
 DwarfIndex *debug_info_dwarf(DebugInfo *info)
 {
-    if (info->unread_dwarf) {
-        info->dwarf = dwarf_index_new(g_steal_pointer(&info->unread_dwarf));
+    if (info->dwarf_is_unread) {
+        info->dwarf_is_unread = false;
+        info->dwarf = debug_sources_read_index(info->sources);
         if (check_overwritten(info))
             g_clear_pointer(&info->dwarf, dwarf_index_free);
     }
     return info->dwarf;
+}
+
+char *debug_info_problem(const DebugInfo *info)
+{
+    const char *problem = debug_sources_problem(info->sources);
+    const char *unit = info->dwarf ? dwarf_index_missing_unit(info->dwarf) : NULL;
+    if (problem || !unit)
+        return g_strdup(problem);
+    return g_strdup_printf("%s is missing, or is of another build. Keep the .dwo files where they "
+                           "were built, or put the .dwp file beside the binary",
+                           unit);
 }
 
 bool debug_info_was_overwritten(const DebugInfo *info)
@@ -111,8 +115,6 @@ void debug_info_free(DebugInfo *info)
         return;
     dwarf_index_free(info->dwarf);
     symbol_table_free(info->symbols);
-    elf_end(info->debug_elf);
-    binary_free(info->debug_file);
-    elf_end(info->elf);
+    debug_sources_free(info->sources);
     g_free(info);
 }

@@ -1,6 +1,7 @@
 /* All that a binary and its debug file say about an address. For one thread. */
 #pragma once
 
+#include "symbolize/debuginfod.h"
 #include "symbolize/dwarf_index.h"
 #include "symbolize/symbol_table.h"
 
@@ -9,6 +10,12 @@ typedef struct DebugInfo DebugInfo;
 /* Without `with_lines` it reads only the symbol table, which for the C library saves inflating
  * ten megabytes of DWARF. Borrows the binary. */
 DebugInfo *debug_info_new(const Binary *binary, bool with_lines);
+
+/* Likewise, and downloads a debug file that is not on this machine. The servers may be NULL. */
+DebugInfo *debug_info_fetch(const Binary *binary, bool with_lines, Debuginfod *servers);
+
+/* What could not be read so far and what to do about it, for g_free(); or NULL. */
+char *debug_info_problem(const DebugInfo *info);
 
 /* Whether the file changed before it was read, so that there are no answers or fewer. */
 bool debug_info_was_overwritten(const DebugInfo *info);

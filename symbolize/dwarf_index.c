@@ -18,7 +18,8 @@ typedef struct {
 } Unit;
 
 struct DwarfIndex {
-    Dwarf *dwarf;
+    DwarfPackage *package;
+    const char *missing_unit;
     GArray *units;
     GArray *unit_ranges; /* read from the units, since Clang writes no .debug_aranges */
     GArray *dies;
@@ -53,13 +54,10 @@ static bool add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value)
     return ranges->len > before;
 }
 
-DwarfIndex *dwarf_index_new(Elf *elf)
+DwarfIndex *dwarf_index_new(Dwarf *dwarf, DwarfPackage *package)
 {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
-        return NULL;
     DwarfIndex *index = g_new0(DwarfIndex, 1);
-    index->dwarf = dwarf;
+    index->package = package;
     index->units = g_array_new(FALSE, FALSE, sizeof(Unit));
     index->unit_ranges = range_index_new();
     index->dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
@@ -150,14 +148,28 @@ static void index_children(DwarfIndex *index, Unit *unit, Dwarf_Die *parent, int
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/* Without its split unit, a skeleton still has the lines. */
+static Dwarf_Die entries_of(DwarfIndex *index, Dwarf_Die *lines)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(lines->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return *lines;
+    if (split.addr || dwarf_package_find(index->package, lines, &split))
+        return split;
+    Dwarf_Attribute name;
+    if (dwarf_attr(lines, DW_AT_dwo_name, &name) || dwarf_attr(lines, DW_AT_GNU_dwo_name, &name))
+        index->missing_unit = dwarf_formstring(&name);
+    return *lines;
+}
+
 static Unit *indexed_unit(DwarfIndex *index, guint number)
 {
     Unit *unit = &g_array_index(index->units, Unit, number);
     if (unit->functions)
         return unit;
-    if (dwarf_cu_info(unit->lines.cu, NULL, NULL, NULL, &unit->entries, NULL, NULL, NULL) != 0 ||
-        !unit->entries.addr)
-        unit->entries = unit->lines;
+    unit->entries = entries_of(index, &unit->lines);
     unit->functions = range_index_new();
     index_children(index, unit, &unit->entries, 0);
     range_index_sort(unit->functions);
@@ -268,6 +280,11 @@ Dwarf_Die dwarf_index_unit_entries(DwarfIndex *index, size_t number)
     return indexed_unit(index, (guint)number)->entries;
 }
 
+const char *dwarf_index_missing_unit(const DwarfIndex *index)
+{
+    return index->missing_unit;
+}
+
 void dwarf_index_free(DwarfIndex *index)
 {
     if (!index)
@@ -278,6 +295,5 @@ void dwarf_index_free(DwarfIndex *index)
     g_array_unref(index->unit_ranges);
     g_array_unref(index->dies);
     g_hash_table_unref(index->variables);
-    dwarf_end(index->dwarf);
     g_free(index);
 }

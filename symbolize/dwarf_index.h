@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "symbolize/binary.h"
+#include "symbolize/dwarf_package.h"
 
 typedef struct {
     char *name; /* demangled; NULL for unknown, as is the file */
@@ -19,8 +20,8 @@ GArray *source_frames_new(void);
 
 typedef struct DwarfIndex DwarfIndex;
 
-/* NULL for a file without DWARF. Borrows the Elf. */
-DwarfIndex *dwarf_index_new(Elf *elf);
+/* Borrows both. The package may be NULL. */
+DwarfIndex *dwarf_index_new(Dwarf *dwarf, DwarfPackage *package);
 
 /* Appends the inline chain, innermost first. `symbol` is the ELF symbol that holds the address, or
  * NULL. */
@@ -39,6 +40,9 @@ bool dwarf_index_unit_lines(DwarfIndex *index, size_t number, Dwarf_Die *lines);
 
 /* The root of that unit's other entries, which may be in another file. */
 Dwarf_Die dwarf_index_unit_entries(DwarfIndex *index, size_t number);
+
+/* The name of a .dwo file that was needed and not found, or NULL. */
+const char *dwarf_index_missing_unit(const DwarfIndex *index);
 
 void dwarf_index_free(DwarfIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfIndex, dwarf_index_free)

@@ -106,7 +106,7 @@ void image_map_unmap(ImageMap *map, uint32_t pid, uint64_t time_ns, uint64_t add
         return;
     guint index = first_above(process, address);
     for (const Image *image; (image = loaded_below(process, index, address + bytes));) {
-        if (image->code_start - address < bytes)
+        if (image->start >= address && image->end - address <= bytes)
             unload(process, index, time_ns);
         else
             index++;

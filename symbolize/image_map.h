@@ -7,7 +7,6 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     uint64_t bias;
-    uint64_t code_start; /* unmapping this address unloads the image */
     const Module *module;
     uint64_t from_ns;
     uint64_t until_ns;
@@ -21,6 +20,7 @@ ImageMap *image_map_new(void);
 /* Ends what the image overlaps. False where it was loaded already. */
 bool image_map_load(ImageMap *map, uint32_t pid, const Image *image);
 
+/* Ends only the images that lie wholly in the range. A part of one may be mapped anew. */
 void image_map_unmap(ImageMap *map, uint32_t pid, uint64_t time_ns, uint64_t address,
                      uint64_t bytes);
 void image_map_fork(ImageMap *map, uint32_t pid, uint64_t time_ns, uint32_t parent_pid);

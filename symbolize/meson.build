@@ -5,12 +5,19 @@ sources = [
   'classify_sink.c',
   'debug_file.c',
   'debug_info.c',
+  'debug_sources.c',
+  'debuginfod.c',
   'demangle.c',
   'dwarf_index.c',
   'dwarf_names.c',
+  'dwarf_package.c',
+  'dwarf_repair.c',
+  'elf_sections.c',
+  'frame_rules.c',
+  'image.c',
   'image_map.c',
-  'line_spans.c',
   'jit_code.c',
+  'line_spans.c',
   'module_set.c',
   'perf_map.c',
   'python/statement.c',
@@ -26,6 +33,6 @@ sources = [
 
 symbolize_lib = static_library('symbolize',
   sources,
-  dependencies: [proto, libdw, iberty, zydis, threads])
+  dependencies: [proto, libdw, lzma, zstd, iberty, zydis, threads])
 
 symbolize = declare_dependency(link_with: symbolize_lib, dependencies: proto)

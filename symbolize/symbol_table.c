@@ -69,7 +69,12 @@ SymbolTable *symbol_table_new(Elf *elf)
     SymbolTable *table = g_new0(SymbolTable, 1);
     for (int kind = 0; kind < KIND_COUNT; kind++)
         table->ranges[kind] = range_index_new();
+    symbol_table_add(table, elf);
+    return table;
+}
 
+void symbol_table_add(SymbolTable *table, Elf *elf)
+{
     GElf_Shdr header;
     Elf_Scn *section = find_section(elf, SHT_SYMTAB, &header);
     if (!section)
@@ -87,7 +92,6 @@ SymbolTable *symbol_table_new(Elf *elf)
         range_index_sort(table->ranges[kind]);
         drop_aliases(table->ranges[kind]);
     }
-    return table;
 }
 
 static ElfSymbol symbol_of(const Range *range)

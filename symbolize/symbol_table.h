@@ -13,6 +13,7 @@ typedef struct {
 
 /* Reads .symtab, or else .dynsym. Names last as long as the Elf, which may be NULL. */
 SymbolTable *symbol_table_new(Elf *elf);
+void symbol_table_add(SymbolTable *table, Elf *elf);
 
 bool symbol_table_find_function(const SymbolTable *table, uint64_t address, ElfSymbol *function);
 

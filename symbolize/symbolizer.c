@@ -26,7 +26,10 @@ struct Symbolizer {
     GAsyncQueue *to_do;
     GAsyncQueue *done;
     int abandoned;
-    GHashTable *infos; /* Module to DebugInfo; only the thread uses it */
+    /* Only the thread uses these. */
+    GHashTable *infos; /* Module to DebugInfo */
+    GHashTable *noted; /* the modules that have had their note */
+    Debuginfod *servers;
 };
 
 static char *or_empty(char *text)
@@ -85,12 +88,21 @@ static void answer_variables(DebugInfo *info, const Request *request, GPtrArray 
     }
 }
 
-static void note_overwritten(const Module *module, GPtrArray *answers)
+/* Tells why a module has fewer names than it should, once for each module. */
+static void note_problem(Symbolizer *symbolizer, const Module *module, const DebugInfo *info,
+                         GPtrArray *answers)
 {
+    bool was_overwritten = debug_info_was_overwritten(info);
+    g_autofree char *problem = module->role == MODULE_USER ? debug_info_problem(info) : NULL;
+    if (!(was_overwritten || problem) || !g_hash_table_add(symbolizer->noted, (void *)module))
+        return;
     g_autofree char *text =
-        g_strdup_printf("%s was overwritten before its symbols were read.", module->path);
+        was_overwritten
+            ? g_strdup_printf("%s was overwritten before its symbols were read.", module->path)
+            : g_strdup_printf("Debug information of %s could not be read: %s.", module->path,
+                              problem);
     Np__Note note = NP__NOTE__INIT, *notes = &note;
-    note.code = "module-rebuilt";
+    note.code = was_overwritten ? "module-rebuilt" : "debug-info-unread";
     note.text = text;
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.n_notes = 1;
@@ -102,17 +114,16 @@ static void answer(Symbolizer *symbolizer, const Request *request, GPtrArray *an
 {
     const Module *module = request->module;
     DebugInfo *info = g_hash_table_lookup(symbolizer->infos, module);
-    bool noted = info && debug_info_was_overwritten(info);
     if (!info) {
-        info = debug_info_new(module->binary, module->role == MODULE_USER);
+        bool is_users = module->role == MODULE_USER;
+        info = debug_info_fetch(module->binary, is_users, is_users ? symbolizer->servers : NULL);
         g_hash_table_insert(symbolizer->infos, (void *)module, info);
     }
     if (request->location)
         answer_symbol(info, request, answers);
     else
         answer_variables(info, request, answers);
-    if (!noted && debug_info_was_overwritten(info))
-        note_overwritten(module, answers);
+    note_problem(symbolizer, module, info, answers);
 }
 
 static void free_job(void *pointer)
@@ -152,6 +163,8 @@ Symbolizer *symbolizer_new(void)
     symbolizer->to_do = g_async_queue_new_full(free_job);
     symbolizer->done = g_async_queue_new_full(free_job);
     symbolizer->infos = g_hash_table_new_full(NULL, NULL, NULL, free_info);
+    symbolizer->noted = g_hash_table_new(NULL, NULL);
+    symbolizer->servers = debuginfod_new();
     return symbolizer;
 }
 
@@ -216,6 +229,8 @@ void symbolizer_free(Symbolizer *symbolizer)
         g_thread_join(symbolizer->thread);
     }
     g_hash_table_unref(symbolizer->infos);
+    g_hash_table_unref(symbolizer->noted);
+    debuginfod_free(symbolizer->servers);
     g_async_queue_unref(symbolizer->to_do);
     g_async_queue_unref(symbolizer->done);
     g_array_unref(symbolizer->unsent);

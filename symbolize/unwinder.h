@@ -27,4 +27,7 @@ uint64_t saved_stack_ip(const Np__SavedStack *saved);
  * where the word on top of the stack is the return address. */
 bool unwinder_is_in_helper(Unwinder *unwinder, const Image *image, uint64_t ip);
 
+/* Whether a walk needs .debug_frame to get past that instruction. Says so once for each module. */
+bool unwinder_newly_needs_debug_frame(Unwinder *unwinder, const Image *image, uint64_t ip);
+
 void unwinder_free(Unwinder *unwinder);

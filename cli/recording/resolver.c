@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/recording/touch_stacks.h"
 #include "symbolize/call_purpose.h"
+#include "symbolize/image.h"
 #include "symbolize/jit_code.h"
 #include "symbolize/module_set.h"
 #include "symbolize/symbolizer.h"
@@ -140,6 +141,19 @@ static void want_variables(Resolver *resolver, uint32_t pid, uint64_t time_ns, u
                               CLAMP(bytes, 1, image->end - address));
 }
 
+/* The agent unwinds inside the process, where .debug_frame is not loaded. */
+static void note_early_end(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t ip)
+{
+    const Image *image = image_map_find(resolver->images, pid, time_ns, ip);
+    if (!image || !unwinder_newly_needs_debug_frame(resolver->unwinder, image, ip))
+        return;
+    g_autofree char *text = g_strdup_printf(
+        "%s has no .eh_frame, so the callers of its allocating functions are unknown. Build it "
+        "with -fasynchronous-unwind-tables, or record with --no-agent.",
+        image->module->path);
+    sequencer_add_note(resolver->out, "no-unwind-tables", text, 0);
+}
+
 uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
                         const uint64_t *return_addresses, size_t depth)
 {
@@ -147,6 +161,8 @@ uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, cons
     size_t count = 0;
     for (size_t i = 0; i < MIN(depth, MAX_STACK_DEPTH) && return_addresses[i] > 1; i++)
         locations[count++] = resolver_locate(resolver, pid, time_ns, return_addresses[i] - 1);
+    if (count > 0)
+        note_early_end(resolver, pid, time_ns, return_addresses[count - 1] - 1);
     bool is_new;
     return resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
 }
@@ -198,28 +214,10 @@ const Module *resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns
     return image ? image->module : NULL;
 }
 
-/* Without the file, only the mapping is known, and offsets in it stand in for ELF addresses. */
-static bool image_of(const Module *module, const Np__Event *event, Image *image)
-{
-    const Np__Mapping *mapping = event->mapping;
-    *image = (Image){.start = mapping->address,
-                     .end = mapping->address + mapping->bytes,
-                     .bias = mapping->address - mapping->offset,
-                     .code_start = mapping->address,
-                     .module = module,
-                     .from_ns = event->time_ns};
-    const Binary *binary = module->binary;
-    if (binary) {
-        if (!binary_bias(binary, mapping->address, mapping->bytes, mapping->offset, &image->bias))
-            return false;
-        image->start = image->bias + binary->image_start;
-        image->end = image->bias + binary->image_end;
-    }
-    return image->start < image->end;
-}
-
 static void load_module(Resolver *resolver, const Np__Event *event)
 {
+    if (image_has_moved_code(resolver->images, event))
+        return;
     bool is_new;
     const Module *module = module_set_find(resolver->modules, event, &is_new);
     if (is_new && module->binary && module->binary->has_tls && module->role == MODULE_USER)
@@ -289,10 +287,13 @@ static bool is_reported_again(const Np__Event *event, Np__Event *const *later, s
 static uint32_t stack_of_frames(Resolver *resolver, const Np__Event *event, const char *allocator,
                                 const StackFrame *frames, size_t depth)
 {
-    uint64_t addresses[UNWIND_MAX_FRAMES] = {0};
-    for (size_t i = 0; i < depth; i++)
-        addresses[i] = frames[i].return_address;
-    return resolver_stack(resolver, event->pid, event->time_ns, allocator, addresses, depth);
+    uint32_t locations[UNWIND_MAX_FRAMES];
+    size_t count = 0;
+    for (; count < depth && frames[count].return_address > 1; count++)
+        locations[count] =
+            resolver_locate(resolver, event->pid, event->time_ns, frames[count].return_address - 1);
+    bool is_new;
+    return resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
 }
 
 static void add_saved_stack(Resolver *resolver, const Np__Event *event, bool reported_again)
@@ -323,6 +324,9 @@ static void add_events(Resolver *resolver, Np__Event *const *events, size_t coun
         if (events[i]->what_case == NP__EVENT__WHAT_SAVED_STACK)
             continue;
         sequencer_add_event(resolver->out, events[i]);
+        const Np__Event *origin = image_origin_of_moved_code(events, i);
+        if (origin)
+            load_module(resolver, origin);
         follow_event(resolver, events[i]);
     }
     /* A remembered stack has the same time as the mappings that it needs. */

@@ -12,8 +12,8 @@ Resolver *resolver_new(Sequencer *out, bool live);
 /* Takes raw records, from the daemon or an import, and adds them to `out` with what they need. */
 RecordSink resolver_sink(Resolver *resolver);
 
-/* The id of a stack of return addresses, innermost first. The sink must have seen the process's
- * mappings up to that time. */
+/* The id of the agent's stack of return addresses, innermost first. The sink must have seen the
+ * process's mappings up to that time. */
 uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
                         const uint64_t *return_addresses, size_t depth);
 

@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "symbolize/frame_rules.h"
 #include "symbolize/symbol_table.h"
 
 enum { RBP = 6, RSP = 7, RIP = 16, REGISTER_COUNT = 17, MAX_OPERANDS = 16 };
@@ -14,9 +14,9 @@ enum { RBP = 6, RSP = 7, RIP = 16, REGISTER_COUNT = 17, MAX_OPERANDS = 16 };
 
 typedef struct {
     Elf *elf;
-    Dwarf_CFI *cfi;
+    FrameRules *rules;
     SymbolTable *symbols;
-    GHashTable *rules; /* ELF address to Dwarf_Frame, or to NULL */
+    bool needed_debug_frame;
 } Tables;
 
 struct Unwinder {
@@ -39,10 +39,8 @@ typedef struct {
 static void free_tables(void *pointer)
 {
     Tables *tables = pointer;
-    g_hash_table_unref(tables->rules);
+    frame_rules_free(tables->rules);
     symbol_table_free(tables->symbols);
-    if (tables->cfi)
-        dwarf_cfi_end(tables->cfi);
     elf_end(tables->elf);
     g_free(tables);
 }
@@ -62,23 +60,10 @@ static Tables *tables_of(Unwinder *unwinder, const Module *module)
         return tables;
     tables = g_new0(Tables, 1);
     tables->elf = module->binary ? binary_begin_elf(module->binary) : NULL;
-    tables->cfi = tables->elf ? dwarf_getcfi_elf(tables->elf) : NULL;
+    tables->rules = frame_rules_new(module->binary, tables->elf);
     tables->symbols = symbol_table_new(tables->elf);
-    tables->rules = g_hash_table_new_full(NULL, NULL, NULL, free);
     g_hash_table_insert(unwinder->tables, (void *)module, tables);
     return tables;
-}
-
-static Dwarf_Frame *rules_at(Tables *tables, uint64_t address)
-{
-    void *known;
-    if (g_hash_table_lookup_extended(tables->rules, (void *)address, NULL, &known))
-        return known;
-    Dwarf_Frame *rules = NULL;
-    if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &rules) != 0)
-        rules = NULL;
-    g_hash_table_insert(tables->rules, (void *)address, rules);
-    return rules;
 }
 
 static bool read_word(const Cursor *cursor, uint64_t address, uint64_t *word)
@@ -199,7 +184,7 @@ size_t unwinder_walk(Unwinder *unwinder, const Np__Event *event,
         const char *symbol = symbol_table_function(tables->symbols, address);
         frames[depth++] = (StackFrame){pc, image->module, symbol ? symbol : ""};
         /* Only Go is sure to keep frame pointers. Elsewhere a guess could skip the true caller. */
-        Dwarf_Frame *rules = rules_at(tables, address);
+        Dwarf_Frame *rules = frame_rules_at(tables->rules, address);
         const Binary *binary = image->module->binary;
         more = rules ? step_by_rules(&cursor, rules)
                      : binary && binary->is_go && step_by_frame_pointer(&cursor);
@@ -233,8 +218,17 @@ bool unwinder_is_in_helper(Unwinder *unwinder, const Image *image, uint64_t ip)
     /* Unwinding a stack of one word succeeds only where that word is the return address. */
     uint64_t word = 1;
     Cursor cursor = {.registers.known = 1U << RSP, .stack = {sizeof word, (uint8_t *)&word}};
-    Dwarf_Frame *rules = rules_at(tables, address);
+    Dwarf_Frame *rules = frame_rules_at(tables->rules, address);
     return rules && step_by_rules(&cursor, rules) && cursor.cfa == sizeof word;
+}
+
+bool unwinder_newly_needs_debug_frame(Unwinder *unwinder, const Image *image, uint64_t ip)
+{
+    Tables *tables = tables_of(unwinder, image->module);
+    if (tables->needed_debug_frame)
+        return false;
+    tables->needed_debug_frame = frame_rules_are_for_debuggers(tables->rules, ip - image->bias);
+    return tables->needed_debug_frame;
 }
 
 void unwinder_free(Unwinder *unwinder)

@@ -28,12 +28,14 @@ static void take_random_step(GRand *random, ImageMap *map, Slots slots, uint64_t
         memcpy(slots[pid], slots[(pid + 1) % PIDS], sizeof slots[pid]);
     } else if (action < 5) {
         image_map_unmap(map, pid, time_ns, start, bytes);
-        for (int i = end - 1; i >= first; i--) {
-            if (i == 0 || slots[pid][i - 1] != slots[pid][i])
-                remove_module(slots[pid], slots[pid][i]);
+        const Module *below = first > 0 ? slots[pid][first - 1] : NULL;
+        const Module *above = end < SLOTS ? slots[pid][end] : NULL;
+        for (int i = first; i < end; i++) {
+            if (slots[pid][i] != below && slots[pid][i] != above)
+                slots[pid][i] = NULL;
         }
     } else {
-        Image image = {start, start + bytes, 0, start, &modules[time_ns], time_ns};
+        Image image = {start, start + bytes, 0, &modules[time_ns], time_ns};
         assert_true(image_map_load(map, pid, &image));
         assert_false(image_map_load(map, pid, &image));
         for (int i = first; i < end; i++) {
