@@ -93,7 +93,7 @@ static void see_through(Capture *capture, Job *job)
 }
 
 static int record(Capture *capture, PlanOption *plan, Np__Start *start, char **command,
-                  GError **error)
+                  bool with_agent, GError **error)
 {
     Inheritance inheritance;
     g_auto(Job) job = {.status = &capture->status, .inherited = inherited_fds_list()};
@@ -101,7 +101,11 @@ static int record(Capture *capture, PlanOption *plan, Np__Start *start, char **c
     capture->recording = recording_new();
     capture->status.shares_terminal = true;
     g_autofree char *warning = NULL;
-    g_auto(GStrv) environment = recording_add_agent(capture->recording, g_get_environ(), &warning);
+    g_auto(GStrv) environment = g_get_environ();
+    if (with_agent)
+        environment = recording_add_agent(capture->recording, environment, &warning);
+    else
+        recording_do_without_agent(capture->recording);
     if (warning)
         command_say("%s", warning);
     if (!plan_option_prepare(plan, command, &environment, error) ||
@@ -133,6 +137,13 @@ int command_record(int argc, char **argv, GError **error)
     capture_add_options(&capture, context);
     g_auto(PlanOption) plan = {0};
     plan_option_add_to(&plan, context);
+    gboolean no_agent = false;
+    const GOptionEntry entries[] = {
+        {"no-agent", 0, 0, G_OPTION_ARG_NONE, &no_agent,
+         "Preload nothing into the command; most heap blocks then have no site", NULL},
+        {NULL},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
     Np__Start start = NP__START__INIT;
     if (!command_parse(context, &argc, &argv, error) ||
         !sampling_options_apply(&capture.sampling, &start, error))
@@ -141,5 +152,8 @@ int command_record(int argc, char **argv, GError **error)
         return error_set(
             error, ERROR_USAGE,
             "record needs a command to run.\n  For example:  numaprof record -- ./app");
-    return record(&capture, &plan, &start, argv + 1, error);
+    if (no_agent && plan.path)
+        return error_set(error, ERROR_USAGE,
+                         "--plan needs the agent, which carries it out.\n  Leave out --no-agent.");
+    return record(&capture, &plan, &start, argv + 1, !no_agent, error);
 }

@@ -49,6 +49,19 @@ Recording *recording_new(void)
     return recording;
 }
 
+static char *note_missing_agent(Recording *recording, const char *cause)
+{
+    char *text = g_strdup_printf(
+        "Heap blocks are named only where they have a mapping of their own: %s", cause);
+    sequencer_add_note(recording->sequencer, "agent-missing", text, 0);
+    return text;
+}
+
+void recording_do_without_agent(Recording *recording)
+{
+    g_free(note_missing_agent(recording, "the recording was made with --no-agent."));
+}
+
 char **recording_add_agent(Recording *recording, char **environment, char **warning)
 {
     g_autoptr(GError) error = NULL;
@@ -57,9 +70,7 @@ char **recording_add_agent(Recording *recording, char **environment, char **warn
         recording->agent = agent_link_new(path, recording->resolver, recording->sequencer, &error);
     if (recording->agent)
         return agent_link_environment(recording->agent, environment);
-    *warning = g_strdup_printf(
-        "Heap blocks are named only where they have a mapping of their own: %s", error->message);
-    sequencer_add_note(recording->sequencer, "agent-missing", *warning, 0);
+    *warning = note_missing_agent(recording, error->message);
     return environment;
 }
 

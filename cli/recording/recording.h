@@ -24,6 +24,9 @@ Recording *recording_new(void);
  * g_free(), which the profile keeps as a note. */
 char **recording_add_agent(Recording *recording, char **environment, char **warning);
 
+/* In place of that, notes that the user has turned the agent off. */
+void recording_do_without_agent(Recording *recording);
+
 /* Takes the client, also on failure. Passes `fd` along unless it is -1. */
 bool recording_start(Recording *recording, Client *client, const Np__Start *start, int fd,
                      GError **error);

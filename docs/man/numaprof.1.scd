@@ -39,6 +39,10 @@ process until Ctrl-C or its exit. Both follow new threads and child processes.
 *--event* _NAME_, *--ldlat* _CYCLES_, *--l3-misses-only*
 	Another libpfm event; only loads at least this slow; only misses of the L3 cache (IBS).
 
+*--no-agent*
+	record: preload nothing into the command. Heap blocks then have a site only where they have a
+	mapping of their own.
+
 *-d*, *--duration* _SECONDS_
 	attach: stop after this long.
 

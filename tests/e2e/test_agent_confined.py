@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from support.harness import PREFIX, WORKLOADS, needs_root, run, workload
-from support.raw_profile import record_raw
+from support.harness import PREFIX, WORKLOADS, needs_root, numaprof, run, workload
+from support.raw_profile import RawProfile, record_raw
 
 CONFINED = "agent/confined.c"
 
@@ -103,3 +103,9 @@ def test_a_child_that_cannot_read_the_agent(public_dir):
                  "env", f"OTHER={library}", "sh", "-c",
                  'LD_PRELOAD=$LD_PRELOAD:$OTHER setpriv --reuid 65534 printenv LD_PRELOAD')
     assert (result.stdout, result.stderr) == (f"{library}\n", "")
+
+
+def test_without_the_agent_the_environment_stays_as_it_is(tmp_path):
+    path = tmp_path / "run.nprof"
+    assert numaprof("record", "-q", "--no-agent", "-o", path, "env").stdout == run("env").stdout
+    assert "--no-agent" in RawProfile(path).notes["agent-missing"]
