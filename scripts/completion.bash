@@ -15,7 +15,7 @@ _numaprof() {
     return
   fi
   for ((i = 2; i < cword; i++)); do
-    if [[ $command == record && ${words[i]} == -- ]]; then
+    if [[ $command =~ ^(record|run|tune)$ && ${words[i]} == -- ]]; then
       _command_offset $((i + 1))
       return
     fi
@@ -23,18 +23,18 @@ _numaprof() {
 
   case $command,$prev in
     export,--format) _numaprof_words "pprof callgrind folded perfetto nprof" ;;
-    dump,--format | doctor,--format) _numaprof_words "text json" ;;
+    dump,--format | doctor,--format | tune,--format) _numaprof_words "text json" ;;
     *,--format) _numaprof_words "text json csv" ;;
     *,--sampler) _numaprof_words "auto pebs ibs timer" ;;
     *,--metric) _numaprof_words "cost remote_cost samples remote_samples stores" ;;
-    *,-o | *,--output | *,--html | *,--topology | *,--cgroup) _filedir ;;
+    *,-o | *,--output | *,--plan | *,--html | *,--topology | *,--cgroup) _filedir ;;
     *)
       if [[ $cur == -* ]]; then
         _numaprof_words "$("${words[0]}" "$command" --help-all 2>/dev/null |
           sed -n 's/^  \(-., \)\?\(--[a-z0-9-]\+\).*/\2/p')"
-      elif [[ $command == attach || $command == top ]]; then
+      elif [[ $command == attach || $command == apply || $command == top ]]; then
         _pids
-      elif [[ $command == record || $command == import ]]; then
+      elif [[ $command =~ ^(record|run|tune|import)$ ]]; then
         _filedir
       else
         _filedir nprof

@@ -6,10 +6,13 @@ numaprof - find memory on the wrong NUMA node
 
 # SYNOPSIS
 
+*numaprof tune* [_OPTION_...] *--* _COMMAND_ [_ARGUMENT_...]++
+*numaprof run* *--plan* _FILE_ *--* _COMMAND_ [_ARGUMENT_...]++
+*numaprof apply* [_OPTION_...] _PID_++
 *numaprof record* [_OPTION_...] *--* _COMMAND_ [_ARGUMENT_...]++
 *numaprof attach* [_OPTION_...] _PID_++
 *numaprof report* [_FILE_...] [_VIEW_] [_OPTION_...]++
-*numaprof annotate* | *view* | *top* | *diff* | *import* | *export* | *dump* | *doctor* ...
+*numaprof plan* | *annotate* | *view* | *top* | *diff* | *import* | *export* | *dump* | *doctor* ...
 
 # DESCRIPTION
 
@@ -97,6 +100,26 @@ These also apply to *annotate*, *view*, *diff* and *export*:
 *--emulate-nodes* _N_, *--topology* _FILE.xml_
 	Predict the placement on a larger machine.
 
+# FIXING WITHOUT THE SOURCE
+
+A plan is a text file that says where a program's arrays and threads belong. Only these commands,
+and *record --plan*, change a program's memory.
+
+*tune* [*--runs* _N_] [*--check* _COMMAND_] [*--budget* _SECONDS_] [*-o* _FILE_] [*--format* text|json] *--* _COMMAND_...
+	Profile a command, run it many times with and without each fix, print the speed-ups with their
+	intervals, and write the best plan. The check is a shell command that reads a run's output, and
+	must succeed and print the same each time. Ctrl-C and the budget keep the results so far.
+
+*plan* [_PROFILE_...] *-o* _FILE_ [*--emulate-nodes* _N_]
+	Turn the findings into a plan.
+
+*run* *--plan* _FILE_ *--* _COMMAND_...
+	Run a command under a plan, with no daemon and no privilege. *record* takes *--plan* too.
+
+*apply* _PID_ [*--plan* _FILE_] [*--dry-run*] [*--undo*] [*--duration* _SECONDS_] [*--rate* _N_]
+	Sample a running process, and move its pages to the nodes that use them, at up to _N_ MiB a
+	second. *--dry-run* only shows the moves, and *--undo* reverses the last ones.
+
 # OTHER COMMANDS
 
 *annotate* [*--asm*] [*--file* _REGEX_] [*--context* _N_] [*--all-lines*] [_FILE_...]
@@ -130,12 +153,13 @@ These also apply to *annotate*, *view*, *diff* and *export*:
 
 # EXIT STATUS
 
-0 for success, also on a cut profile; 1 for a failure; 2 for wrong usage. *record* returns its
-command's status.
+0 for success, also on a cut profile; 1 for a failure; 2 for wrong usage. *record* and *run* return
+their command's status.
 
 # EXAMPLES
 
 ```
+numaprof tune -- ./app && numaprof run --plan app.plan -- ./app
 numaprof record -- ./app && numaprof report --advice
 numaprof attach 4121 --duration 10 && numaprof report --by-alloc-site
 mpirun numaprof record -o 'run-%rank%.nprof' -- ./app && numaprof report run-*.nprof

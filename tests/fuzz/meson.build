@@ -1,6 +1,6 @@
 sources = [
-  'fuzz_analysis.c', 'fuzz_instructions.c', 'fuzz_perf_data.c', 'fuzz_profile.c', 'fuzz_rings.c',
-  'fuzz_socket.c',
+  'fuzz_analysis.c', 'fuzz_instructions.c', 'fuzz_perf_data.c', 'fuzz_plan.c', 'fuzz_profile.c',
+  'fuzz_rings.c', 'fuzz_socket.c',
 ]
 
 foreach source : sources
