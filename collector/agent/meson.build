@@ -16,6 +16,7 @@ sources = [
   'mapping_hooks.c',
   'memory_locks.c',
   'module.c',
+  'placing/affinity_hooks.c',
   'placing/matching.c',
   'placing/pages.c',
   'placing/pinning.c',

@@ -27,25 +27,27 @@
     X(pvalloc)
 
 /* These may come from an allocator that is starting up and holds its lock. */
-#define OTHER_FUNCTIONS(X)   \
-    X(mmap)                  \
-    X(munmap)                \
-    X(mremap)                \
-    X(shmat)                 \
-    X(shmdt)                 \
-    X(mlockall)              \
-    X(prctl)                 \
-    X(syscall)               \
-    X(setrlimit)             \
-    X(prlimit)               \
-    X(execv)                 \
-    X(execve)                \
-    X(execvp)                \
-    X(execvpe)               \
-    X(strncpy)               \
-    X(dlclose)               \
-    X(pthread_create)        \
-    X(pthread_attr_getstack) \
+#define OTHER_FUNCTIONS(X)    \
+    X(mmap)                   \
+    X(munmap)                 \
+    X(mremap)                 \
+    X(shmat)                  \
+    X(shmdt)                  \
+    X(mlockall)               \
+    X(prctl)                  \
+    X(syscall)                \
+    X(setrlimit)              \
+    X(prlimit)                \
+    X(execv)                  \
+    X(execve)                 \
+    X(execvp)                 \
+    X(execvpe)                \
+    X(strncpy)                \
+    X(dlclose)                \
+    X(sched_getaffinity)      \
+    X(pthread_getaffinity_np) \
+    X(pthread_create)         \
+    X(pthread_attr_getstack)  \
     X(pthread_attr_getstacksize)
 
 /* Until it is found, each is a stand-in that looks for it and then makes the call. Before glibc

@@ -198,11 +198,39 @@ static PinnedThread *take_place(Team *team)
     return &threads[threads_used++];
 }
 
+/* The part that the calling thread has been pinned to, or NOT_PINNED. */
+static uint32_t own_part(void)
+{
+    for (uint32_t part = 0; main_thread.part != NOT_PINNED && part < cpu_nodes.count; part++)
+        if (is_ours(&(PinnedThread){.part = part}))
+            return part;
+    return NOT_PINNED;
+}
+
 void pinning_leave_parent(void)
 {
-    main_thread.tid = SYSTEM(SYS_gettid);
-    if (is_pinning)
-        pin(&main_thread, NOT_PINNED);
+    if (!is_pinning)
+        return;
+    main_thread = (PinnedThread){.part = own_part()};
+    pin(&main_thread, NOT_PINNED);
+}
+
+static const PinnedThread *find_thread(long tid)
+{
+    for (const PinnedThread *thread = threads; thread < threads + threads_used; thread++)
+        if (thread->tid == tid)
+            return thread;
+    return tid == main_thread.tid ? &main_thread : NULL;
+}
+
+void pinning_conceal(long tid, void *cpus, size_t bytes)
+{
+    if (!is_pinning || !lock_teams())
+        return;
+    const PinnedThread *thread = find_thread(tid ? tid : SYSTEM(SYS_gettid));
+    if (thread && is_ours(thread))
+        memcpy(cpus, &allowed, bytes < sizeof allowed ? bytes : sizeof allowed);
+    lock_release();
 }
 
 PinnedThread *pinning_reserve(const void *routine)
@@ -212,8 +240,9 @@ PinnedThread *pinning_reserve(const void *routine)
     pin(&main_thread, 0);
     Team *team = is_ours(&main_thread) ? team_of(routine) : NULL;
     PinnedThread *thread = team ? take_place(team) : NULL;
+    /* It inherits its creator's CPUs, unless the program gives it others. */
     if (thread)
-        thread->tid = 0;
+        *thread = (PinnedThread){team, thread->member, 0, own_part()};
     lock_release();
     return thread;
 }
@@ -223,11 +252,6 @@ void pinning_arrive(PinnedThread *thread)
     if (!lock_teams())
         return;
     thread->tid = SYSTEM(SYS_gettid);
-    /* It has inherited the node of its creator, unless the program has given it CPUs of its own. */
-    for (thread->part = 0; thread->part < cpu_nodes.count && !is_ours(thread);)
-        thread->part++;
-    if (thread->part == cpu_nodes.count)
-        thread->part = NOT_PINNED;
     pin_member(thread);
     lock_release();
 }

@@ -4,6 +4,8 @@
  * A team is spread over the nodes in blocks, and spread again whenever it grows. */
 #pragma once
 
+#include <stddef.h>
+
 #include "collector/agent/placing/layout.h"
 
 typedef struct PinnedThread PinnedThread;
@@ -17,6 +19,9 @@ const PlanParts *pinning_home_nodes(void);
 
 /* In the child of a fork: lets it run on all nodes again. */
 void pinning_leave_parent(void);
+
+/* Replaces a thread's affinity by what it would be without the plan. 0 is the calling thread. */
+void pinning_conceal(long tid, void *cpus, size_t bytes);
 
 /* Reserves a place for a thread that is about to be created. NULL where it is not to be pinned. */
 PinnedThread *pinning_reserve(const void *routine);
