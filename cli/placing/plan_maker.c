@@ -160,8 +160,10 @@ static void add_site(Maker *maker, PlanEntry entry, const ModelSite *site)
     add_entry(maker, &entry);
 }
 
-static void add_for_sites(Maker *maker, const Finding *finding, PlanEntry entry)
+/* Returns whether a plan can reach any of the sites. */
+static bool add_for_sites(Maker *maker, const Finding *finding, PlanEntry entry)
 {
+    bool has_reached = false;
     for (guint i = 0; i < finding->sites->len; i++) {
         const FindingSite *found = &g_array_index(finding->sites, FindingSite, i);
         const char *obstacle = why_unreachable(found->site, entry.action);
@@ -179,10 +181,12 @@ static void add_for_sites(Maker *maker, const Finding *finding, PlanEntry entry)
             own = (PlanEntry){PLAN_PARTITION};
         maker->wants_pinning |= own.action == PLAN_PARTITION;
         add_site(maker, own, found->site);
+        has_reached = true;
     }
+    return has_reached;
 }
 
-/* Returns false for an action that only the program's author can take. */
+/* Returns false for an action that a plan cannot take. */
 static bool add_action(Maker *maker, const Finding *finding, const Action *action)
 {
     PlanEntry entry = {.parts = plan_parts_of_list(action->nodes)};
@@ -199,10 +203,9 @@ static bool add_action(Maker *maker, const Finding *finding, const Action *actio
         (entry.action == PLAN_INTERLEAVE && !has_all_nodes && maker->model->profiles.count == 1);
     if (!takes_nodes)
         entry.parts.count = 0;
-    if (action->is_for_whole_run || entry.action >= PLAN_KEEP_FREED)
-        add_entry(maker, &entry);
-    else
-        add_for_sites(maker, finding, entry);
+    if (!action->is_for_whole_run && entry.action < PLAN_KEEP_FREED)
+        return add_for_sites(maker, finding, entry);
+    add_entry(maker, &entry);
     return true;
 }
 
@@ -211,9 +214,12 @@ static void add_finding(Maker *maker, const Finding *finding)
     g_autofree char *comment = g_strdup_printf("%s (%s)", finding->title->str, finding->rule);
     maker->comment = comment;
     bool is_added = false;
-    for (guint i = 0; i < finding->actions->len && !is_added; i++)
+    size_t noted = maker->left_out->len;
+    for (guint i = 0; i < finding->actions->len && !is_added; i++) {
+        g_string_truncate(maker->left_out, noted);
         is_added = add_action(maker, finding, &g_array_index(finding->actions, Action, i));
-    if (!is_added)
+    }
+    if (!is_added && maker->left_out->len == noted)
         g_string_append_printf(maker->left_out, "\nLeft out, as a plan has no cure for it: %s.",
                                comment);
     maker->comment = NULL;
