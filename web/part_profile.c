@@ -89,15 +89,18 @@ static void put_thread_facts(json_object *row, const ModelThread *thread)
     put_number(row, "node_changes", (double)thread->node_changes);
 }
 
-static void put_finding(json_object *row, const Model *model, const Finding *finding,
-                        const CodeIndex *code)
+static void put_finding(json_object *row, const Finding *finding, const CodeIndex *code)
 {
     put_text(row, "rule", finding->rule);
     put_safe_lines(row, "title", finding->title->str);
     put_safe_lines(row, "evidence", finding->evidence->str);
     put_safe_lines(row, "fix", finding->fix->str);
     put_number(row, "site", finding->site ? (double)finding->site->index : NAN);
-    put_number(row, "cost_share", finding->cost / MAX(model->total.value[COUNTER_COST], 1));
+    put_number(row, "cost_share", finding->cost_share);
+    put_text(row, "share_basis", finding_share_basis(finding));
+    json_object *sites = put_list(row, "sites");
+    for (guint i = 0; i < finding->sites->len; i++)
+        append_number(sites, g_array_index(finding->sites, FindingSite, i).site->index);
 
     json_object *places = put_list(row, "places");
     for (guint i = 0; i < finding->lines->len; i++) {
@@ -113,7 +116,7 @@ static void put_advice(json_object *profile, const Model *model, const CodeIndex
     g_autoptr(Advice) advice = advice_new(model);
     json_object *list = put_list(profile, "findings");
     for (guint i = 0; i < advice->findings->len; i++)
-        put_finding(append_object(list), model, advice->findings->pdata[i], code);
+        put_finding(append_object(list), advice->findings->pdata[i], code);
 
     list = put_list(profile, "unchecked_rules");
     for (guint i = 0; i < advice->unchecked->len; i++) {

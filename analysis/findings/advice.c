@@ -131,10 +131,19 @@ Advice *advice_new(const Model *model)
             g_array_append_val(advice->unchecked, unchecked);
     }
     g_free(inquiry.sites);
-    for (size_t i = 0; i < advice->findings->len; i++)
-        finding_finish(advice->findings->pdata[i]);
+    for (size_t i = 0; i < advice->findings->len; i++) {
+        Finding *finding = advice->findings->pdata[i];
+        finding_finish(finding);
+        if (finding->stake != STAKE_PAGE_FAULTS)
+            finding->cost_share = finding->cost / MAX(model->total.value[COUNTER_COST], 1);
+    }
     g_ptr_array_sort(advice->findings, costliest_first);
     return advice;
+}
+
+const char *finding_share_basis(const Finding *finding)
+{
+    return finding->stake == STAKE_PAGE_FAULTS ? "CPU time" : "cost";
 }
 
 void advice_free(Advice *advice)

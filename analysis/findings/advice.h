@@ -37,7 +37,8 @@ typedef struct {
     GArray *sites;         /* of FindingSite: all that have this cause, costliest first */
     GArray *actions;       /* of Action, best first */
     Stake stake;
-    double cost; /* at stake, and counted under no other finding */
+    double cost;       /* at stake, and counted under no other finding */
+    double cost_share; /* of the run's cost or, for STAKE_PAGE_FAULTS, of its CPU time */
     GString *title;
     GString *evidence;
     GString *fix;  /* prose; lines indented by two are code or commands */
@@ -54,6 +55,9 @@ typedef struct {
     GPtrArray *findings; /* costliest first */
     GArray *unchecked;   /* of UncheckedRule */
 } Advice;
+
+/* What its cost_share is a share of, in words. */
+const char *finding_share_basis(const Finding *finding);
 
 Advice *advice_new(const Model *model);
 void advice_free(Advice *advice);

@@ -31,7 +31,7 @@ static void put_actions(json_object *row, const Finding *finding)
     }
 }
 
-static void put_finding(json_object *row, const Model *model, const void *item)
+static void put_finding(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
 {
     const Finding *finding = item;
     const ModelSite *site = finding->site;
@@ -40,7 +40,7 @@ static void put_finding(json_object *row, const Model *model, const void *item)
     put_source(row, site ? site->name : NULL, site ? &site->frame : &(ModelFrame){0});
     put_number(row, "site", site ? (double)site->index : NAN);
     put_number(row, "cost", finding->cost);
-    put_number(row, "cost_share", finding->cost / model->total.value[COUNTER_COST]);
+    put_number(row, "cost_share", finding->cost_share);
     put_text(row, "evidence", finding->evidence->str);
     put_text(row, "fix", finding->fix->str);
     json_object *lines = put_list(row, "lines");
@@ -78,6 +78,18 @@ static void put_summary(json_object *summary, const Result *result)
     }
 }
 
+static void print_sites(const Page *page, const Finding *finding)
+{
+    const guint most_named = 12;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(finding->sites->len, most_named); i++)
+        phrase_add(text, ", ", "%s", g_array_index(finding->sites, FindingSite, i).site->label);
+    if (finding->sites->len > most_named)
+        phrase_add(text, ", ", "and %u more, which JSON lists", finding->sites->len - most_named);
+    if (finding->sites->len > 1)
+        page_paragraph(page, "   Sites     ", "%s", text->str);
+}
+
 static void print_lines(const Page *page, const Finding *finding)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -113,21 +125,23 @@ static void print_fix(const Page *page, const char *fix)
     }
 }
 
-static void print_finding(const Page *page, size_t number, const Model *model,
-                          const Finding *finding)
+static void print_finding(const Page *page, size_t number, const Finding *finding)
 {
-    double share = finding->cost / model->total.value[COUNTER_COST];
+    double share = finding->cost_share;
     if (number > 1)
         fputc('\n', page->out);
-    page_heading(page, "%zu. %s%s%s", number, finding->title->str, finding->site ? ": " : "",
-                 finding->site ? finding->site->label : "");
+    page_heading(page, "%zu. %s%s%s%s", number, finding->title->str, finding->site ? ": " : "",
+                 finding->site ? finding->site->label : "",
+                 finding->sites->len > 1 ? short_text(" and %u more", finding->sites->len - 1).text
+                                         : "");
     if (share >= 0.005)
-        page_paragraph(page, "   At stake  ", "%s of the cost (%s)", format_percent(share).text,
-                       finding->rule);
+        page_paragraph(page, "   At stake  ", "%s of the %s (%s)", format_percent(share).text,
+                       finding_share_basis(finding), finding->rule);
     else
         page_paragraph(page, "   At stake  ", "nothing beyond the other findings, in this run (%s)",
                        finding->rule);
     page_paragraph(page, "   Evidence  ", "%s", finding->evidence->str);
+    print_sites(page, finding);
     print_lines(page, finding);
     print_fix(page, finding->fix->str);
 }
@@ -154,7 +168,7 @@ static void print(const Result *result, const Page *page)
 {
     const Advice *advice = result->data;
     for (size_t i = 0; i < result_count(result); i++)
-        print_finding(page, i + 1, result->model, result_item(result, i));
+        print_finding(page, i + 1, result_item(result, i));
     if (!result_count(result) && !result->omitted)
         page_heading(page, "%s",
                      advice->unchecked->len ? "No findings, but not all rules could be checked"

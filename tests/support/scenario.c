@@ -83,8 +83,12 @@ static void play_run(Player *player)
     Np__Run run = NP__RUN__INIT;
     run.mode = NUMBER("attach") ? NP__RUN__MODE__ATTACH : NP__RUN__MODE__RECORD;
     run.host = (char *)word_text(player, "host", "made-up");
-    run.n_command = 1;
-    run.command = (char *[]){(char *)word_text(player, "command", "./app")};
+    g_auto(GStrv) words = g_strsplit(TEXT("argv"), " ", -1);
+    run.n_command = MAX(g_strv_length(words), 1);
+    run.command = *words ? words : (char *[]){(char *)word_text(player, "command", "./app")};
+    g_auto(GStrv) environment = g_strsplit(TEXT("env"), " ", -1);
+    run.n_environment = g_strv_length(environment);
+    run.environment = environment;
     run.pid = pid_of(player);
     run.start_ns = SCENARIO_START_NS;
     run.has_rank = word_text(player, "rank", NULL) != NULL;

@@ -8,9 +8,11 @@
  *
  *   machine  sockets=2 nodes=1 (a socket) cpus=2 (a node) hbm=0 expanders=0; CPUs and nodes count
  *            up, and HBM node i is near the CPUs of node i. This is the default machine.
+ *            bytes (of each node) thp=always|madvise|never
  *            With cache=BYTES (a CPU), the timer's samples are told into cached and memory.
  *   sampler  kind=timer|pebs|ibs|knl; stores have no latency, nor has anything on knl
  *   run      command host rank attach          coverage  first_touches affinity (0 to 2)
+ *            argv env: words that are parted by spaces
  *   at       ms                                note      code text
  *   start    pid tid parent_pid parent_tid name existed sp       exit, exec, rename  name
  *   affinity cpus                              policy    mode nodes addr bytes move

@@ -149,7 +149,8 @@ void player_machine(Player *player)
         if (id >= dram)
             node->kind = id < dram + hbm ? NP__NODE__KIND__HBM : NP__NODE__KIND__EXPANDER;
         node->socket = (int32_t)(id % dram / per_socket);
-        node->bytes = (uint64_t)(node->kind == NP__NODE__KIND__HBM ? 16 : 64) << 30;
+        node->bytes =
+            word_number(player, "bytes", (node->kind == NP__NODE__KIND__HBM ? 16ULL : 64ULL) << 30);
         node->n_local_cpus = player->cpus_per_node;
         node->local_cpus = cpu_ids + (size_t)(id % dram) * player->cpus_per_node;
     }
@@ -162,6 +163,7 @@ void player_machine(Player *player)
     cache.bytes = word_number(player, "cache", 0);
     machine.caches = (Np__Cache *[]){&cache};
     machine.n_caches = cache.bytes > 0;
+    machine.transparent_huge_pages = (char *)word_text(player, "thp", "");
     machine.cpu_model = "Made-up CPU";
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.machine = &machine;

@@ -18,6 +18,7 @@ support_sources = [
 test_sources = [
   'analysis/comparison/test_change.c',
   'analysis/comparison/test_site_match.c',
+  'analysis/findings/test_source_call.c',
   'analysis/replay/test_range_map.c',
   'analysis/tally/test_counters.c',
   'analysis/test_block_history.c',

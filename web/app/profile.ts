@@ -100,8 +100,11 @@ export interface Finding {
   title: string;
   evidence: string;
   fix: string;
+  /** The costliest of `sites`. */
   site: number | null;
+  sites: number[];
   cost_share: number;
+  share_basis: string;
   places: (SourcePoint & { role: string })[];
 }
 

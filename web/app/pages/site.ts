@@ -117,7 +117,7 @@ function flameCard(selection: Selection, part: SitePart, detail: Narrowed<SiteTa
 export async function sitePage(selection: Selection, index: number): Promise<Child> {
   const part = await loadPart<SitePart>(`site/${index}`);
   const detail = part && selection.narrow(part);
-  const findings = selection.profile.findings.filter(({ site }) => site === index);
+  const findings = selection.profile.findings.filter(({ sites }) => sites.includes(index));
 
   return grid(
     heading(selection, index),

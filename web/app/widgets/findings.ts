@@ -27,7 +27,7 @@ function prose(text: string): Child {
 }
 
 export function findingBox(selection: Selection, finding: Finding, isOpen: boolean): Child {
-  const { site, places, cost_share } = finding;
+  const { site, sites, places, cost_share, share_basis } = finding;
   const place = (role: string, link: Child) => h("span.place", {}, h("span", {}, role), link);
   return h(
     "details.finding",
@@ -37,7 +37,8 @@ export function findingBox(selection: Selection, finding: Finding, isOpen: boole
       {},
       h("strong", {}, finding.title),
       site !== null && h("span.context.code", {}, selection.profile.sites[site].name),
-      cost_share >= 0.005 && h("span.stake", {}, `${format.percent(cost_share)} of cost`),
+      sites.length > 1 && h("span.context", {}, `and ${sites.length - 1} more`),
+      cost_share >= 0.005 && h("span.stake", {}, `${format.percent(cost_share)} of ${share_basis}`),
     ),
     h("div.evidence", {}, prose(finding.evidence)),
     h(
