@@ -2,8 +2,16 @@
 
 #include "proto/message.h"
 #include "symbolize/debug_info.h"
+#include "symbolize/naming/trail.h"
 
 enum { REQUESTS_PER_JOB = 4096 };
+
+typedef struct {
+    uint32_t stack;
+    const char *allocator;
+    size_t depth;
+    TrailCall calls[];
+} TrailRequest;
 
 typedef struct {
     const Module *module;
@@ -11,6 +19,7 @@ typedef struct {
     uint64_t bytes;
     uint32_t location; /* 0 asks for variables */
     bool per_thread;
+    TrailRequest *trail; /* if set, all else is unused */
 } Request;
 
 /* A job without requests ends the thread. */
@@ -30,6 +39,7 @@ struct Symbolizer {
     GHashTable *infos; /* Module to DebugInfo */
     GHashTable *noted; /* the modules that have had their note */
     Debuginfod *servers;
+    TrailReader *trails;
 };
 
 static char *or_empty(char *text)
@@ -110,8 +120,27 @@ static void note_problem(Symbolizer *symbolizer, const Module *module, const Deb
     g_ptr_array_add(answers, message_copy(&catalog.base));
 }
 
+/* The symbols of a stack are asked for before its trail, so its modules are open. */
+static void answer_trail(Symbolizer *symbolizer, TrailRequest *request, GPtrArray *answers)
+{
+    size_t depth = 0;
+    for (TrailCall *call = request->calls; depth < request->depth; depth++, call++) {
+        call->info = g_hash_table_lookup(symbolizer->infos, call->module);
+        if (!call->info || debug_info_was_overwritten(call->info))
+            break;
+    }
+    Np__Catalog *catalog = trail_reader_read(symbolizer->trails, request->stack, request->allocator,
+                                             request->calls, depth);
+    if (catalog)
+        g_ptr_array_add(answers, catalog);
+}
+
 static void answer(Symbolizer *symbolizer, const Request *request, GPtrArray *answers)
 {
+    if (request->trail) {
+        answer_trail(symbolizer, request->trail, answers);
+        return;
+    }
     const Module *module = request->module;
     DebugInfo *info = g_hash_table_lookup(symbolizer->infos, module);
     if (!info) {
@@ -156,13 +185,26 @@ static void free_info(void *info)
     debug_info_free(info);
 }
 
+static void clear_request(void *request)
+{
+    g_free(((Request *)request)->trail);
+}
+
+static GArray *requests_new(void)
+{
+    GArray *requests = g_array_new(FALSE, FALSE, sizeof(Request));
+    g_array_set_clear_func(requests, clear_request);
+    return requests;
+}
+
 Symbolizer *symbolizer_new(void)
 {
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
-    symbolizer->unsent = g_array_new(FALSE, FALSE, sizeof(Request));
+    symbolizer->unsent = requests_new();
     symbolizer->to_do = g_async_queue_new_full(free_job);
     symbolizer->done = g_async_queue_new_full(free_job);
     symbolizer->infos = g_hash_table_new_full(NULL, NULL, NULL, free_info);
+    symbolizer->trails = trail_reader_new();
     symbolizer->noted = g_hash_table_new(NULL, NULL);
     symbolizer->servers = debuginfod_new();
     return symbolizer;
@@ -173,7 +215,7 @@ static void send_job(Symbolizer *symbolizer)
     Job *job = g_new(Job, 1);
     job->requests = symbolizer->unsent;
     job->answers = g_ptr_array_new_with_free_func(message_free);
-    symbolizer->unsent = g_array_new(FALSE, FALSE, sizeof(Request));
+    symbolizer->unsent = requests_new();
     symbolizer->jobs_out++;
     if (!symbolizer->thread)
         symbolizer->thread = g_thread_try_new("symbolizer", work, symbolizer, NULL);
@@ -203,6 +245,16 @@ void symbolizer_want_variables(Symbolizer *symbolizer, const Module *module, boo
     add_request(symbolizer, (Request){module, address, bytes, .per_thread = per_thread});
 }
 
+void symbolizer_want_trail(Symbolizer *symbolizer, uint32_t stack, const char *allocator,
+                           const StackCall *calls, size_t depth)
+{
+    TrailRequest *trail = g_malloc(sizeof *trail + depth * sizeof(TrailCall));
+    *trail = (TrailRequest){stack, g_intern_string(allocator), depth};
+    for (size_t i = 0; i < depth; i++)
+        trail->calls[i] = (TrailCall){calls[i].module, .address = calls[i].address};
+    add_request(symbolizer, (Request){.trail = trail});
+}
+
 void symbolizer_collect(Symbolizer *symbolizer, bool wait, Sequencer *out)
 {
     if (symbolizer->unsent->len > 0)
@@ -228,6 +280,7 @@ void symbolizer_free(Symbolizer *symbolizer)
         send_job(symbolizer);
         g_thread_join(symbolizer->thread);
     }
+    trail_reader_free(symbolizer->trails);
     g_hash_table_unref(symbolizer->infos);
     g_hash_table_unref(symbolizer->noted);
     debuginfod_free(symbolizer->servers);

@@ -16,6 +16,15 @@ void symbolizer_want_symbol(Symbolizer *symbolizer, const Module *module, uint32
 void symbolizer_want_variables(Symbolizer *symbolizer, const Module *module, bool per_thread,
                                uint64_t address, uint64_t bytes);
 
+typedef struct {
+    const Module *module; /* NULL for none, or for one without a binary */
+    uint64_t address;
+} StackCall;
+
+/* Asks for the Trail of a stack, whose calls are innermost first. */
+void symbolizer_want_trail(Symbolizer *symbolizer, uint32_t stack, const char *allocator,
+                           const StackCall *calls, size_t depth);
+
 /* Hands the requests so far to the thread, and adds the answers that are ready to `out`; with
  * `wait`, all of them. */
 void symbolizer_collect(Symbolizer *symbolizer, bool wait, Sequencer *out);

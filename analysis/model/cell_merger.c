@@ -90,6 +90,28 @@ static void take_huge_pages(MergeSource *source)
     table_clear(&pages);
 }
 
+static void fold_table(Table *table, CellKind which, const uint32_t *folded)
+{
+    size_t value_bytes = table->stride - sizeof(Key);
+    Table sums = table_make(value_bytes, table->usage);
+    for (size_t i = 0; i < table->count; i++) {
+        Key key = *table_key(table, i);
+        key.a = folded[key.a];
+        add_cell(which, table_get(&sums, key), table_value(table, i), value_bytes);
+    }
+    table_clear(table);
+    *table = sums;
+}
+
+void merger_fold_cells(Merger *merger, const uint32_t *folded)
+{
+    for (CellKind which = 0; which < CELLS_COUNT; which++) {
+        if (which != CELLS_THREAD_MATRIX)
+            fold_table(&merger->cells[which], which, folded);
+    }
+    fold_table(&merger->site_profiles, CELLS_THREADS, folded);
+}
+
 void merge_cells(MergeSource *source)
 {
     for (CellKind which = 0; which < CELLS_COUNT; which++) {

@@ -240,6 +240,7 @@ Model *merger_finish(Merger *merger)
     model->profiles.at = take_items(model, merger->profiles, &model->profiles.count);
     model->run = model->profiles.at[0].run;
     model->modules.at = take_items(model, merger->module_list, &model->modules.count);
+    merger_fold_sites(merger);
     finish_code(merger);
     finish_threads(merger);
     finish_node_pages(merger);

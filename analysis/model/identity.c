@@ -5,6 +5,18 @@
 #include "analysis/model/merger_state.h"
 #include "analysis/replay/frames.h"
 
+Registry registry_make(size_t item_bytes)
+{
+    return (Registry){g_array_new(FALSE, TRUE, (guint)item_bytes),
+                      g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+void registry_clear(Registry *registry)
+{
+    g_array_unref(registry->items);
+    g_hash_table_unref(registry->indexes);
+}
+
 uint32_t registry_get(Registry *registry, const char *key, bool *is_new)
 {
     uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(registry->indexes, key));
@@ -58,20 +70,11 @@ const ModelModule *merge_module(MergeSource *source, uint32_t id)
     return source->modules[id] = module;
 }
 
-static ModelFrame keep_frame(Model *model, ModelFrame frame)
+const char *code_name(Model *model, const ModelFrame *frame, const ModelModule *module,
+                      uint64_t address)
 {
-    frame.function = model_text(model, frame.function);
-    frame.file = model_text(model, frame.file);
-    return frame;
-}
-
-static const char *line_name(Model *model, const ModelFrame *frame)
-{
-    return model_format(model, "%s:%u", base_name(frame->file), frame->line);
-}
-
-static const char *address_name(Model *model, const ModelModule *module, uint64_t address)
-{
+    if (frame->line > 0)
+        return model_format(model, "%s:%u", base_name(frame->file), frame->line);
     if (!module)
         return model_format(model, "0x%" PRIx64, address);
     return model_format(model, "%s+0x%" PRIx64, module_name(module), address);
@@ -82,13 +85,13 @@ static uint32_t line_of(Merger *merger, const CatalogLocation *location, const M
     Model *model = merger->model;
     ModelLine line = {.name = "[kernel]", .key = "", .module = module};
     if (location)
-        line.frame = keep_frame(model, frames_access_site(location));
+        line.frame = model_frame(model, frames_access_site(location));
     if (line.frame.line > 0) {
-        line.name = line_name(model, &line.frame);
+        line.name = code_name(model, &line.frame, module, 0);
         line.key = model_format(model, "%s:%u", line.frame.file, line.frame.line);
     } else if (location) {
         line.name = line.frame.function ? line.frame.function
-                                        : address_name(model, module, location->address);
+                                        : code_name(model, &line.frame, module, location->address);
         line.key = model_format(model, "%s in %s", line.name, module_name(module));
     }
     bool is_new = false;
@@ -119,7 +122,7 @@ uint32_t merge_location(MergeSource *source, uint32_t id)
         location.frames.count = given ? given->frames.count : 0;
         location.frames.at = model_allocate(model, location.frames.count, sizeof(ModelFrame));
         for (size_t i = 0; given && i < given->frames.count; i++)
-            location.frames.at[i] = keep_frame(model, given->frames.at[i]);
+            location.frames.at[i] = model_frame(model, given->frames.at[i]);
         *ITEM(merger->locations, MergedLocation, location.index) =
             (MergedLocation){location, line_of(merger, given, location.module)};
     }
@@ -127,28 +130,8 @@ uint32_t merge_location(MergeSource *source, uint32_t id)
     return location.index;
 }
 
-static const MergedLocation *location_of(MergeSource *source, uint32_t id)
-{
-    uint32_t index = merge_location(source, id);
-    return ITEM(source->merger->locations, MergedLocation, index);
-}
-
-/* The lines from the caller outwards, so that copies of one call path are one. */
-static void append_call_path(MergeSource *source, const CatalogStack *stack, size_t from,
-                             GString *key)
-{
-    for (size_t depth = from; depth < stack->depth; depth++) {
-        const ModelLocation *location = &location_of(source, stack->locations[depth])->location;
-        if (location->frames.count == 0 || location->frames.at[0].line == 0)
-            g_string_append_printf(key, " <%s", location->key);
-        for (size_t i = 0; i < location->frames.count; i++) {
-            const ModelFrame *frame = &location->frames.at[i];
-            g_string_append_printf(key, " <%s:%u", or_empty(frame->file), frame->line);
-        }
-    }
-}
-
-static void name_by_stack(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
+static void name_by_stack(MergeSource *source, const Owner *owner, const CallPath *path,
+                          ModelSite *site, GString *key)
 {
     Model *model = source->merger->model;
     const AnalysisOptions *options = &source->merger->options;
@@ -156,6 +139,8 @@ static void name_by_stack(MergeSource *source, const Owner *owner, ModelSite *si
     const CatalogStack *stack = catalog_get(catalog->stacks, owner->stack);
     Caller caller = frames_allocation_site(catalog, stack, options->skip_frames);
     site->name = model_text(model, owner->text);
+    if (owner->kind == OWNER_NAMED || owner->kind == OWNER_HEAP)
+        site->variable = site->name;
     g_string_append(key, or_empty(owner->text));
     if (!caller.location) {
         if (!site->name)
@@ -163,17 +148,15 @@ static void name_by_stack(MergeSource *source, const Owner *owner, ModelSite *si
                                       owner->kind == OWNER_MAPPING ? "mappings" : "blocks");
         return;
     }
-    site->frame = keep_frame(model, caller.frame);
+    site->frame = model_frame(model, caller.frame);
     site->module = merge_module(source, caller.location->module);
-    const char *place = site->frame.line > 0
-                            ? line_name(model, &site->frame)
-                            : address_name(model, site->module, caller.location->address);
+    const char *place = code_name(model, &site->frame, site->module, caller.location->address);
     if (owner->kind != OWNER_NAMED || !site->name)
         g_string_append_printf(key, " at %s %s", or_empty(site->frame.file), place);
     if (!site->name)
         site->name = place;
     if (options->split_stacks)
-        append_call_path(source, stack, caller.depth, key);
+        call_path_append_lines(source->merger, path, caller.depth, key);
 }
 
 static void name_variable(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
@@ -181,14 +164,15 @@ static void name_variable(MergeSource *source, const Owner *owner, ModelSite *si
     Model *model = source->merger->model;
     const CatalogVariable *variable =
         &g_array_index(source->run->catalog.variables, CatalogVariable, owner->label);
-    site->name = model_text(model, variable->name);
-    site->frame = keep_frame(model, variable->frame);
+    site->name = site->variable = model_text(model, variable->name);
+    site->frame = model_frame(model, variable->frame);
     site->module = merge_module(source, variable->module);
     g_string_append_printf(key, "%s in %s at %s:%u", site->name, module_name(site->module),
                            or_empty(site->frame.file), site->frame.line);
 }
 
-static void name_site(MergeSource *source, const Owner *owner, ModelSite *site, GString *key)
+static void name_site(MergeSource *source, const Owner *owner, const CallPath *path,
+                      ModelSite *site, GString *key)
 {
     Model *model = source->merger->model;
     if (owner->kind == OWNER_VARIABLE) {
@@ -204,8 +188,28 @@ static void name_site(MergeSource *source, const Owner *owner, ModelSite *site, 
             site->module ? model_format(model, "%s of %s", what, module_name(site->module)) : what;
         g_string_append(key, site->name);
     } else {
-        name_by_stack(source, owner, site, key);
+        name_by_stack(source, owner, path, site, key);
     }
+}
+
+/* A path with steps leaves the site's name and key to merger_fold_sites(). */
+static CallPath describe_stack(MergeSource *source, const Owner *owner, const CatalogStack *stack,
+                               ModelSite *site)
+{
+    Model *model = source->merger->model;
+    CallPath path = call_path_make(source, stack);
+    if (owner->kind == OWNER_NAMED && owner->text)
+        path.steps.count = 0;
+    if (path.steps.count == 0) {
+        g_autoptr(GString) key = g_string_new(site_kind_name(site->kind));
+        name_site(source, owner, &path, site, g_string_append_c(key, ' '));
+        site->key = model_text(model, key->str);
+    } else if (owner->kind == OWNER_FILE) {
+        site->name = model_text(model, owner->text);
+    } else {
+        path.given_name = model_text(model, owner->text);
+    }
+    return path;
 }
 
 uint32_t merge_site(MergeSource *source, const Owner *owner)
@@ -221,13 +225,23 @@ uint32_t merge_site(MergeSource *source, const Owner *owner)
     ModelSite site = {.kind = kinds[owner->kind]};
     g_autoptr(GString) key = g_string_new(site_kind_name(site.kind));
     g_string_append_c(key, ' ');
-    name_site(source, owner, &site, key);
+    const CatalogStack *stack = catalog_get(source->run->catalog.stacks, owner->stack);
+    if (stack) {
+        g_string_append_printf(key, "%s by %s", or_empty(owner->text), or_empty(stack->allocator));
+        for (size_t i = 0; i < stack->depth; i++)
+            g_string_append_printf(key, " %x", merge_location(source, stack->locations[i]));
+    } else {
+        name_site(source, owner, &(CallPath){0}, &site, key);
+    }
     site.key = model_text(merger->model, key->str);
-    site.label = site.name;
     bool is_new = false;
     uint32_t index = registry_get(&merger->sites, site.key, &is_new);
-    if (is_new)
+    if (is_new) {
+        CallPath path = stack ? describe_stack(source, owner, stack, &site) : (CallPath){0};
+        site.label = site.name;
         *ITEM(merger->sites, ModelSite, index) = site;
+        g_array_append_val(merger->paths, path);
+    }
     return index;
 }
 

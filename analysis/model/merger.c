@@ -5,10 +5,9 @@
 #include "base/error.h"
 #include "proto/samplers.h"
 
-static Registry registry_make(size_t item_bytes)
+static void clear_path(void *path)
 {
-    return (Registry){g_array_new(FALSE, TRUE, (guint)item_bytes),
-                      g_hash_table_new(g_str_hash, g_str_equal)};
+    g_clear_pointer(&((CallPath *)path)->lifetimes, g_array_unref);
 }
 
 Merger *merger_new(const AnalysisOptions *options)
@@ -26,6 +25,8 @@ Merger *merger_new(const AnalysisOptions *options)
     merger->regions = registry_make(sizeof(MergedRegion));
     merger->policies = registry_make(sizeof(ModelPolicy));
     merger->notes = registry_make(sizeof(ModelNote));
+    merger->paths = g_array_new(FALSE, TRUE, sizeof(CallPath));
+    g_array_set_clear_func(merger->paths, clear_path);
     merger->threads = g_array_new(FALSE, TRUE, sizeof(ModelThread));
     merger->profiles = g_array_new(FALSE, TRUE, sizeof(ModelProfile));
     merger->ids = g_array_new(FALSE, TRUE, sizeof(MergedIds));
@@ -46,10 +47,9 @@ void merger_free(Merger *merger)
         region_times_clear(&ITEM(merger->regions, MergedRegion, i)->times);
     Registry *registries[] = {&merger->lines,   &merger->locations, &merger->sites, &merger->stacks,
                               &merger->regions, &merger->policies,  &merger->notes};
-    for (size_t i = 0; i < G_N_ELEMENTS(registries); i++) {
-        g_array_unref(registries[i]->items);
-        g_hash_table_unref(registries[i]->indexes);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(registries); i++)
+        registry_clear(registries[i]);
+    g_array_unref(merger->paths);
     g_hash_table_unref(merger->modules);
     g_array_unref(merger->module_list);
     g_array_unref(merger->threads);
@@ -220,25 +220,27 @@ static void take_owner(MergeSource *source, uint32_t id, uint32_t index)
 {
     const Owner *owner = owner_at(source->run, id);
     Merger *merger = source->merger;
-    ModelSite *site = ITEM(merger->sites, ModelSite, index);
-    site->is_shared |= owner->is_shared;
-    site->is_pool |= owner->is_pool;
-    site->is_per_thread |= owner->is_per_thread;
-    site->is_remembered |= owner->is_remembered;
-    site->has_small_blocks |= owner->has_small_blocks;
-    site->allocations += owner->allocations;
-    site->bytes += owner->bytes;
-    site->peak_bytes += owner->peak_bytes;
-    Weight weight = {0};
+    ModelSite part = {
+        .is_shared = owner->is_shared,
+        .is_pool = owner->is_pool,
+        .is_per_thread = owner->is_per_thread,
+        .is_remembered = owner->is_remembered,
+        .has_small_blocks = owner->has_small_blocks,
+        .allocations = owner->allocations,
+        .bytes = owner->bytes,
+        .peak_bytes = owner->peak_bytes,
+    };
     const OwnerSums *sums = sums_find(&source->tally->owners, id);
     if (sums) {
-        site->page_revisits += sums->page_revisits;
-        site->shared_page_revisits += sums->shared_page_revisits;
-        site->steps += sums->jumps.steps;
-        site->jumps += jumps_both_ways(&sums->jumps);
-        counters_add(&site->counters, &sums->counters);
-        weight = counters_weight(&sums->counters);
+        part.page_revisits = sums->page_revisits;
+        part.shared_page_revisits = sums->shared_page_revisits;
+        part.steps = sums->jumps.steps;
+        part.jumps = jumps_both_ways(&sums->jumps);
+        part.counters = sums->counters;
     }
+    site_add(ITEM(merger->sites, ModelSite, index), &part);
+    call_path_add_lifetime(&g_array_index(merger->paths, CallPath, index), source, owner);
+    Weight weight = counters_weight(&part.counters);
     if (weight.samples > 0)
         weight_add(table_get(&merger->site_profiles, (Key){index, merger->profiles->len}), &weight);
     MergedStack *merged = merge_stack(source, index, owner->stack);

@@ -2,6 +2,7 @@
  * they are sorted. */
 #pragma once
 
+#include "analysis/model/call_path.h"
 #include "analysis/model/merger.h"
 #include "analysis/tally/tally.h"
 
@@ -57,6 +58,7 @@ struct Merger {
     Registry regions;    /* MergedRegion */
     Registry policies;   /* ModelPolicy */
     Registry notes;      /* ModelNote */
+    GArray *paths;       /* CallPath, one for each site until they are folded */
     GArray *threads;     /* ModelThread */
     GArray *profiles;    /* ModelProfile */
     GArray *ids;         /* MergedIds, by profile; with DETAIL_TIMELINE only */
@@ -94,10 +96,14 @@ void *model_allocate(Model *model, size_t count, size_t bytes);
 void *model_adopt(Model *model, void *memory);
 const char *model_text(Model *model, const char *text);
 const char *model_format(Model *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
+ModelFrame model_frame(Model *model, ModelFrame frame);
 ModelPolicy model_policy(Model *model, ModelPolicy policy);
 const void *model_message(Model *model, const void *message);
 
 /* ---- identity.c ---- */
+
+Registry registry_make(size_t item_bytes);
+void registry_clear(Registry *registry);
 
 /* The index of the key's item, which is added as zeros if need be. The key must last. */
 uint32_t registry_get(Registry *registry, const char *key, bool *is_new);
@@ -106,7 +112,39 @@ uint32_t merge_location(MergeSource *source, uint32_t id);
 uint32_t merge_site(MergeSource *source, const Owner *owner);
 MergedStack *merge_stack(MergeSource *source, uint32_t site, uint32_t id);
 
+/* "file.c:12", or without a line "module+0x1a2b". */
+const char *code_name(Model *model, const ModelFrame *frame, const ModelModule *module,
+                      uint64_t address);
+
+/* ---- call_path.c ---- */
+
+CallPath call_path_make(MergeSource *source, const CatalogStack *stack);
+void call_path_add_lifetime(CallPath *path, const MergeSource *source, const Owner *owner);
+
+/* ---- site_names.c. All but the first need the path's `site_step`. ---- */
+
+/* The lines from that depth outwards, so that copies of one call path are one. */
+void call_path_append_lines(const Merger *merger, const CallPath *path, size_t from, GString *key);
+
+/* The same for all paths by which one line gets one variable. */
+const char *call_path_object_key(Merger *merger, const CallPath *path, const ModelSite *site);
+
+/* Which of that variable's arrays the path makes. NULL for the variable as a whole. */
+const char *call_path_part_key(Merger *merger, const CallPath *path);
+
+void call_path_name_site(Model *model, const CallPath *path, bool as_member, ModelSite *site);
+
+/* ---- site_folding.c ---- */
+
+void site_add(ModelSite *sum, const ModelSite *part);
+
+/* After the last profile, and before anything is finished. */
+void merger_fold_sites(Merger *merger);
+
 /* ---- cell_merger.c ---- */
+
+/* Adds up the cells of the sites that `folded` gives the same new index. */
+void merger_fold_cells(Merger *merger, const uint32_t *folded);
 
 /* After the owners have their sites, and the timeline its width. */
 void merge_cells(MergeSource *source);

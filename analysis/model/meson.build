@@ -1,4 +1,5 @@
 sources = [
+  'call_path.c',
   'cell_lists.c',
   'cell_merger.c',
   'figures.c',
@@ -7,7 +8,10 @@ sources = [
   'merger.c',
   'model.c',
   'notes.c',
+  'site_folding.c',
+  'site_names.c',
   'time_shares.c',
+  'wrappers.c',
 ]
 uses = [tally]
 

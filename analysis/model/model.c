@@ -48,6 +48,13 @@ const char *model_format(Model *model, const char *format, ...)
     return model_text(model, text);
 }
 
+ModelFrame model_frame(Model *model, ModelFrame frame)
+{
+    frame.function = model_text(model, frame.function);
+    frame.file = model_text(model, frame.file);
+    return frame;
+}
+
 const void *model_message(Model *model, const void *message)
 {
     void *copy = message ? message_copy(message) : NULL;

@@ -21,7 +21,12 @@ static void count_release(Replay *replay, Process *process, const Range *piece)
         return;
     double bytes = MIN(*live, (double)(piece->end - piece->start));
     *live -= bytes;
-    owner_at(&replay->run, piece->value.extent.id)->live_bytes -= bytes;
+    Owner *owner = owner_at(&replay->run, piece->value.extent.id);
+    owner->live_bytes -= bytes;
+    if (owner->live_bytes <= 0 && !owner->first_life.has_ended) {
+        owner->first_life.has_ended = true;
+        owner->first_life.end_ns = replay->run.now_ns;
+    }
 }
 
 void blocks_end_all(Replay *replay, Process *process)
@@ -158,6 +163,16 @@ static void begin_block(Replay *replay, Process *process, BlockKind kind, Range 
     pages_claim(replay, process, range.start, range.end, &owned);
 }
 
+static void note_birth(Replay *replay, Owner *owner, const Block *block)
+{
+    owner->is_remembered |= (block->flags & BLOCK_REMEMBERED) != 0;
+    if (owner->first_life.has_begun)
+        return;
+    owner->first_life.has_begun = true;
+    owner->first_life.tid = block->tid;
+    owner->first_life.begin_ns = replay->run.now_ns;
+}
+
 void blocks_add(Replay *replay, const Block *block)
 {
     if (block->kind >= BLOCK_KIND_COUNT)
@@ -176,8 +191,7 @@ void blocks_add(Replay *replay, const Block *block)
     bool is_ours =
         block->kind == BLOCK_ARENA && stack && g_strcmp0(stack->allocator, "numaprof") == 0;
     uint32_t owner = is_ours ? replay->owners.own_memory : owner_of_block(replay, process, block);
-    if (block->flags & BLOCK_REMEMBERED)
-        owner_at(&replay->run, owner)->is_remembered = true;
+    note_birth(replay, owner_at(&replay->run, owner), block);
     Extent extent = {block->address, end - block->address, owner};
     begin_block(replay, process, is_ours ? BLOCK_NAMED : block->kind,
                 (Range){block->address, end, {extent}});

@@ -8,6 +8,7 @@ enum {
     MAX_TEXT_BYTES = 16384, /* the rest of a longer name is dropped */
     MAX_STACK_DEPTH = 256,
     MAX_INLINE_DEPTH = 128,
+    MAX_TRAIL_STEPS = 64,
     MAX_NOTES = 1000,
     ID_SLACK = 1 << 16,
 };
@@ -30,6 +31,14 @@ static void free_location(void *data)
     g_free(location);
 }
 
+static void free_stack(void *data)
+{
+    CatalogStack *stack = data;
+    if (stack && stack->trail)
+        g_array_unref(stack->trail);
+    g_free(stack);
+}
+
 void catalog_init(Catalog *catalog, size_t *usage)
 {
     *catalog = (Catalog){
@@ -39,7 +48,7 @@ void catalog_init(Catalog *catalog, size_t *usage)
         .coverage = NP__COVERAGE__INIT,
         .modules = g_ptr_array_new_with_free_func(free_module),
         .locations = g_ptr_array_new_with_free_func(free_location),
-        .stacks = g_ptr_array_new_with_free_func(g_free),
+        .stacks = g_ptr_array_new_with_free_func(free_stack),
         .names = g_ptr_array_new(),
         .variables = g_array_new(FALSE, FALSE, sizeof(CatalogVariable)),
         .notes = g_array_new(FALSE, FALSE, sizeof(ModelNote)),
@@ -105,6 +114,13 @@ static void add_location(Catalog *catalog, const Np__Location *given)
         *slot = g_memdup2(&location, sizeof location);
 }
 
+static ModelFrame keep_frame(Catalog *catalog, const Np__Frame *frame)
+{
+    const char *file = keep_text(catalog, frame->file);
+    return (ModelFrame){keep_text(catalog, frame->function), file, file ? frame->line : 0,
+                        frame->function_line, frame->role};
+}
+
 static void add_symbol(Catalog *catalog, const Np__Symbol *symbol)
 {
     CatalogLocation *location = catalog_get(catalog->locations, symbol->location);
@@ -115,10 +131,7 @@ static void add_symbol(Catalog *catalog, const Np__Symbol *symbol)
     *catalog->usage += location->frames.count * sizeof(ModelFrame);
     for (size_t i = 0; i < location->frames.count; i++) {
         const Np__Frame *frame = symbol->frames[i];
-        const char *file = keep_text(catalog, frame->file);
-        location->frames.at[i] =
-            (ModelFrame){keep_text(catalog, frame->function), file, file ? frame->line : 0,
-                         frame->function_line, frame->role};
+        location->frames.at[i] = keep_frame(catalog, frame);
         if (location->activity == NP__ACTIVITY__UNSPECIFIED)
             location->activity = frame->activity;
     }
@@ -130,12 +143,33 @@ static void add_stack(Catalog *catalog, const Np__Stack *given)
     if (!slot)
         return;
     size_t depth = MIN(given->n_locations, MAX_STACK_DEPTH);
-    CatalogStack *stack = *slot = g_malloc(sizeof *stack + depth * sizeof(uint32_t));
+    CatalogStack *stack = *slot = g_malloc0(sizeof *stack + depth * sizeof(uint32_t));
     *catalog->usage += depth * sizeof(uint32_t);
     stack->allocator = keep_text(catalog, given->allocator);
     stack->depth = depth;
     for (size_t i = 0; i < depth; i++)
         stack->locations[i] = given->locations[i];
+}
+
+static void add_trail(Catalog *catalog, const Np__Trail *trail)
+{
+    CatalogStack *stack = catalog_get(catalog->stacks, trail->stack);
+    if (stack && !stack->trail)
+        stack->trail = g_array_new(FALSE, FALSE, sizeof(CatalogStep));
+    for (size_t i = 0; stack && i < trail->n_steps && stack->trail->len < MAX_TRAIL_STEPS; i++) {
+        const Np__TrailStep *given = trail->steps[i];
+        bool is_known = (unsigned)given->handover <= NP__TRAIL_STEP__HANDOVER__NEW;
+        CatalogStep step = {
+            given->depth,
+            given->frame,
+            given->tail_caller ? keep_frame(catalog, given->tail_caller) : (ModelFrame){0},
+            {is_known ? given->handover : NP__TRAIL_STEP__HANDOVER__UNKNOWN,
+             keep_text(catalog, given->variable), keep_text(catalog, given->member),
+             keep_text(catalog, given->statement), given->last_line},
+        };
+        g_array_append_val(stack->trail, step);
+        *catalog->usage += sizeof step;
+    }
 }
 
 static void add_name(Catalog *catalog, const Np__Name *name)
@@ -209,6 +243,8 @@ void catalog_add(Catalog *catalog, const Np__Catalog *part)
         add_symbol(catalog, part->symbols[i]);
     for (size_t i = 0; i < part->n_stacks; i++)
         add_stack(catalog, part->stacks[i]);
+    for (size_t i = 0; i < part->n_trails; i++)
+        add_trail(catalog, part->trails[i]);
     for (size_t i = 0; i < part->n_names; i++)
         add_name(catalog, part->names[i]);
     for (size_t i = 0; i < part->n_variables; i++)

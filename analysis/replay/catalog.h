@@ -19,8 +19,25 @@ typedef struct {
     Np__Activity activity; /* of the innermost frame that has one */
 } CatalogLocation;
 
+/* What a frame does with a block, as in a TrailStep. */
+typedef struct {
+    Np__TrailStep__Handover handover;
+    const char *variable;
+    const char *member;
+    const char *statement;
+    uint32_t last_line;
+} BlockUse;
+
+typedef struct {
+    uint32_t depth;
+    uint32_t frame;
+    ModelFrame tail_caller; /* its function is NULL for a frame that the stack has */
+    BlockUse use;
+} CatalogStep;
+
 typedef struct {
     const char *allocator;
+    GArray *trail; /* CatalogStep; NULL for none */
     size_t depth;
     uint32_t locations[];
 } CatalogStack;

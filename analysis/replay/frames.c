@@ -20,6 +20,11 @@ bool location_is_users(const Catalog *catalog, uint32_t id)
     return !(module && module->facts.is_system) && !frame_is_library(&frame);
 }
 
+bool frame_is_users(const ModelFrame *frame, const ModelModule *module)
+{
+    return !(module && module->is_system) && !frame_is_library(frame);
+}
+
 bool location_is_in_agent(const Catalog *catalog, uint32_t id)
 {
     const CatalogLocation *location = catalog_get(catalog->locations, id);
@@ -68,8 +73,7 @@ Caller frames_allocation_site(const Catalog *catalog, const CatalogStack *stack,
             Caller caller = {location, module, {0}, depth};
             if (i < location->frames.count)
                 caller.frame = location->frames.at[i];
-            bool is_users =
-                !(module && module->facts.is_system) && !frame_is_library(&caller.frame);
+            bool is_users = frame_is_users(&caller.frame, module ? &module->facts : NULL);
             if (is_users && !(skip && pattern_matches(skip, caller.frame.function)))
                 return caller;
             int merit = is_users ? 3 : (frame_is_allocator(&caller.frame) ? 1 : 2);

@@ -15,6 +15,9 @@ bool frame_is_library(const ModelFrame *frame);
 /* Whether the location has a frame of the user's, or is in the user's module and has no frames. */
 bool location_is_users(const Catalog *catalog, uint32_t id);
 
+/* The module may be NULL. */
+bool frame_is_users(const ModelFrame *frame, const ModelModule *module);
+
 bool location_is_in_agent(const Catalog *catalog, uint32_t id);
 
 /* Whether a thread at this location is spinning on a lock, a barrier or a message. */

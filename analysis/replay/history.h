@@ -35,6 +35,14 @@ typedef struct {
     double bytes;
     double live_bytes;
     double peak_bytes;
+    /* From its first block until it next had none. */
+    struct {
+        bool has_begun;
+        bool has_ended;
+        uint32_t tid;
+        uint64_t begin_ns;
+        uint64_t end_ns;
+    } first_life;
 } Owner;
 
 /* The regions that a thread is in at one moment: one region, and the set of those around it. */

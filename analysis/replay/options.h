@@ -28,6 +28,7 @@ typedef struct {
     unsigned details; /* ModelDetail bits */
 
     GRegex *skip_frames; /* functions that are not the allocation site, beside the built-in ones */
+    bool keep_wrappers;  /* the site is the user's innermost frame, even in a wrapper */
     bool split_stacks;   /* one site for each call path */
 
     /* Filters, on samples and first touches. */

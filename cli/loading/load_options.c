@@ -22,6 +22,7 @@ struct LoadOptions {
     char *module;
     char *function;
     char *skip_frames;
+    gboolean keep_wrappers;
     gboolean stacks;
     char *hbm_nodes;
     char *emulate_nodes;
@@ -80,6 +81,8 @@ void load_options_add_to(LoadOptions *options, GOptionContext *context)
          "Only accesses made by matching functions", "REGEX"},
         {"skip-frames", 0, 0, G_OPTION_ARG_FILENAME, &options->skip_frames,
          "Look past matching functions for an allocation's site", "REGEX"},
+        {"keep-wrappers", 0, 0, G_OPTION_ARG_NONE, &options->keep_wrappers,
+         "Let a function that allocates for its callers be one site", NULL},
         {"stacks", 0, 0, G_OPTION_ARG_NONE, &options->stacks, "Split allocation sites by call path",
          NULL},
         {"hbm-nodes", 0, 0, G_OPTION_ARG_FILENAME, &options->hbm_nodes,
@@ -277,6 +280,7 @@ static bool resolve(LoadOptions *options, GError **error)
     if (options->function)
         phrase_add(options->filter_text, ", ", "function %s", options->function);
     resolved->filter_text = options->filter_text->len > 0 ? options->filter_text->str : NULL;
+    resolved->keep_wrappers = options->keep_wrappers;
     resolved->split_stacks = options->stacks;
     return true;
 }

@@ -154,6 +154,19 @@ static void note_early_end(Resolver *resolver, uint32_t pid, uint64_t time_ns, u
     sequencer_add_note(resolver->out, "no-unwind-tables", text, 0);
 }
 
+static void want_trail(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint32_t stack,
+                       const char *allocator, const uint64_t *return_addresses, size_t depth)
+{
+    StackCall calls[MAX_STACK_DEPTH];
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t ip = return_addresses[i] - 1;
+        const Image *image = image_map_find(resolver->images, pid, time_ns, ip);
+        calls[i] = image && image->module->binary ? (StackCall){image->module, ip - image->bias}
+                                                  : (StackCall){0};
+    }
+    symbolizer_want_trail(resolver->symbolizer, stack, allocator, calls, depth);
+}
+
 uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
                         const uint64_t *return_addresses, size_t depth)
 {
@@ -164,7 +177,10 @@ uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, cons
     if (count > 0)
         note_early_end(resolver, pid, time_ns, return_addresses[count - 1] - 1);
     bool is_new;
-    return resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
+    uint32_t id = resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
+    if (is_new && *allocator)
+        want_trail(resolver, pid, time_ns, id, allocator, return_addresses, count);
+    return id;
 }
 
 uint32_t resolver_stack_of_locations(Resolver *resolver, const char *allocator, uint32_t *locations,

@@ -126,6 +126,10 @@ void site_row_put(json_object *row, const Model *model, const void *item)
     put_number(row, "id", site->index);
     put_source(row, site->name, &site->frame);
     put_text(row, "module", site->module ? site->module->path : NULL);
+    put_text(row, "variable", site->variable);
+    json_object *through = put_list(row, "through");
+    for (size_t i = 0; i < site->through.count; i++)
+        append_text(through, site->through.at[i].function);
     put_text(row, "kind", site_kind_name(site->kind));
     put_text(row, "allocator", site->allocator);
     put_number(row, "allocations", site->allocations);

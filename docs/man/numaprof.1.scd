@@ -91,8 +91,10 @@ These also apply to *annotate*, *view*, *diff* and *export*:
 *--thread* _ID_,...|_REGEX_, *--time* _FROM_:_TO_, *--module* _REGEX_, *--function* _REGEX_
 	Count only these threads, seconds, or accesses by this code.
 
-*--skip-frames* _REGEX_, *--stacks*
-	Look past your own allocation wrappers; split sites by call path.
+*--keep-wrappers*, *--skip-frames* _REGEX_, *--stacks*
+	A function that allocates for its callers is passed over, so that each
+	array is a site. These options make it one site; pass over more functions;
+	and split sites by call path.
 
 *--hbm-nodes* _LIST_|none
 	Which nodes without CPUs are HBM.

@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 #include "symbolize/debug_info.h"
-#include "symbolize/demangle.h"
-#include "symbolize/linkage.h"
+#include "symbolize/machine_code.h"
 #include "symbolize/module.h"
 
 enum { BYTES_WITHOUT_BOUNDS = 96 };
@@ -15,7 +14,7 @@ enum { BYTES_WITHOUT_BOUNDS = 96 };
 struct Disassembler {
     Binary *binary;
     DebugInfo *info;
-    GHashTable *imports;
+    MachineCode *code;
     ZydisDecoder decoder;
     ZydisFormatter formatter;
 };
@@ -48,7 +47,7 @@ Disassembler *disassembler_open(const char *path, const uint8_t *build_id, size_
     }
     Disassembler *disassembler = g_new0(Disassembler, 1);
     disassembler->info = debug_info_new(binary, module_role_of(path) == MODULE_USER);
-    disassembler->imports = linkage_imports(binary);
+    disassembler->code = machine_code_new(binary, debug_info_symbols(disassembler->info));
     disassembler->binary = g_steal_pointer(&binary);
     set_up_zydis(disassembler);
     return disassembler;
@@ -59,43 +58,6 @@ static void clear_instruction(void *element)
     Instruction *instruction = element;
     g_free(instruction->text);
     g_free(instruction->file);
-}
-
-/* The slot that a stub in the procedure linkage table jumps through, or 0. */
-static uint64_t slot_of_stub(const Disassembler *disassembler, uint64_t address)
-{
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    uint8_t code[2 * ZYDIS_MAX_INSTRUCTION_LENGTH];
-    size_t bytes = binary_read(disassembler->binary, address, code, sizeof code);
-    for (size_t at = 0; ZYAN_SUCCESS(ZydisDecoderDecodeFull(&disassembler->decoder, code + at,
-                                                            bytes - at, &decoded, operands));
-         at += decoded.length) {
-        ZyanU64 slot;
-        if (decoded.mnemonic == ZYDIS_MNEMONIC_JMP &&
-            ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, operands, address + at, &slot)))
-            return slot;
-        if (decoded.mnemonic != ZYDIS_MNEMONIC_ENDBR64)
-            break;
-    }
-    return 0;
-}
-
-/* The name of the function that the instruction calls or jumps to, or NULL. */
-static char *callee_of(Disassembler *disassembler, const ZydisDecodedInstruction *decoded,
-                       const ZydisDecodedOperand *target, uint64_t address)
-{
-    ZyanU64 destination;
-    ElfSymbol function;
-    if (decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE ||
-        decoded->operand_count_visible == 0 ||
-        !ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(decoded, target, address, &destination)))
-        return NULL;
-    if (symbol_table_find_function(debug_info_symbols(disassembler->info), destination, &function))
-        return function.address == destination ? demangle(function.name) : NULL;
-    if (target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        destination = slot_of_stub(disassembler, destination);
-    return g_strdup(g_hash_table_lookup(disassembler->imports, (void *)destination));
 }
 
 static Instruction decode(Disassembler *disassembler, const uint8_t *code, size_t bytes,
@@ -110,7 +72,9 @@ static Instruction decode(Disassembler *disassembler, const uint8_t *code, size_
                                                       decoded.operand_count_visible, text,
                                                       sizeof text, address, NULL)))
         return (Instruction){address, 1, g_strdup_printf("db 0x%02x", code[0])};
-    g_autofree char *callee = callee_of(disassembler, &decoded, operands, address);
+    MachineOp operation;
+    const char *callee =
+        machine_code_decode(disassembler->code, address, &operation) ? operation.callee : NULL;
     Instruction instruction = {address, decoded.length,
                                callee ? g_strdup_printf("%s <%s>", text, callee) : g_strdup(text)};
     SourceFrame source = debug_info_line(disassembler->info, address);
@@ -122,10 +86,8 @@ static Instruction decode(Disassembler *disassembler, const uint8_t *code, size_
 GArray *disassembler_function(Disassembler *disassembler, uint64_t address)
 {
     ElfSymbol function;
-    bool has_bounds =
-        symbol_table_find_function(debug_info_symbols(disassembler->info), address, &function) ||
-        linkage_find_function(disassembler->binary, address, &function);
-    if (!has_bounds || function.bytes > DISASSEMBLY_MAX_BYTES)
+    if (!machine_code_function(disassembler->code, address, &function) ||
+        function.bytes > DISASSEMBLY_MAX_BYTES)
         function = (ElfSymbol){.address = address, .bytes = BYTES_WITHOUT_BOUNDS};
     size_t room = function.bytes + ZYDIS_MAX_INSTRUCTION_LENGTH;
     g_autofree uint8_t *code = g_malloc(room);
@@ -146,7 +108,7 @@ void disassembler_free(Disassembler *disassembler)
 {
     if (!disassembler)
         return;
-    g_hash_table_unref(disassembler->imports);
+    machine_code_free(disassembler->code);
     debug_info_free(disassembler->info);
     binary_free(disassembler->binary);
     g_free(disassembler);

@@ -78,23 +78,24 @@ def dhat_table(folder, program, source):
 def test_sites_and_counts_agree_with_dhat(tmp_path, language):
     source = f"known.{language}"
     theirs = dhat_table(tmp_path, known(language), source)
-    ours = {row["line"]: (row["allocations"], row["bytes"])
-            for row in sites_of(tmp_path, known(language), "serial", 0)["rows"]
+    sites = sites_of(tmp_path, known(language), "serial", 0, options=["--keep-wrappers"])
+    ours = {row["line"]: (row["allocations"], row["bytes"]) for row in sites["rows"]
             if row["kind"] == "heap" and Path(row["file"] or "").name == source}
     assert {line_of(f"agent/{source}", marker) for marker in KNOWN_TABLE} <= set(theirs)
     assert ours == theirs
 
 
-def test_a_wrapper_is_one_site_until_it_is_skipped(tmp_path):
+def test_a_kept_wrapper_is_one_site_until_it_is_skipped(tmp_path):
     source = "agent/small_blocks.c"
     path, _ = record(tmp_path, workload(source), "nodes")
-    assert row_at(report(path, "--by-alloc-site"), source, "wrapper")["allocations"] == 2_000_000
-    skipped = report(path, "--by-alloc-site", "--skip-frames", "^wrapper$")
+    kept = report(path, "--by-alloc-site", "--keep-wrappers")
+    assert row_at(kept, source, "wrapper")["allocations"] == 2_000_000
+    skipped = report(path, "--by-alloc-site", "--keep-wrappers", "--skip-frames", "^wrapper$")
     for marker in ("make-a", "make-b"):
         row = row_at(skipped, source, marker)
         assert (row["allocations"], row["bytes"]) == (1_000_000, 56_000_000)
         assert row["samples"] >= 30
-    split = report(path, "--by-alloc-site", "--stacks")["rows"]
+    split = report(path, "--by-alloc-site", "--keep-wrappers", "--stacks")["rows"]
     assert [row["allocations"] for row in split
             if row["function"] == "wrapper"] == [1_000_000, 1_000_000]
 

@@ -277,9 +277,11 @@ def test_wrappers_and_call_paths(sites, tmp_path):
         sample addr=1M count=3
         sample addr=2M count=1
     """
-    assert [stack["samples"] for stack in sites(script)["a.c:1"]["stacks"]] == [3, 1]
-    assert samples(sites(script, "--skip-frames", "^xmalloc$")) == {"a.c:10": 3, "a.c:20": 1}
-    split = report(tmp_path / "a.nprof", "--by-alloc-site", "--stacks")["rows"]
+    kept = sites(script, "--keep-wrappers")
+    assert [stack["samples"] for stack in kept["a.c:1"]["stacks"]] == [3, 1]
+    for options in [], ["--keep-wrappers", "--skip-frames", "^xmalloc$"]:
+        assert samples(sites(script, *options)) == {"a.c:10": 3, "a.c:20": 1}
+    split = report(tmp_path / "a.nprof", "--by-alloc-site", "--keep-wrappers", "--stacks")["rows"]
     assert [(row["samples"], row["stacks"][0]["frames"][1]["line"]) for row in split] == [
         (3, 10), (1, 20)]
 
