@@ -12,6 +12,7 @@ typedef struct {
     PlacementPlan *plan;
     GString *left_out;
     const char *comment; /* for the next entry that is added */
+    bool places_sites;
     bool wants_pinning;
 } Maker;
 
@@ -179,6 +180,7 @@ static bool add_for_sites(Maker *maker, const Finding *finding, PlanEntry entry)
         if (entry.action == PLAN_BIND && has_several_processes(found->site) &&
             !found->site->is_shared)
             own = (PlanEntry){PLAN_PARTITION};
+        maker->places_sites |= plan_action_picks_nodes(own.action);
         maker->wants_pinning |= own.action == PLAN_PARTITION;
         add_site(maker, own, found->site);
         has_reached = true;
@@ -186,20 +188,20 @@ static bool add_for_sites(Maker *maker, const Finding *finding, PlanEntry entry)
     return has_reached;
 }
 
-/* Returns false for an action that a plan cannot take. */
+/* Returns false for an action that a plan cannot take. Running on one node is not among its own,
+ * because that would not suit more threads. */
 static bool add_action(Maker *maker, const Finding *finding, const Action *action)
 {
     PlanEntry entry = {.parts = plan_parts_of_list(action->nodes)};
-    if (action->kind == ACTION_RUN_ON_NODE)
-        entry.action = PLAN_PIN_THREADS;
-    else if (!plan_action_of(action->kind, &entry.action))
+    if (!plan_action_of(action->kind, &entry.action) ||
+        (entry.action == PLAN_DROP_POLICY && !action->is_for_whole_run))
         return false;
-    if (entry.action == PLAN_DROP_POLICY && !action->is_for_whole_run)
-        return false;
+    /* It would spoil the memory that is well placed, for the sake of sites that are cured. */
+    if (action->is_for_whole_run && plan_action_picks_nodes(entry.action) && maker->places_sites)
+        return true;
     bool has_all_nodes = entry.parts.count == cpu_nodes(maker->model->topology).count;
     bool takes_nodes =
         entry.action == PLAN_BIND || entry.action == PLAN_PREFER_HBM ||
-        action->kind == ACTION_RUN_ON_NODE ||
         (entry.action == PLAN_INTERLEAVE && !has_all_nodes && maker->model->profiles.count == 1);
     if (!takes_nodes)
         entry.parts.count = 0;
@@ -225,12 +227,21 @@ static void add_finding(Maker *maker, const Finding *finding)
     maker->comment = NULL;
 }
 
+static void add_findings(Maker *maker, const Advice *advice, bool with_sites)
+{
+    for (guint i = 0; i < advice->findings->len; i++) {
+        const Finding *finding = advice->findings->pdata[i];
+        if ((finding->sites->len > 0) == with_sites && finding->actions->len > 0)
+            add_finding(maker, finding);
+    }
+}
+
 PlacementPlan *plan_from_advice(const Model *model, const Advice *advice)
 {
     g_autoptr(GString) left_out = g_string_new(NULL);
     Maker maker = {model, plan_new(), left_out};
-    for (guint i = 0; i < advice->findings->len; i++)
-        add_finding(&maker, advice->findings->pdata[i]);
+    add_findings(&maker, advice, true);
+    add_findings(&maker, advice, false);
     if (maker.wants_pinning)
         plan_add(maker.plan,
                  &(PlanEntry){PLAN_PIN_THREADS,

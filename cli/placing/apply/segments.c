@@ -8,8 +8,7 @@
 #include "base/page.h"
 #include "cli/placing/apply/goals.h"
 
-#define STRAY_SHARE 0.05  /* of the accesses to a node's own segment, from other nodes */
-#define SWITCH_PENALTY 5. /* the log-likelihood that a new segment must win */
+#define STRAY_SHARE 0.05 /* of the accesses to a node's own segment, from other nodes */
 #define LEAST_ACCESSES 6
 #define LEAST_REMOTE_SHARE 0.1
 #define LEAST_IMBALANCE 0.25
@@ -50,12 +49,14 @@ static uint8_t *likeliest_states(const SeenAccess *accesses, size_t count, PlanP
     uint32_t shared = users->count, states = shared + 1;
     double own = log(1 - STRAY_SHARE), stray = log(STRAY_SHARE / MAX(shared - 1, 1));
     double by_all = shared > 1 ? -log(shared) : -INFINITY;
+    /* What a new segment must win. It rises with the chances that luck has to fake one. */
+    double penalty = 2 + log((double)count * shared) / 2;
     double scores[PLAN_MAX_PARTS + 1] = {0};
     g_autofree uint8_t *came_from = g_malloc_n(count, states);
     uint8_t best = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t user = part_of_node(users, accesses[i].cpu_node);
-        double by_switch = scores[best] - SWITCH_PENALTY;
+        double by_switch = scores[best] - penalty;
         for (uint32_t state = 0; state < states; state++) {
             came_from[i * states + state] = scores[state] < by_switch ? best : (uint8_t)state;
             scores[state] = fmax(scores[state], by_switch) + (state == shared ? by_all
