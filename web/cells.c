@@ -6,7 +6,8 @@
 
 #include "base/table.h"
 
-const char *const cell_weight_names[] = {"samples", "cost", "remote_cost", "unplaced_cost", NULL};
+const char *const cell_weight_names[] = {
+    "samples", "cost", "remote_cost", "memory_cost", "waiting_cost", "unplaced_memory_cost", NULL};
 
 /* As it lies in the table. */
 typedef struct {
@@ -63,6 +64,9 @@ void cell_add_weight(double *cell, const Weight *weight)
     cell[CELL_SAMPLES] += weight->samples;
     cell[CELL_COST] += weight->cost;
     cell[CELL_REMOTE_COST] += weight->remote_cost;
+    cell[CELL_MEMORY_COST] += weight->memory_cost;
+    cell[CELL_WAITING_COST] += weight->waiting_cost;
+    cell[CELL_UNPLACED_MEMORY_COST] += weight->unplaced_memory_cost;
 }
 
 /* In this order the columns compress best. */
@@ -137,7 +141,8 @@ json_object *cells_to_json(const Cells *cells)
         if (row == count)
             continue;
         const char *name = column_name(cells->layout, column);
-        bool is_rough = name == counter_info[COUNTER_COST_SQUARES].name;
+        bool is_rough = name == counter_info[COUNTER_COST_SQUARES].name ||
+                        name == counter_info[COUNTER_MEMORY_COST_SQUARES].name;
         json_object_object_add(columns, name, column_to_json(rows, count, column, is_rough));
     }
     json_object *table = json_object_new_object();

@@ -17,7 +17,14 @@ typedef struct {
 typedef enum { CELL_TAKEN = COUNTER_COUNT, CELL_P50, CELL_P99, CELL_COUNTERS_WIDTH } CellExtra;
 
 /* The values of a cell that holds a weight. */
-typedef enum { CELL_SAMPLES, CELL_COST, CELL_REMOTE_COST, CELL_UNPLACED_COST } CellWeight;
+typedef enum {
+    CELL_SAMPLES,
+    CELL_COST,
+    CELL_REMOTE_COST,
+    CELL_MEMORY_COST,
+    CELL_WAITING_COST,
+    CELL_UNPLACED_MEMORY_COST
+} CellWeight;
 extern const char *const cell_weight_names[];
 
 typedef struct {

@@ -17,7 +17,9 @@ static void put_side(json_object *row, const char *key, const DiffSite *site)
     put_number(side, "samples", value[COUNTER_SAMPLES]);
     put_number(side, "cost", value[COUNTER_COST]);
     put_number(side, "remote_cost", value[COUNTER_REMOTE_COST]);
-    put_number(side, "unplaced_cost", value[COUNTER_UNPLACED_COST]);
+    put_number(side, "memory_cost", value[COUNTER_MEMORY_COST]);
+    put_number(side, "waiting_cost", value[COUNTER_WAITING_COST]);
+    put_number(side, "unplaced_memory_cost", value[COUNTER_UNPLACED_MEMORY_COST]);
 }
 
 static void put_change(json_object *row, const SiteChange *change)
@@ -25,7 +27,8 @@ static void put_change(json_object *row, const SiteChange *change)
     const DiffSite *after = change->match.after;
     put_number(row, "site", after && after->index != WHOLE_RUN ? (double)after->index : NAN);
     put_safe_line(row, "function", site_change_subject(change)->frame.function);
-    put_text(row, "verdict", change_name(change->remote_share));
+    put_text(row, "verdict", change_name(change->placement));
+    put_text(row, "remote_verdict", change_name(change->remote_share));
     put_side(row, "before", change->match.before);
     put_side(row, "after", after);
 }

@@ -130,6 +130,12 @@ static void put_advice(json_object *profile, const Model *model, const CodeIndex
 static void put_verdict(json_object *row, const Model *model)
 {
     Verdict verdict = verdict_of(model);
+    g_autofree char *time = verdict_describe_time(model);
+    g_autofree char *sentence = verdict_describe_placement(&verdict);
+    g_autofree char *gain = verdict_describe_gain(&verdict);
+    put_text(row, "time", time);
+    put_safe_line(row, "sentence", sentence);
+    put_text(row, "gain", gain);
     put_text(row, "placement", placement_verdict_name(verdict.placement));
     put_number(row, "worst_site", verdict.worst_site ? (double)verdict.worst_site->index : NAN);
     put_number(row, "worst_site_share", verdict.worst_site_share);

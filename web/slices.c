@@ -173,21 +173,14 @@ static void spread_counters(Slicer *slicer, const Subject *subject, double taken
     memset(values, 0, sizeof slicer->scratch.value);
 }
 
-static void add_access(double *cell, const Access *access)
-{
-    cell_add_weight(cell, &access->weight);
-    if (access->place == PLACE_UNPLACED)
-        cell[CELL_UNPLACED_COST] += access->weight.cost;
-}
-
 static void count_in_site(Cells *const *cells, const Subject *subject, const Access *access)
 {
     *cell_of(cells[SITE_THREADS], subject, subject->thread, 0, 0) += 1;
-    add_access(cell_of(cells[SITE_TRAFFIC], subject, access->cpu_node, access->page_node, 0),
-               access);
+    cell_add_weight(cell_of(cells[SITE_TRAFFIC], subject, access->cpu_node, access->page_node, 0),
+                    &access->weight);
     if (subject->stack) {
         uint32_t stack = (uint32_t)(subject->stack - subject->site->stacks.at);
-        add_access(cell_of(cells[SITE_STACKS], subject, stack, 0, 0), access);
+        cell_add_weight(cell_of(cells[SITE_STACKS], subject, stack, 0, 0), &access->weight);
     }
     if (access->part != NO_PART) {
         *cell_of(cells[SITE_MAP], subject, subject->thread, access->part, 0) += 1;
@@ -212,17 +205,17 @@ static void on_sample(void *context, const Access *access)
     }
     counters_add_access(&slicer->scratch, access);
     spread_counters(slicer, &subject, 1);
-    add_access(
+    cell_add_weight(
         cell_of(run[RUN_TRAFFIC], &subject, subject.thread, access->cpu_node, access->page_node),
-        access);
+        &access->weight);
     if (!subject.site || !subject.location)
         return;
 
     uint32_t site = subject.site->index;
     uint32_t line = subject.location->line->index;
     const Tables *detail = slices->sites->pdata[site];
-    add_access(cell_of(run[RUN_USES], &subject, site, line, 0), access);
-    add_access(cells_at(slices->whole_uses, (CellKey){{site, line}}), access);
+    cell_add_weight(cell_of(run[RUN_USES], &subject, site, line, 0), &access->weight);
+    cell_add_weight(cells_at(slices->whole_uses, (CellKey){{site, line}}), &access->weight);
     if (detail)
         count_in_site(detail->cells, &subject, access);
 }

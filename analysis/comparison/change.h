@@ -13,7 +13,15 @@ typedef enum {
 } Change;
 
 /* Among `comparisons` of them, noise is called a change in at most one diff of twenty. */
+
+/* Of the memory cost. */
 Change change_of_remote_share(const Counters *before, const Counters *after, double comparisons);
+
+/* Of the busiest node's share of the memory cost. */
+Change change_of_load(const Counters *before, double share_before, const Counters *after,
+                      double share_after, double comparisons);
+
 Change change_of_cost(const Counters *before, const Counters *after, double comparisons);
+Change change_of_memory_cost(const Counters *before, const Counters *after, double comparisons);
 
 const char *change_name(Change change);

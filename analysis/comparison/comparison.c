@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The model cannot tell apart placements whose slowdowns are closer than this factor. */
+#define CLEAR_FACTOR 1.1
+
 static const char *identity_of(const ModelSite *site)
 {
     /* Thread ids change from run to run, so stacks pair off in order. */
@@ -20,7 +23,7 @@ static GArray *sites_of(const Model *model, ComparisonLevel level)
     for (size_t i = 0; level == COMPARE_ALLOC_SITES && i < model->sites.count; i++) {
         const ModelSite *site = &model->sites.at[i];
         DiffSite entry = {site->index, site->name,      site->frame, identity_of(site),
-                          site->bytes, &site->counters, site->label};
+                          site->bytes, &site->counters, site->label, &site->matrix};
         g_array_append_val(sites, entry);
     }
     for (size_t i = 0; level == COMPARE_ACCESS_SITES && i < model->lines.count; i++) {
@@ -38,32 +41,71 @@ static double value_of(const DiffSite *site, Counter counter)
     return site ? site->counters->value[counter] : 0;
 }
 
-static double remote_share(const DiffSite *site)
+double diff_site_ratio(const DiffSite *site, Counter part, Counter whole)
 {
-    return value_of(site, COUNTER_REMOTE_COST) / value_of(site, COUNTER_COST);
+    return value_of(site, part) / value_of(site, whole);
+}
+
+static TrafficFigures traffic_of(const Links *links, const DiffSite *site)
+{
+    return traffic_of_matrix(links, site && site->matrix ? site->matrix : &(Matrix){0});
+}
+
+/* Interleaving may raise the remote share and still win, by relieving the busiest node. Where the
+ * load changed and the remote share did not follow it, the model of the gain decides. */
+static Change weigh(const SiteChange *change)
+{
+    bool load_changed = change->load == CHANGE_BETTER || change->load == CHANGE_WORSE;
+    if (!load_changed || change->remote_share == change->load ||
+        change->remote_share == CHANGE_TOO_FEW_SAMPLES)
+        return change->remote_share;
+    double factor = change->traffic_after.slowdown / change->traffic_before.slowdown;
+    if (factor > CLEAR_FACTOR)
+        return CHANGE_WORSE;
+    return factor < 1 / CLEAR_FACTOR ? CHANGE_BETTER : CHANGE_NONE;
+}
+
+static void judge_both_sides(SiteChange *change, double comparisons)
+{
+    const Counters *a = change->match.before->counters;
+    const Counters *b = change->match.after->counters;
+    change->remote_share = change_of_remote_share(a, b, comparisons);
+    change->load = CHANGE_NONE;
+    if (change->has_load)
+        change->load = change_of_load(a, change->traffic_before.busiest_share, b,
+                                      change->traffic_after.busiest_share, comparisons);
+    change->placement = weigh(change);
+    change->cost = change_of_cost(a, b, comparisons);
+    change->memory_cost = change_of_memory_cost(a, b, comparisons);
 }
 
 /* `comparisons` is the number of sites that are tested together. */
-static SiteChange compare(SiteMatch match, bool costs_compare, double comparisons)
+static SiteChange compare(const Comparison *comparison, SiteMatch match, double comparisons)
 {
     const DiffSite *a = match.before;
     const DiffSite *b = match.after;
+    const Model *before = comparison->before;
+    const Model *after = comparison->after;
+    bool costs_compare = !comparison->prediction && before->cost_unit == after->cost_unit &&
+                         g_str_equal(before->sampler, after->sampler);
     double scale = costs_compare ? 1 : NAN;
     SiteChange change = {
         .match = match,
-        .remote_share_before = remote_share(a),
-        .remote_share_after = remote_share(b),
+        .traffic_before = traffic_of(comparison->links_before, a),
+        .traffic_after = traffic_of(comparison->links_after, b),
         .costs_compare = costs_compare,
         .cost_change = scale * (value_of(b, COUNTER_COST) / value_of(a, COUNTER_COST) - 1),
+        .memory_cost_change =
+            scale * (value_of(b, COUNTER_MEMORY_COST) / value_of(a, COUNTER_MEMORY_COST) - 1),
         .remote_cost_change =
             scale * (value_of(b, COUNTER_REMOTE_COST) - value_of(a, COUNTER_REMOTE_COST)),
     };
-    if (a && b) {
-        change.remote_share = change_of_remote_share(a->counters, b->counters, comparisons);
-        change.cost = change_of_cost(a->counters, b->counters, comparisons);
-    } else {
-        change.remote_share = change.cost = a ? CHANGE_REMOVED : CHANGE_ADDED;
-    }
+    change.has_load = (a && a->matrix) || (b && b->matrix);
+    if (a && b)
+        judge_both_sides(&change, comparisons);
+    else
+        change.placement = change.remote_share = change.load = change.cost = change.memory_cost =
+            a ? CHANGE_REMOVED : CHANGE_ADDED;
     return change;
 }
 
@@ -103,7 +145,7 @@ static void compare_sites(Comparison *comparison)
         const SiteMatch *match = &g_array_index(matches, SiteMatch, i);
         if (samples_of(match) == 0)
             continue;
-        SiteChange change = compare(*match, comparison->whole.costs_compare, comparisons);
+        SiteChange change = compare(comparison, *match, comparisons);
         g_array_append_val(comparison->sites, change);
     }
     g_array_sort_with_data(comparison->sites, greatest_change_first, comparison);
@@ -112,7 +154,11 @@ static void compare_sites(Comparison *comparison)
 static DiffSite whole_run(const Model *model)
 {
     const char *path = model->profiles.count ? model->profiles.at[0].path : NULL;
-    return (DiffSite){.index = WHOLE_RUN, .name = path, .label = path, .counters = &model->total};
+    return (DiffSite){.index = WHOLE_RUN,
+                      .name = path,
+                      .label = path,
+                      .counters = &model->total,
+                      .matrix = &model->matrix};
 }
 
 Comparison *comparison_new(const Model *before, const Model *after, ComparisonLevel level)
@@ -123,14 +169,14 @@ Comparison *comparison_new(const Model *before, const Model *after, ComparisonLe
         .after = after,
         .prediction = after->prediction ? after->prediction : before->prediction,
         .sites = g_array_new(false, false, sizeof(SiteChange)),
+        .links_before = links_new(before),
+        .links_after = links_new(after),
         .runs = {whole_run(before), whole_run(after)},
         .sites_before = sites_of(before, level),
         .sites_after = sites_of(after, level),
     };
-    bool costs_compare = !comparison->prediction && before->cost_unit == after->cost_unit &&
-                         g_str_equal(before->sampler, after->sampler);
-    comparison->whole = compare((SiteMatch){MATCH_SAME, &comparison->runs[0], &comparison->runs[1]},
-                                costs_compare, 1);
+    comparison->whole =
+        compare(comparison, (SiteMatch){MATCH_SAME, &comparison->runs[0], &comparison->runs[1]}, 1);
     compare_sites(comparison);
     return comparison;
 }
@@ -147,5 +193,7 @@ void comparison_free(Comparison *comparison)
     g_array_unref(comparison->sites);
     g_array_unref(comparison->sites_before);
     g_array_unref(comparison->sites_after);
+    links_free(comparison->links_before);
+    links_free(comparison->links_after);
     g_free(comparison);
 }

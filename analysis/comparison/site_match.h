@@ -10,7 +10,8 @@ typedef struct {
     const char *identity; /* of a global, a file or the like; NULL where its code identifies it */
     double bytes;         /* 0 where it has none */
     const Counters *counters;
-    const char *label; /* for people */
+    const char *label;    /* for people */
+    const Matrix *matrix; /* NULL for an access site */
 } DiffSite;
 
 typedef enum { MATCH_SAME, MATCH_SHIFTED, MATCH_MOVED, MATCH_ADDED, MATCH_REMOVED } MatchKind;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/findings/action.h"
-#include "analysis/model/model.h"
+#include "analysis/findings/gain.h"
 
 #define ADVICE_DETAILS (DETAIL_PARTS | DETAIL_CACHE_LINES | DETAIL_HUGE_PAGES)
 
@@ -11,15 +11,6 @@ typedef struct {
     const char *name;
     ModelFrame frame;
 } FindingLine;
-
-/* What a finding's cost is paid for, which decides how much of it a fix can win. */
-typedef enum {
-    STAKE_REMOTE,      /* accesses to other nodes' memory */
-    STAKE_CONTENTION,  /* accesses to cache lines that change hands */
-    STAKE_DRAM,        /* local accesses that HBM could serve */
-    STAKE_PAGE_WALKS,  /* local accesses that miss the TLB */
-    STAKE_PAGE_FAULTS, /* the kernel's time in page faults, which is no part of Model.total */
-} Stake;
 
 typedef struct {
     const ModelSite *site;

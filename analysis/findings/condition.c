@@ -17,7 +17,8 @@ static const char *measure_name(size_t measure)
 
 static bool find_measure(const char *name, size_t *measure)
 {
-    /* From the end, so that "remote" is the share of the cost and not the count of samples. */
+    /* From the end, so that "remote" is the share of the memory cost and not the count of samples.
+     */
     for (*measure = MEASURE_COUNT; (*measure)-- > 0;) {
         if (g_str_equal(name, measure_name(*measure)))
             return *measure >= COUNTER_COUNT || counter_info[*measure].unit != UNIT_INTERNAL;
@@ -46,9 +47,19 @@ bool condition_parse(const char *text, Condition *condition, GError **error)
                          "  Use remote, unpinned, lost, or a counter such as unplaced or hbm_local",
                          name);
     if (condition->measure == MEASURE_REMOTE && !condition->is_percent)
-        return error_set(error, ERROR_USAGE,
-                         "remote is a share of the cost.\n  Give it in percent:  'remote>10%%'");
+        return error_set(
+            error, ERROR_USAGE,
+            "remote is a share of the memory cost.\n  Give it in percent:  'remote>10%%'");
     return true;
+}
+
+/* Where the placement does not matter, a handful of samples must not raise an alarm. */
+static void measure_remote(const Model *model, double *part, double *whole)
+{
+    PlacementVerdict placement = verdict_of(model).placement;
+    *part = placement == PLACEMENT_NO_TRAFFIC ? 0 : model->total.value[COUNTER_REMOTE_COST];
+    *whole = model->total.value[placement == PLACEMENT_MINOR ? COUNTER_COST : COUNTER_MEMORY_COST];
+    *whole = MAX(*whole, 1);
 }
 
 static void measure(const Model *model, size_t which, double *part, double *whole)
@@ -60,7 +71,9 @@ static void measure(const Model *model, size_t which, double *part, double *whol
         [UNIT_BYTES] = COUNTER_FIRST_TOUCH_BYTES,
         [UNIT_EVENTS] = COUNTER_STORE_WEIGHT,
     };
-    if (which == MEASURE_LOST) {
+    if (which == MEASURE_REMOTE) {
+        measure_remote(model, part, whole);
+    } else if (which == MEASURE_LOST) {
         *part = model->lost_samples;
         *whole = model->lost_samples + model->taken;
     } else if (which == MEASURE_UNPINNED) {
@@ -68,9 +81,8 @@ static void measure(const Model *model, size_t which, double *part, double *whol
                 total[COUNTER_UNPINNED_BOTH];
         *whole = total[COUNTER_SAMPLES];
     } else {
-        Counter counter = which == MEASURE_REMOTE ? COUNTER_REMOTE_COST : (Counter)which;
-        *part = total[counter];
-        *whole = total[wholes[counter_info[counter].unit]];
+        *part = total[which];
+        *whole = total[wholes[counter_info[which].unit]];
     }
 }
 
@@ -83,13 +95,13 @@ static const char *obstacle(const Condition *condition, const Model *model, doub
         return "only hardware samplers give that counter";
     if (which == MEASURE_UNPINNED && model->coverage.affinity == NP__COVERAGE__QUALITY__NONE)
         return "thread affinity was not recorded";
-    /* A share of the cost needs enough samples by weight, and any other share by count. */
+    PlacementVerdict placement = verdict_of(model).placement;
     bool has_too_few = which == MEASURE_REMOTE
-                           ? counters_obstacle(&model->total) == OBSTACLE_TOO_FEW_SAMPLES
+                           ? placement == PLACEMENT_TOO_FEW_SAMPLES
                            : whole == 0 || total[COUNTER_SAMPLES] < ENOUGH_SAMPLES;
     if (condition->is_percent && has_too_few)
         return "the profile has too few samples";
-    if (which == MEASURE_REMOTE && counters_obstacle(&model->total) == OBSTACLE_UNPLACED)
+    if (which == MEASURE_REMOTE && placement == PLACEMENT_UNKNOWN)
         return "most samples are on pages whose node is unknown";
     return NULL;
 }

@@ -28,6 +28,7 @@ sources = [
   'source_call.c',
   'traffic.c',
   'verdict.c',
+  'verdict_words.c',
   'what_if.c',
 ]
 uses = [analysis]

@@ -1,11 +1,15 @@
 #include "analysis/findings/verdict.h"
 
-#include "base/format.h"
+#include <math.h>
 
 /* Shares of the cost at which the verdict changes. */
 #define LITTLE_REMOTE 0.05
 #define MUCH_UNPLACED 0.1
 #define MOSTLY_UNPLACED 0.5
+#define LITTLE_MEMORY 0.1
+
+/* Of the time that is not spent waiting. */
+#define NO_MEMORY_TIME 0.01
 
 double counters_unplaced_share(const Counters *counters)
 {
@@ -13,11 +17,16 @@ double counters_unplaced_share(const Counters *counters)
     return cost > 0 ? counters->value[COUNTER_UNPLACED_MEMORY_COST] / cost : 0;
 }
 
+bool weight_is_mostly_unplaced(const Weight *weight)
+{
+    return weight->unplaced_memory_cost > MOSTLY_UNPLACED * weight->memory_cost &&
+           weight->unplaced_memory_cost >= LITTLE_REMOTE * weight->cost;
+}
+
 bool counters_are_mostly_unplaced(const Counters *counters)
 {
-    const double *value = counters->value;
-    return value[COUNTER_UNPLACED_MEMORY_COST] > MOSTLY_UNPLACED * value[COUNTER_MEMORY_COST] &&
-           counters_unplaced_share(counters) >= LITTLE_REMOTE;
+    Weight weight = counters_weight(counters);
+    return weight_is_mostly_unplaced(&weight);
 }
 
 Obstacle counters_obstacle(const Counters *counters)
@@ -27,18 +36,50 @@ Obstacle counters_obstacle(const Counters *counters)
     return counters_are_mostly_unplaced(counters) ? OBSTACLE_UNPLACED : OBSTACLE_NONE;
 }
 
-static PlacementVerdict judge_placement(const Model *model, const Verdict *verdict)
+static double working_cost(const Weight *weight)
 {
-    Obstacle obstacle = counters_obstacle(&model->total);
+    return weight->cost - weight->waiting_cost;
+}
+
+bool weight_hardly_uses_memory(const Weight *weight)
+{
+    return weight->cost > 0 && weight->memory_cost <= LITTLE_MEMORY * working_cost(weight);
+}
+
+bool counters_hardly_use_memory(const Counters *counters)
+{
+    Weight weight = counters_weight(counters);
+    return weight_hardly_uses_memory(&weight);
+}
+
+/* Samples without an address show this too, so it needs none with one. */
+static bool has_no_traffic(const TimeShares *time)
+{
+    return time->bound != BOUND_UNKNOWN &&
+           time->share[TIME_MEMORY] <= NO_MEMORY_TIME * (1 - time->share[TIME_WAITING]);
+}
+
+static PlacementVerdict judge_placement(const Model *model, Share remote)
+{
+    const Counters *total = &model->total;
+    Weight weight = counters_weight(total);
+    Obstacle obstacle = counters_obstacle(total);
+    if (has_no_traffic(&model->time))
+        return PLACEMENT_NO_TRAFFIC;
     if (obstacle == OBSTACLE_TOO_FEW_SAMPLES)
         return PLACEMENT_TOO_FEW_SAMPLES;
     if (model->topology->n_nodes == 1)
         return PLACEMENT_ONE_NODE;
     if (obstacle == OBSTACLE_UNPLACED)
         return PLACEMENT_UNKNOWN;
-    if (verdict->remote.value >= LITTLE_REMOTE)
+    if (weight_hardly_uses_memory(&weight))
+        return PLACEMENT_MINOR;
+    if (weight.remote_cost >= LITTLE_REMOTE * working_cost(&weight))
         return PLACEMENT_REMOTE;
-    return verdict->unplaced_share < MUCH_UNPLACED ? PLACEMENT_GOOD : PLACEMENT_GOOD_IF_KNOWN;
+    if (remote.value >= LITTLE_REMOTE)
+        return PLACEMENT_MINOR;
+    return counters_unplaced_share(total) < MUCH_UNPLACED ? PLACEMENT_GOOD
+                                                          : PLACEMENT_GOOD_IF_KNOWN;
 }
 
 static double remote_cost(const ModelSite *site)
@@ -48,12 +89,11 @@ static double remote_cost(const ModelSite *site)
 
 Verdict verdict_of(const Model *model)
 {
-    Verdict verdict = {
-        .is_prediction = model->prediction != NULL,
-        .remote = counters_remote_share(&model->total),
-        .unplaced_share = counters_unplaced_share(&model->total),
-    };
-    verdict.placement = judge_placement(model, &verdict);
+    Verdict verdict = {model, .remote = counters_remote_memory_share(&model->total)};
+    verdict.placement = judge_placement(model, verdict.remote);
+    verdict.gain = verdict.placement == PLACEMENT_TOO_FEW_SAMPLES
+                       ? (Gain){NAN, NAN}
+                       : gain_bound(model, STAKE_REMOTE, model->total.value[COUNTER_REMOTE_COST]);
     if (verdict.placement != PLACEMENT_REMOTE)
         return verdict;
     verdict.worst_site = &model->sites.at[0];
@@ -66,52 +106,17 @@ Verdict verdict_of(const Model *model)
     return verdict;
 }
 
-bool verdict_is_judged(const Verdict *verdict)
-{
-    return verdict->placement >= PLACEMENT_GOOD;
-}
-
 const char *placement_verdict_name(PlacementVerdict placement)
 {
     static const char *const names[] = {
         [PLACEMENT_TOO_FEW_SAMPLES] = "too-few-samples",
         [PLACEMENT_ONE_NODE] = "one-node",
         [PLACEMENT_UNKNOWN] = "unknown",
+        [PLACEMENT_NO_TRAFFIC] = "no-traffic",
+        [PLACEMENT_MINOR] = "minor",
         [PLACEMENT_GOOD] = "good",
         [PLACEMENT_GOOD_IF_KNOWN] = "good-if-known",
         [PLACEMENT_REMOTE] = "remote",
     };
     return names[placement];
-}
-
-static char *describe_share(const Verdict *verdict, const char *ending)
-{
-    return g_strdup_printf("%s of the memory cost %s remote%s",
-                           format_percent(verdict->remote.value).text,
-                           verdict->is_prediction ? "would be" : "is", ending);
-}
-
-char *verdict_describe(const Verdict *verdict)
-{
-    switch (verdict->placement) {
-    case PLACEMENT_TOO_FEW_SAMPLES:
-        return g_strdup("There are too few samples to judge the placement.");
-    case PLACEMENT_ONE_NODE:
-        return g_strdup("This machine has one NUMA node, so no memory is remote. To predict a "
-                        "larger machine, report with --emulate-nodes 2.");
-    case PLACEMENT_UNKNOWN:
-        return g_strdup_printf("The placement cannot be judged: %s of the cost is on pages whose "
-                               "node is unknown.",
-                               format_percent(verdict->unplaced_share).text);
-    case PLACEMENT_GOOD:
-        return describe_share(verdict, ": the memory is well placed.");
-    case PLACEMENT_GOOD_IF_KNOWN:
-        return describe_share(verdict, ", as far as its placement is known.");
-    case PLACEMENT_REMOTE:
-        break;
-    }
-    g_autofree char *blame =
-        g_strdup_printf(", and %s of that is in %s.",
-                        format_percent(verdict->worst_site_share).text, verdict->worst_site->label);
-    return describe_share(verdict, blame);
 }

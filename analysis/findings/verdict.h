@@ -1,8 +1,8 @@
-/* The conclusion on a whole run: can its placement be judged, and how good is it? The terminal,
- * JSON, --fail-if, the advice and the web page all take it from here. */
+/* The conclusion on a whole run: what limits it, how good its placement is, and what there is to
+ * win. The terminal, JSON, --fail-if, the advice and the web page all take it from here. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/findings/gain.h"
 
 /* What keeps a remote share from being trusted. */
 typedef enum {
@@ -15,7 +15,12 @@ typedef enum {
 Obstacle counters_obstacle(const Counters *counters);
 
 /* Whether OBSTACLE_UNPLACED applies, however few the samples are. */
+bool weight_is_mostly_unplaced(const Weight *weight);
 bool counters_are_mostly_unplaced(const Counters *counters);
+
+/* Whether so little of the cost goes to memory that it does not matter where the pages live. */
+bool weight_hardly_uses_memory(const Weight *weight);
+bool counters_hardly_use_memory(const Counters *counters);
 
 /* The share of the cost that may be remote without our knowing; 0 where there is no cost. */
 double counters_unplaced_share(const Counters *counters);
@@ -24,6 +29,8 @@ typedef enum {
     PLACEMENT_TOO_FEW_SAMPLES,
     PLACEMENT_ONE_NODE,
     PLACEMENT_UNKNOWN,       /* OBSTACLE_UNPLACED */
+    PLACEMENT_NO_TRAFFIC,    /* next to none of the time goes to memory */
+    PLACEMENT_MINOR,         /* the remote cost is small beside that of the cached accesses */
     PLACEMENT_GOOD,          /* little is remote, and nearly all is placed */
     PLACEMENT_GOOD_IF_KNOWN, /* little is remote, but a notable part is not placed */
     PLACEMENT_REMOTE,
@@ -31,21 +38,25 @@ typedef enum {
 
 /* Points into its model. */
 typedef struct {
+    const Model *model;
     PlacementVerdict placement;
-    bool is_prediction;
-    Share remote;
-    double unplaced_share;
+    Share remote;                /* of the memory cost */
     const ModelSite *worst_site; /* PLACEMENT_REMOTE: the one with the most remote cost */
     double worst_site_share;     /* of the remote cost */
+    Gain gain;                   /* of a perfect placement */
 } Verdict;
 
 Verdict verdict_of(const Model *model);
 
-/* Whether the remote share says something about a machine of several nodes. */
-bool verdict_is_judged(const Verdict *verdict);
-
 /* Such as "too-few-samples" or "remote", for programs. */
 const char *placement_verdict_name(PlacementVerdict placement);
 
-/* The verdict on the placement in a sentence or two, for g_free(). */
-char *verdict_describe(const Verdict *verdict);
+/* Each of these gives a sentence or two, for g_free(). */
+
+/* Where the CPU time went, and what therefore limits the run. */
+char *verdict_describe_time(const Model *model);
+
+char *verdict_describe_placement(const Verdict *verdict);
+
+/* NULL unless there is remote cost to win. */
+char *verdict_describe_gain(const Verdict *verdict);

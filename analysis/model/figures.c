@@ -23,6 +23,16 @@ double weight_remote_share(const Weight *weight)
     return weight->cost > 0 ? weight->remote_cost / weight->cost : 0;
 }
 
+double weight_remote_memory_share(const Weight *weight)
+{
+    return weight->remote_cost / weight->memory_cost;
+}
+
+double weight_memory_samples(const Weight *weight)
+{
+    return weight->cost > 0 ? round(weight->samples * weight->memory_cost / weight->cost) : 0;
+}
+
 double store_share(const Model *model, const Counters *counters)
 {
     return counters->value[COUNTER_STORE_WEIGHT] / model->total.value[COUNTER_STORE_WEIGHT];

@@ -12,8 +12,14 @@ double known_unless_zero(double value);
 /* A profile's MPI rank, or else its place among the files. */
 uint32_t profile_rank(const Model *model, uint32_t profile);
 
-/* 0 where there is no cost. */
+/* Of the cost, and 0 where there is none. */
 double weight_remote_share(const Weight *weight);
+
+/* Of the memory cost. */
+double weight_remote_memory_share(const Weight *weight);
+
+/* How many of the samples went to memory, judging by their cost. */
+double weight_memory_samples(const Weight *weight);
 
 /* The share of all stores that have no latency, and so no cost. Only hardware has such stores. */
 double store_share(const Model *model, const Counters *counters);

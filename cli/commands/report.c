@@ -116,6 +116,8 @@ static bool show(const Request *request, const Model *model, GError **error)
     g_autoptr(Result) result = view_build(request->view, model);
     if (request->site_pattern)
         result_select(result, request->site_pattern);
+    if (request->format == FORMAT_TEXT && !request->view->keeps_order)
+        result_sort_by_memory_cost(result);
     if (request->sort && !result_sort(result, request->sort, error))
         return false;
     size_t limit = (size_t)request->limit;

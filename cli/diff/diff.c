@@ -22,19 +22,32 @@ static json_object *put_side(json_object *row, const char *key, const DiffSite *
     put_number(side, "remote_share", remote.value);
     put_number(side, "remote_share_low", remote.low);
     put_number(side, "remote_share_high", remote.high);
+    put_number(side, "memory_cost", value[COUNTER_MEMORY_COST]);
+    put_number(side, "cached_cost", value[COUNTER_CACHED_COST]);
+    put_number(side, "waiting_cost", value[COUNTER_WAITING_COST]);
+    put_number(side, "remote_memory_share",
+               diff_site_ratio(site, COUNTER_REMOTE_COST, COUNTER_MEMORY_COST));
     return side;
 }
 
 static void put_change(json_object *row, const SiteChange *change)
 {
-    put_text(row, "verdict", change_name(change->remote_share));
-    put_number(row, "remote_share_before", change->remote_share_before);
-    put_number(row, "remote_share_after", change->remote_share_after);
-    put_number(row, "remote_share_change",
-               change->remote_share_after - change->remote_share_before);
+    double before = diff_site_ratio(change->match.before, COUNTER_REMOTE_COST, COUNTER_COST);
+    double after = diff_site_ratio(change->match.after, COUNTER_REMOTE_COST, COUNTER_COST);
+    put_text(row, "verdict", change_name(change->placement));
+    put_number(row, "remote_share_before", before);
+    put_number(row, "remote_share_after", after);
+    put_number(row, "remote_share_change", after - before);
     put_number(row, "remote_cost_change", change->remote_cost_change);
     put_text(row, "cost_verdict", change->costs_compare ? change_name(change->cost) : NULL);
     put_number(row, "cost_change", change->cost_change);
+    put_text(row, "memory_cost_verdict",
+             change->costs_compare ? change_name(change->memory_cost) : NULL);
+    put_number(row, "memory_cost_change", change->memory_cost_change);
+    put_text(row, "remote_verdict", change_name(change->remote_share));
+    put_text(row, "load_verdict", change->has_load ? change_name(change->load) : NULL);
+    put_number(row, "busiest_node_share_before", change->traffic_before.busiest_share);
+    put_number(row, "busiest_node_share_after", change->traffic_after.busiest_share);
 }
 
 json_object *diff_summary_to_json(const Comparison *comparison)

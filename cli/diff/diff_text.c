@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cli/diff/diff.h"
+#include "cli/output/shares.h"
 
 static const char *in_words(Change change)
 {
@@ -11,13 +12,17 @@ static const char *in_words(Change change)
                                             : change_name(change);
 }
 
-static void print_side(const Page *page, const char *label, const Model *model)
+static void print_side(const Page *page, const char *label, const Model *model,
+                       const TrafficFigures *traffic)
 {
-    Share remote = counters_remote_share(&model->total);
-    page_paragraph(page, label, "%s: %s remote (%s to %s), %s samples, %s",
-                   model->profiles.at[0].path, format_percent(remote.value).text,
-                   format_percent(remote.low).text, format_percent(remote.high).text,
-                   format_count(model->total.value[COUNTER_SAMPLES]).text,
+    g_autoptr(GString) text = g_string_new(NULL);
+    Weight total = counters_weight(&model->total);
+    g_string_printf(text, "remote share %s", format_remote_share(&model->total).text);
+    if (remote_share_is_figure(&total) && traffic->busiest_node != NODE_UNKNOWN)
+        phrase_add(text, ", ", "%s on node %u", format_percent(traffic->busiest_share).text,
+                   traffic->busiest_node);
+    page_paragraph(page, label, "%s: %s, %s samples, %s", model->profiles.at[0].path, text->str,
+                   format_count(total.samples).text,
                    format_duration((double)model->duration_ns).text);
 }
 
@@ -28,25 +33,59 @@ static ShortText in_brackets(double change, const char *unit, int decimals)
                             : (ShortText){""};
 }
 
+static void print_share_change(const Page *page, const char *label, const Comparison *comparison,
+                               Change change, double difference)
+{
+    Weight before = counters_weight(&comparison->before->total);
+    Weight after = counters_weight(&comparison->after->total);
+    bool is_known = remote_share_is_figure(&before) && remote_share_is_figure(&after);
+    page_paragraph(page, label, "%s%s", in_words(change),
+                   in_brackets(is_known ? difference : NAN, " points", 1).text);
+}
+
 static void print_summary(const Page *page, const Comparison *comparison)
 {
     const SiteChange *whole = &comparison->whole;
     if (comparison->prediction)
         page_paragraph(page, "", "%s", comparison->prediction);
-    print_side(page, "Before        ", comparison->before);
-    print_side(page, "After         ", comparison->after);
-    page_paragraph(
-        page, "Remote share  ", "%s%s", in_words(whole->remote_share),
-        in_brackets(whole->remote_share_after - whole->remote_share_before, " points", 1).text);
+    print_side(page, "Before        ", comparison->before, &whole->traffic_before);
+    print_side(page, "After         ", comparison->after, &whole->traffic_after);
+    double remote = diff_site_ratio(whole->match.after, COUNTER_REMOTE_COST, COUNTER_MEMORY_COST) -
+                    diff_site_ratio(whole->match.before, COUNTER_REMOTE_COST, COUNTER_MEMORY_COST);
+    print_share_change(page, "Remote share  ", comparison, whole->remote_share, remote);
+    print_share_change(page, "Busiest node  ", comparison, whole->load,
+                       whole->traffic_after.busiest_share - whole->traffic_before.busiest_share);
+    if (whole->placement != whole->remote_share)
+        page_paragraph(page, "Together      ", "%s, by a model that weighs the two",
+                       whole->placement == CHANGE_NONE ? "no clear change"
+                                                       : change_name(whole->placement));
     if (whole->costs_compare)
-        page_paragraph(page, "Cost          ",
+        page_paragraph(page, "Memory cost   ",
                        "%s%s, if both runs did the same work on an equally busy machine",
-                       in_words(whole->cost), in_brackets(whole->cost_change, "%", 0).text);
+                       in_words(whole->memory_cost),
+                       in_brackets(whole->memory_cost_change, "%", 0).text);
     else
-        page_paragraph(page, "Cost          ", "not compared: %s",
+        page_paragraph(page, "Memory cost   ", "not compared: %s",
                        comparison->prediction
                            ? "a prediction knows where pages would live, not what that would cost"
                            : "the samplers differ");
+}
+
+static Weight weight_of(const DiffSite *site)
+{
+    return site ? counters_weight(site->counters) : (Weight){0};
+}
+
+static TextCell cell_remote(const DiffSite *site)
+{
+    Weight weight = weight_of(site);
+    return cell_figure(format_weight_remote_share(&weight));
+}
+
+static TextCell cell_load(const DiffSite *site, const TrafficFigures *traffic)
+{
+    Weight weight = weight_of(site);
+    return cell_percent(remote_share_is_figure(&weight) ? traffic->busiest_share : NAN);
 }
 
 static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const void *item)
@@ -55,11 +94,16 @@ static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const 
     const DiffSite *site = site_change_subject(change);
     text_table_add(table, "site", cell_text(site->label));
     text_table_add_optional(table, "was", cell_text(diff_former_name(change)));
-    text_table_add(table, "remote before", cell_percent(change->remote_share_before));
-    text_table_add(table, "after", cell_percent(change->remote_share_after));
-    text_table_add(table, "remote share", cell_text(change_name(change->remote_share)));
+    text_table_add(table, "remote before", cell_remote(change->match.before));
+    text_table_add(table, "after", cell_remote(change->match.after));
+    if (change->has_load) {
+        text_table_add(table, "busiest node",
+                       cell_load(change->match.before, &change->traffic_before));
+        text_table_add(table, "after", cell_load(change->match.after, &change->traffic_after));
+    }
+    text_table_add(table, "placement", cell_text(change_name(change->placement)));
     if (change->costs_compare)
-        text_table_add_optional(table, "cost", cell_text(change_name(change->cost)));
+        text_table_add_optional(table, "memory cost", cell_text(change_name(change->memory_cost)));
     text_table_add_optional(table, "function", cell_text(site->frame.function));
 }
 

@@ -28,6 +28,8 @@ void put_counters(json_object *row, const Model *model, const Counters *counters
     put_number(row, "remote_share", remote.value);
     put_number(row, "remote_share_low", remote.low);
     put_number(row, "remote_share_high", remote.high);
+    put_number(row, "remote_memory_share",
+               counters->value[COUNTER_REMOTE_COST] / counters->value[COUNTER_MEMORY_COST]);
     put_flag(row, "too_few_samples", remote.effective_samples < ENOUGH_SAMPLES);
     if (!model->is_hardware)
         return;
@@ -46,6 +48,10 @@ void put_weight(json_object *row, const Weight *weight)
     put_number(row, "cost", weight->cost);
     put_number(row, "remote_cost", weight->remote_cost);
     put_number(row, "remote_share", weight_remote_share(weight));
+    put_number(row, "memory_cost", weight->memory_cost);
+    put_number(row, "cached_cost", weight_cached_cost(weight));
+    put_number(row, "waiting_cost", weight->waiting_cost);
+    put_number(row, "remote_memory_share", weight_remote_memory_share(weight));
 }
 
 void put_thread(json_object *row, const Model *model, const ModelThread *thread)

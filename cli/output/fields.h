@@ -12,7 +12,7 @@ void put_source(json_object *row, const char *name, const ModelFrame *frame);
 /* Every counter, the shares with their intervals, latencies, and too_few_samples. */
 void put_counters(json_object *row, const Model *model, const Counters *counters);
 
-/* samples, stores, remote_samples, cost, remote_cost and remote_share. */
+/* samples, stores, remote_samples, the kinds of cost and the remote shares. */
 void put_weight(json_object *row, const Weight *weight);
 
 /* id, pid, tid and thread_name, and the rank where the model has several profiles. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/findings/verdict.h"
 #include "analysis/replay/frames.h"
 #include "base/error.h"
 
@@ -40,7 +39,7 @@ ResultRow *result_add_weighted(Result *result, const void *item, const Weight *w
 {
     ResultRow *row = result_add(result, item);
     row->weight = *weight;
-    row->has_too_few_samples = weight->samples < ENOUGH_SAMPLES;
+    row->has_too_few_samples = weight_memory_samples(weight) < ENOUGH_SAMPLES;
     return row;
 }
 
@@ -48,7 +47,8 @@ ResultRow *result_add_counted(Result *result, const void *item, const Counters *
 {
     ResultRow *row = result_add(result, item);
     row->weight = counters_weight(counters);
-    row->has_too_few_samples = counters_obstacle(counters) == OBSTACLE_TOO_FEW_SAMPLES;
+    row->has_too_few_samples =
+        counters_remote_memory_share(counters).effective_samples < ENOUGH_SAMPLES;
     return row;
 }
 
@@ -97,6 +97,18 @@ static int costliest_first(const void *a, const void *b)
 void result_sort_by_cost(Result *result)
 {
     g_array_sort(result->rows, costliest_first);
+}
+
+static int most_memory_cost_first(const void *a, const void *b)
+{
+    double left = ((const ResultRow *)a)->weight.memory_cost;
+    double right = ((const ResultRow *)b)->weight.memory_cost;
+    return (left < right) - (left > right);
+}
+
+void result_sort_by_memory_cost(Result *result)
+{
+    g_array_sort(result->rows, most_memory_cost_first);
 }
 
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
     const char *variable;
     ModelFrame frame;
     Weight weight;
-    bool has_too_few_samples;
+    bool has_too_few_samples; /* that went to memory */
 } ResultRow;
 
 typedef void PutItemFn(json_object *row, const Model *model, const void *item);
@@ -58,6 +58,7 @@ void result_select(Result *result, GRegex *pattern);
 
 /* Costliest first. Rows of equal cost keep their order. */
 void result_sort_by_cost(Result *result);
+void result_sort_by_memory_cost(Result *result);
 
 /* By a JSON field that the user names: numbers fall and text rises, and a leading "+" or "-" forces
  * rising or falling. */

@@ -2,14 +2,32 @@
 
 #include "analysis/findings/verdict.h"
 
+/* Below this share of the cost, waiting is not worth a column. */
+#define NOTABLE_WAITING 0.01
+
+/* NULL where there is a figure to give. */
+static const char *word_for_share(const Weight *weight)
+{
+    if (weight->cost == 0)
+        return "-";
+    if (weight_hardly_uses_memory(weight))
+        return weight->waiting_cost > weight_cached_cost(weight) ? "waiting" : "cached";
+    bool is_all_unplaced = weight->unplaced_memory_cost == weight->memory_cost;
+    return is_all_unplaced || weight_is_mostly_unplaced(weight) ? "unknown" : NULL;
+}
+
+bool remote_share_is_figure(const Weight *weight)
+{
+    return word_for_share(weight) == NULL;
+}
+
 ShortText format_remote_share(const Counters *counters)
 {
-    Share share = counters_remote_share(counters);
-    if (counters->value[COUNTER_COST] == 0)
-        return short_text("-");
-    if (counters_are_mostly_unplaced(counters))
-        return short_text("unknown");
-    if (counters_obstacle(counters) == OBSTACLE_TOO_FEW_SAMPLES)
+    Weight weight = counters_weight(counters);
+    Share share = counters_remote_memory_share(counters);
+    if (word_for_share(&weight))
+        return short_text("%s", word_for_share(&weight));
+    if (share.effective_samples < ENOUGH_SAMPLES)
         return short_text("~%s", format_percent(share.value).text);
     /* An interval that narrow adds nothing, nor does one around "not a single sample". */
     if (share.high - share.low < 0.02 || share.value == 0)
@@ -20,10 +38,10 @@ ShortText format_remote_share(const Counters *counters)
 
 ShortText format_weight_remote_share(const Weight *weight)
 {
-    if (weight->cost == 0)
-        return short_text("-");
-    return short_text("%s%s", weight->samples < ENOUGH_SAMPLES ? "~" : "",
-                      format_percent(weight_remote_share(weight)).text);
+    if (word_for_share(weight))
+        return short_text("%s", word_for_share(weight));
+    return short_text("%s%s", weight_memory_samples(weight) < ENOUGH_SAMPLES ? "~" : "",
+                      format_percent(weight_remote_memory_share(weight)).text);
 }
 
 TextCell cell_of_samples(const Counters *counters, Counter counter)
@@ -33,6 +51,15 @@ TextCell cell_of_samples(const Counters *counters, Counter counter)
 
 void add_cost_cells(TextTable *table, const Model *model, const Counters *counters)
 {
-    text_table_add(table, "cost", cell_percent(counters_cost_share(counters, &model->total).value));
+    const double *total = model->total.value;
+    double whole = MAX(total[COUNTER_COST], 1);
+    bool is_all_memory = total[COUNTER_MEMORY_COST] == total[COUNTER_COST];
+    text_table_add(table, is_all_memory ? "cost" : "memory",
+                   cell_percent(counters->value[COUNTER_MEMORY_COST] / whole));
+    if (total[COUNTER_CACHED_COST] > 0)
+        text_table_add(table, "cached", cell_percent(counters->value[COUNTER_CACHED_COST] / whole));
+    if (total[COUNTER_WAITING_COST] >= NOTABLE_WAITING * whole)
+        text_table_add(table, "waiting",
+                       cell_percent(counters->value[COUNTER_WAITING_COST] / whole));
     text_table_add(table, "remote", cell_figure(format_remote_share(counters)));
 }

@@ -1,7 +1,7 @@
 #include "cli/top/top_screen.h"
 
 #include "base/safe_text.h"
-#include "cli/output/text.h"
+#include "cli/output/shares.h"
 
 enum { ALL_PROCESSES = 0, SECTION_OVERHEAD = 2 };
 
@@ -41,8 +41,8 @@ static ShortText share_text(double part, double whole)
 /* A share of a handful of samples would flicker, and mean nothing. */
 static ShortText remote_text(const Weight *weight)
 {
-    return weight->samples >= ENOUGH_SAMPLES ? share_text(weight->remote_cost, weight->cost)
-                                             : (ShortText){"-"};
+    return weight_memory_samples(weight) >= ENOUGH_SAMPLES ? format_weight_remote_share(weight)
+                                                           : (ShortText){"-"};
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -229,7 +229,7 @@ static GArray *site_lines(const Model *model, uint32_t pid)
             if (site->threads.at[j].thread->pid == pid)
                 weight_add(&entry.weight, &site->threads.at[j].weight);
         }
-        entry.rank = entry.weight.cost;
+        entry.rank = entry.weight.memory_cost;
         total_cost += entry.weight.cost;
         if (entry.weight.samples > 0)
             g_array_append_val(ranked, entry);

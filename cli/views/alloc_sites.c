@@ -8,8 +8,10 @@ enum { MOST_STORIES = 8, FEW_ROWS = 3 };
 static bool deserves_story(const Result *result, size_t index)
 {
     const ModelSite *site = result_item(result, index);
-    bool matters = counters_cost_share(&site->counters, &result->model->total).value >= 0.02 ||
-                   store_share(result->model, &site->counters) >= 0.05;
+    bool matters =
+        site->counters.value[COUNTER_MEMORY_COST] / result->model->total.value[COUNTER_COST] >=
+            0.02 ||
+        store_share(result->model, &site->counters) >= 0.05;
     return index == 0 || result_count(result) <= FEW_ROWS || (matters && index < MOST_STORIES);
 }
 

@@ -110,7 +110,7 @@ static void print(const Result *result, const Page *page)
     }
     result_print_table(result, 0, add_cells, page);
     for (size_t i = 0; i < MIN(result_count(result), MOST_EXPLAINED); i++) {
-        if (!result_row(result, i)->has_too_few_samples)
+        if (result_row(result, i)->weight.samples >= ENOUGH_SAMPLES)
             explain(page, result_item(result, i));
     }
 }

@@ -96,7 +96,7 @@ static void add_access_cells(TextTable *table, const Model *model, const void *i
     text_table_add_optional(table, "function", cell_text(access->line->frame.function));
     text_table_add_optional(table, "stores", cell_of_samples(counters, COUNTER_STORES));
     if (model->is_hardware)
-        text_table_add_optional(table, "memory", cell_of_samples(counters, COUNTER_LEVEL_MEMORY));
+        text_table_add_optional(table, "missed", cell_of_samples(counters, COUNTER_LEVEL_MEMORY));
     text_table_add_optional(table, "HBM", cell_of_samples(counters, COUNTER_HBM_LOCAL));
     text_table_add_optional(table, "unplaced", cell_of_samples(counters, COUNTER_UNPLACED));
 }

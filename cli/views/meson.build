@@ -18,6 +18,7 @@ sources = [
   'threads.c',
   'timeline.c',
   'view.c',
+  'what_if.c',
 ]
 uses = [cli_output]
 

@@ -49,12 +49,32 @@ static double named_samples(const Model *model)
     return named;
 }
 
+static void put_conclusions(json_object *summary, const Verdict *verdict)
+{
+    const Model *model = verdict->model;
+    json_object *time = put_object(summary, "time");
+    for (TimeUse use = 0; use < TIME_USE_COUNT; use++)
+        put_number(time, time_use_name(use), model->time.share[use]);
+    put_text(summary, "bound", bound_name(model->time.bound));
+    put_seconds(summary, "cpu_s", known_unless_zero(model->time.cpu_ns));
+    put_text(summary, "placement", placement_verdict_name(verdict->placement));
+    Weight total = counters_weight(&model->total);
+    put_number(summary, "remote_memory_share", weight_remote_memory_share(&total));
+    g_autoptr(Links) links = links_new(model);
+    TrafficFigures traffic = traffic_of_matrix(links, &model->matrix);
+    put_node(summary, "busiest_node", traffic.busiest_node);
+    put_number(summary, "busiest_node_share", traffic.busiest_share);
+    put_number(summary, "gain_high", verdict->gain.share);
+    put_number(summary, "gain_high_s", verdict->gain.seconds);
+    put_text(summary, "gain_basis", link_source_name(links_source(links)));
+}
+
 json_object *overview_to_json(const Model *model)
 {
     json_object *summary = json_object_new_object();
     Verdict verdict = verdict_of(model);
     g_autofree char *command = command_line(model->run);
-    g_autofree char *sentence = verdict_describe(&verdict);
+    g_autofree char *sentence = verdict_describe_placement(&verdict);
     put_text(summary, "sampler", model->sampler);
     put_text(summary, "cost_unit", cost_unit_name(model->cost_unit));
     put_number(summary, "samples", model->taken);
@@ -67,13 +87,11 @@ json_object *overview_to_json(const Model *model)
     put_seconds(summary, "duration_s", (double)model->duration_ns);
     put_number(summary, "cost", model->total.value[COUNTER_COST]);
     put_number(summary, "remote_cost", model->total.value[COUNTER_REMOTE_COST]);
-    put_number(summary, "remote_share", verdict.remote.value);
-    put_flag(summary, "too_few_samples", verdict.placement == PLACEMENT_TOO_FEW_SAMPLES);
+    put_number(summary, "remote_share", counters_remote_share(&model->total).value);
+    put_flag(summary, "too_few_samples",
+             counters_obstacle(&model->total) == OBSTACLE_TOO_FEW_SAMPLES);
     put_text(summary, "verdict", sentence);
-    json_object *time = put_object(summary, "time");
-    for (TimeUse use = 0; use < TIME_USE_COUNT; use++)
-        put_number(time, time_use_name(use), model->time.share[use]);
-    put_text(summary, "bound", bound_name(model->time.bound));
+    put_conclusions(summary, &verdict);
     put_text(summary, "prediction", model->prediction);
     put_text(summary, "filter", model->filter);
     put_text(summary, "mode", mode_name(model->run));
@@ -111,6 +129,8 @@ void overview_print_heading(const Model *model, const Page *page)
                    format_count(model->total.value[COUNTER_SAMPLES]).text, cost_in_words(model));
     if (model->filter)
         page_paragraph(page, "Only ", "%s", model->filter);
+    g_autofree char *time = verdict_describe_time(model);
+    page_paragraph(page, "", "%s", time);
     if (model->prediction)
         page_paragraph(page, "", "%s", model->prediction);
     fputc('\n', page->out);

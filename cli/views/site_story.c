@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/findings/verdict.h"
 #include "cli/output/shares.h"
 #include "cli/views/breakdowns.h"
 #include "cli/views/site_lines.h"
@@ -40,7 +41,7 @@ static void print_allocation(const Page *page, const ModelSite *site)
     if (site->allocations > 1)
         phrase_add(text, " ", "in %s blocks", format_count(site->allocations).text);
     if (site->allocator)
-        phrase_add(text, " ", "by %s", site->allocator);
+        phrase_add(text, " ", "by %s", site->container ? site->container : site->allocator);
     if (site->peak_bytes > 0 && site->peak_bytes < site->bytes * 0.9 && !site->has_small_blocks)
         phrase_add(text, ", ", "at most %s at once", format_bytes(site->peak_bytes).text);
     if (site->kind == SITE_BEFORE_ATTACH || site->is_remembered)
@@ -57,6 +58,19 @@ static void print_allocation(const Page *page, const ModelSite *site)
         phrase_add(text, ", ", "on %zu call paths", site->stacks.count);
     if (text->len > 0)
         page_paragraph(page, LABEL("allocated    "), "%s", text->str);
+}
+
+static void print_wrappers(const Page *page, const ModelSite *site)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(site->through.count, MOST_CALLERS); i++) {
+        const char *function = site->through.at[i].function;
+        phrase_add(text, " < ", "%s", function ? function : "?");
+    }
+    if (site->through.count > MOST_CALLERS)
+        phrase_add(text, " ", "and %zu more", site->through.count - MOST_CALLERS);
+    if (text->len > 0)
+        page_paragraph(page, LABEL("through      "), "%s", text->str);
 }
 
 /* The callers with a line, from the site's own frame outwards. */
@@ -159,11 +173,31 @@ static void print_users(const Page *page, const ModelSite *site)
             break;
         g_autofree char *source = describe_source(user->line->name, &user->line->frame);
         g_autoptr(GString) text = g_string_new(format_percent(share).text);
-        if (user->weight.remote_cost > 0)
+        if (user->weight.remote_cost > 0 && remote_share_is_figure(&user->weight))
             phrase_add(text, ", ", "%s remote", format_weight_remote_share(&user->weight).text);
         page_paragraph(page, i > 0 ? NO_LABEL : LABEL("used at      "), "%s (%s)", source,
                        text->str);
     }
+}
+
+static void print_cost(const Page *page, const Model *model, const Counters *counters)
+{
+    Weight weight = counters_weight(counters);
+    double whole = model->total.value[COUNTER_COST];
+    if (weight.cost == 0)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s of all", format_percent(weight.cost / whole).text);
+    if (weight.memory_cost < weight.cost)
+        phrase_add(text, ": ", "%s memory", format_percent(weight.memory_cost / whole).text);
+    if (weight_cached_cost(&weight) > 0)
+        phrase_add(text, ", ", "%s cached",
+                   format_percent(weight_cached_cost(&weight) / whole).text);
+    if (weight.waiting_cost > 0)
+        phrase_add(text, ", ", "%s waiting", format_percent(weight.waiting_cost / whole).text);
+    if (!weight_hardly_uses_memory(&weight))
+        phrase_add(text, "; ", "remote share %s", format_remote_share(counters).text);
+    page_paragraph(page, LABEL("cost         "), "%s", text->str);
 }
 
 void site_story_print(const Page *page, const Model *model, const ModelSite *site, size_t number)
@@ -173,11 +207,9 @@ void site_story_print(const Page *page, const Model *model, const ModelSite *sit
     const Counters *counters = &site->counters;
     g_autofree char *source = describe_source(site->label, &site->frame);
     page_heading(page, "%zu. %s", number, source);
-    if (counters->value[COUNTER_COST] > 0)
-        page_paragraph(page, LABEL("cost         "), "%s of all; remote share %s",
-                       format_percent(counters_cost_share(counters, &model->total).value).text,
-                       format_remote_share(counters).text);
+    print_cost(page, model, counters);
     print_allocation(page, site);
+    print_wrappers(page, site);
     print_callers(page, site);
     print_first_touches(page, site);
     print_pages(page, site);

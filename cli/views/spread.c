@@ -1,7 +1,6 @@
 #include "cli/views/spread.h"
 
 #include "analysis/findings/rank_spread.h"
-#include "cli/output/shares.h"
 
 enum { MOST_NAMED_OUTLIERS = 6 };
 
@@ -47,7 +46,8 @@ static GString *describe_outliers(const Model *model, const RankSpread *spread)
             g_string_append_printf(text, "(%.2gx the cost)",
                                    weight->cost / MAX(spread->cost.median, 1));
         else
-            g_string_append_printf(text, "(%s remote)", format_weight_remote_share(weight).text);
+            g_string_append_printf(text, "(%s remote)",
+                                   format_percent(weight_remote_share(weight)).text);
     }
     if (outliers > MOST_NAMED_OUTLIERS)
         phrase_add(text, " ", "and %zu more", outliers - MOST_NAMED_OUTLIERS);
@@ -59,7 +59,7 @@ static void print_spread(const Page *page, const char *label, const Model *model
     if (model->profiles.count == 1 || spread.count == 0)
         return;
     g_autoptr(GString) outliers = describe_outliers(model, &spread);
-    page_paragraph(page, label, "%s rank%s, from %s to %s remote, median %s%s%s",
+    page_paragraph(page, label, "%s rank%s, from %s to %s of the cost remote, median %s%s%s",
                    format_count((double)spread.count).text, plural((double)spread.count),
                    format_percent(spread.remote_share.min).text,
                    format_percent(spread.remote_share.max).text,

@@ -60,8 +60,9 @@ static void print(const Result *result, const Page *page)
                                                    "Stores       "};
     const Model *model = result->model;
     Verdict verdict = verdict_of(model);
-    g_autofree char *sentence = verdict_describe(&verdict);
-    page_paragraph(page, "", "%s", sentence);
+    g_autofree char *sentence = verdict_describe_placement(&verdict);
+    g_autofree char *gain = verdict_describe_gain(&verdict);
+    page_paragraph(page, "", "%s%s%s", sentence, gain ? " " : "", gain ? gain : "");
     fputc('\n', page->out);
     print_findings(model, page);
     print_places(page, "Samples      ", &model->total);

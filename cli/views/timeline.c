@@ -19,7 +19,7 @@ static void find_top_sites(const Model *model, size_t bins_per_row, Period *peri
         const ModelSite *site = &model->sites.at[i];
         double costs[MOST_ROWS] = {0};
         for (size_t k = 0; k < site->bins.count; k++)
-            costs[site->bins.at[k].bin / bins_per_row] += site->bins.at[k].weight.cost;
+            costs[site->bins.at[k].bin / bins_per_row] += site->bins.at[k].weight.memory_cost;
         for (size_t row = 0; row < MOST_ROWS; row++) {
             if (costs[row] > periods[row].top_cost) {
                 periods[row].top_site = site;
@@ -92,7 +92,10 @@ static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const 
     text_table_add(table, "from", cell_duration(period->begin_ns));
     text_table_add(table, "samples", cell_count(sum->weight.samples));
     text_table_add(table, "remote", cell_figure(format_weight_remote_share(&sum->weight)));
-    text_table_add_optional(table, "", cell_bar(weight_remote_share(&sum->weight)));
+    text_table_add_optional(table, "",
+                            cell_bar(remote_share_is_figure(&sum->weight)
+                                         ? weight_remote_memory_share(&sum->weight)
+                                         : 0));
     text_table_add(table, "costliest site",
                    cell_text(period->top_site ? period->top_site->label : NULL));
     text_table_add_optional(table, "touched", cell_bytes(sum->first_touch_bytes));
@@ -128,4 +131,5 @@ const View view_timeline = {
     .writer = {put_period},
     .put_summary = put_summary,
     .print = print,
+    .keeps_order = true,
 };

@@ -3,13 +3,9 @@
 #include "cli/views/overview.h"
 
 const View *const views[] = {
-    &view_summary,      &view_alloc_sites,
-    &view_access_sites, &view_first_touches,
-    &view_threads,      &view_regions,
-    &view_cache_lines,  &view_ranks,
-    &view_matrix,       &view_pinning,
-    &view_timeline,     &view_parts,
-    &view_advice,       NULL,
+    &view_summary,  &view_alloc_sites, &view_access_sites, &view_first_touches, &view_threads,
+    &view_regions,  &view_cache_lines, &view_ranks,        &view_matrix,        &view_pinning,
+    &view_timeline, &view_parts,       &view_advice,       &view_what_if,       NULL,
 };
 
 Result *view_build(const View *view, const Model *model)
@@ -34,7 +30,7 @@ static bool has_uncertain_rows(const Result *result)
 {
     for (size_t i = 0; i < result_count(result); i++) {
         const ResultRow *row = result_row(result, i);
-        if (row->has_too_few_samples && row->weight.cost > 0)
+        if (row->has_too_few_samples && remote_share_is_figure(&row->weight))
             return true;
     }
     return false;

@@ -19,13 +19,14 @@ typedef struct {
     void (*print)(const Result *result, const Page *page);
     size_t text_rows; /* how many rows text shows unless --limit says; 0 for all */
     bool (*is_trivial)(const void *item); /* NULL, or picks the last rows that text can spare */
+    bool keeps_order;                     /* text does not rank the rows by their memory cost */
     bool hides_omitted;                   /* text does not say how many rows were left out */
     const char *next_step;                /* NULL, or the sentence that ends the text */
 } View;
 
 extern const View view_summary, view_alloc_sites, view_access_sites, view_first_touches,
     view_threads, view_regions, view_cache_lines, view_matrix, view_pinning, view_timeline,
-    view_parts, view_ranks, view_advice;
+    view_parts, view_ranks, view_advice, view_what_if;
 
 /* Ends with NULL. The first is the default. */
 extern const View *const views[];

@@ -72,6 +72,10 @@ process until Ctrl-C or its exit. Both follow new threads and child processes.
 *--matrix*, *--pinning*, *--timeline*, *--parts*
 	Node against node; affinity and policy; the run over time; who uses which part of an array.
 
+*--what-if*
+	The remote share, the busiest node and the modelled gain under other placements.
+
+Each opens with where the CPU time went. Text ranks rows by memory cost, and JSON by cost.
 Its options:
 
 *--format* text|json|csv, *--sort* _FIELD_, *--limit* _N_, *--site* _REGEX_
@@ -101,6 +105,9 @@ These also apply to *annotate*, *view*, *diff* and *export*:
 
 *--emulate-nodes* _N_, *--topology* _FILE.xml_
 	Predict the placement on a larger machine.
+
+*--ranks-per-node* _N_
+	In a prediction, bind _N_ ranks with all their threads to each NUMA node.
 
 # FIXING WITHOUT THE SOURCE
 
@@ -134,7 +141,8 @@ and *record --plan*, change a program's memory.
 	A live view of your processes, their threads and their allocation sites.
 
 *diff* _BEFORE_ _AFTER_
-	Compare two profiles site by site, and tell change from sampling noise.
+	Compare two profiles site by site, by remote share, load on the busiest node and memory cost,
+	and tell change from sampling noise.
 
 *import* _PERF_DATA_ [*-o* _FILE_]
 	Turn a capture of *perf mem* or *perf c2c* into a profile.
@@ -145,8 +153,9 @@ and *record --plan*, change a program's memory.
 *dump* [*--catalog*] _FILE_
 	Print a profile's raw records.
 
-*doctor* [*--self-test*]
-	Check the machine; with the option, profile a workload of known placement.
+*doctor* [*--self-test*] [*--measure*]
+	Check the machine. The self-test profiles a workload of known placement. *--measure* times
+	each pair of nodes, and keeps the figures in $XDG_STATE_HOME/numaprof for later recordings.
 
 # ENVIRONMENT
 

@@ -82,6 +82,7 @@ class Job:
     systemd: bool = False
     before_boot: str = ""
     seconds: float = 300
+    qemu_options: tuple[str, ...] = ()
 
 
 def write_job(job: Job, exchange: Path) -> None:
@@ -106,7 +107,8 @@ def qemu_command(job: Job, exchange: Path) -> list[str]:
 
     kernel, initramfs = kernel_files(job.kernel)
     return ["qemu-system-x86_64", *EMULATION, "-cpu", "max,vendor=GenuineIntel",
-            *LAYOUTS[job.layout], "-nodefaults", "-display", "none", "-no-reboot",
+            *LAYOUTS[job.layout], *job.qemu_options,
+            "-nodefaults", "-display", "none", "-no-reboot",
             "-kernel", str(kernel), "-initrd", str(initramfs), "-append",
             "console=ttyS0 quiet panic=-1 oops=panic softlockup_panic=1 mitigations=off "
             "cryptomgr.notests no_timer_check maxcpus=1",

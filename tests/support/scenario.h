@@ -10,6 +10,7 @@
  *            up, and HBM node i is near the CPUs of node i. This is the default machine.
  *            bytes (of each node) thp=always|madvise|never
  *            With cache=BYTES (a CPU), the timer's samples are told into cached and memory.
+ *            remote_ns and remote_mib_s add measured links; local ones have 100 and 10,000.
  *   sampler  kind=timer|pebs|ibs|knl; stores have no latency, nor has anything on knl
  *   run      command host rank attach          coverage  first_touches affinity (0 to 2)
  *            argv env: words that are parted by spaces

@@ -118,6 +118,24 @@ static void fill_distances(GPtrArray *memory, const Np__Topology *topology)
     }
 }
 
+static void fill_links(Player *player, GPtrArray *memory, Np__Machine *machine)
+{
+    uint64_t remote_ns = word_number(player, "remote_ns", 0);
+    uint64_t remote_mib_s = word_number(player, "remote_mib_s", 0);
+    size_t nodes = machine->topology->n_nodes;
+    machine->n_links = remote_ns > 0 ? nodes * nodes : 0;
+    machine->links = keep(memory, machine->n_links, sizeof(Np__NodeLink *));
+    for (size_t i = 0; i < machine->n_links; i++) {
+        Np__NodeLink *link = machine->links[i] = keep(memory, 1, sizeof *link);
+        np__node_link__init(link);
+        link->cpu_node = (uint32_t)(i / nodes);
+        link->memory_node = (uint32_t)(i % nodes);
+        bool is_local = link->cpu_node == link->memory_node;
+        link->latency_ns = is_local ? 100 : (double)remote_ns;
+        link->bandwidth_mib_s = is_local ? 10000 : remote_mib_s;
+    }
+}
+
 void player_machine(Player *player)
 {
     uint32_t per_socket = (uint32_t)word_number(player, "nodes", 1);
@@ -165,6 +183,7 @@ void player_machine(Player *player)
     machine.n_caches = cache.bytes > 0;
     machine.transparent_huge_pages = (char *)word_text(player, "thp", "");
     machine.cpu_model = "Made-up CPU";
+    fill_links(player, memory, &machine);
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.machine = &machine;
     sequencer_add_catalog(player->out, &catalog);

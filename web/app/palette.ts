@@ -28,10 +28,16 @@ export const COSTS: Category[] = [
   {
     label: "Local",
     colour: "var(--local)",
-    of: (sums) => Math.max(0, sums.cost - sums.remote_cost - sums.unplaced_cost),
+    of: (sums) => Math.max(0, sums.memory_cost - sums.remote_cost - sums.unplaced_memory_cost),
   },
   counted("remote_cost", "Remote", "remote"),
-  counted("unplaced_cost", "Unplaced", "unknown"),
+  counted("unplaced_memory_cost", "Unplaced", "unknown"),
+  {
+    label: "Cached",
+    colour: "var(--pinned)",
+    of: (sums) => Math.max(0, sums.cost - sums.memory_cost - sums.waiting_cost),
+  },
+  counted("waiting_cost", "Waiting", "unpinned-light"),
 ];
 
 export const INTENTS: Category[] = [

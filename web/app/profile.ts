@@ -122,7 +122,19 @@ export interface Tables {
 
 /** On the whole run, from analysis/findings/verdict.h. */
 export interface Verdict {
-  placement: "too-few-samples" | "one-node" | "unknown" | "good" | "good-if-known" | "remote";
+  placement:
+    | "too-few-samples"
+    | "one-node"
+    | "unknown"
+    | "no-traffic"
+    | "minor"
+    | "good"
+    | "good-if-known"
+    | "remote";
+  /** In words: where the time went, the placement, and what there is to win. */
+  time: string;
+  sentence: string;
+  gain: string | null;
   /** In Profile.sites: the one with the most remote cost, and its share of that cost. */
   worst_site: number | null;
   worst_site_share: number;
@@ -239,7 +251,9 @@ export interface DiffSide {
   samples: number;
   cost: number;
   remote_cost: number;
-  unplaced_cost: number;
+  memory_cost: number;
+  waiting_cost: number;
+  unplaced_memory_cost: number;
 }
 
 export interface DiffRow {
@@ -249,6 +263,7 @@ export interface DiffRow {
   after: DiffSide | null;
   /** The word that `numaprof diff` prints. */
   verdict: string;
+  remote_verdict: string;
 }
 
 export interface DiffPart {

@@ -78,16 +78,24 @@ export function greatest(values: number[]): number {
 }
 
 export function costliestFirst(a: Sums, b: Sums): number {
-  return b.cost - a.cost || b.samples - a.samples || b.first_touch_bytes - a.first_touch_bytes;
+  return (
+    b.memory_cost - a.memory_cost ||
+    b.cost - a.cost ||
+    b.samples - a.samples ||
+    b.first_touch_bytes - a.first_touch_bytes
+  );
 }
 
+/** Of the memory cost. It is NaN where there is none, or where none of it has a known place. */
 export function remoteShare(sums: Sums): number {
-  return sums.remote_cost / sums.cost;
+  return sums.unplaced_memory_cost < sums.memory_cost ? sums.remote_cost / sums.memory_cost : NaN;
 }
 
-/** Fewer than were taken, where their costs differ. */
+/** Of those that went to memory. Fewer than were taken, where their costs differ. */
 export function effectiveSamples(sums: Sums): number {
-  return sums.cost_squares ? Math.round(sums.cost ** 2 / sums.cost_squares) : sums.samples;
+  const { samples, cost, memory_cost, memory_cost_squares } = sums;
+  if (memory_cost_squares) return Math.round(memory_cost ** 2 / memory_cost_squares);
+  return cost ? Math.round((samples * memory_cost) / cost) : samples;
 }
 
 /** Wilson's 95% interval, as share_of() in the analysis gives it. */

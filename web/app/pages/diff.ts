@@ -15,8 +15,8 @@ import { Column, table } from "../widgets/table";
 
 function sumsOf(side: DiffSide | null): Sums {
   if (!side) return total([]);
-  const { samples, cost, remote_cost, unplaced_cost } = side;
-  return total([{ samples, cost, remote_cost, unplaced_cost }]);
+  const { samples, cost, remote_cost, memory_cost, waiting_cost, unplaced_memory_cost } = side;
+  return total([{ samples, cost, remote_cost, memory_cost, waiting_cost, unplaced_memory_cost }]);
 }
 
 function shareOf(side: DiffSide | null): number {
@@ -54,6 +54,11 @@ function changeBadge(row: DiffRow): Child {
 function hero(selection: Selection, { total: whole, costs_compare }: DiffPart): Child {
   const [before, after] = [whole.before, whole.after].map((side) => format.percent(shareOf(side)));
   const verb = whole.verdict === "better" ? "fell" : "rose";
+  const change =
+    whole.verdict === whole.remote_verdict
+      ? `The remote share ${verb} from ${before} to ${after}`
+      : `The load on the busiest node ${verb}`;
+  const headline = isClear(whole) ? change : "No clear change in the placement";
   const side = (label: string, value: DiffSide | null) =>
     stat(label, selection.cost(value?.cost ?? 0), format.baseName(value?.name ?? ""));
   return h(
@@ -62,13 +67,7 @@ function hero(selection: Selection, { total: whole, costs_compare }: DiffPart): 
     h(
       "div.verdict",
       {},
-      h(
-        "h1",
-        {},
-        isClear(whole)
-          ? `The remote share ${verb} from ${before} to ${after}`
-          : "No clear change in the remote share",
-      ),
+      h("h1", {}, headline),
       h(
         "p",
         {},

@@ -17,6 +17,7 @@ import { verdictText } from "./overview_verdict";
 
 function hero(selection: Selection): Child {
   const { total, profile, range } = selection;
+  const { time, gain } = profile.verdict;
   const [headline, detail] = verdictText(selection);
   const span = range
     ? Math.min(profile.duration_ns, range.end * profile.slice_ns) - range.first * profile.slice_ns
@@ -30,6 +31,7 @@ function hero(selection: Selection): Child {
       {},
       h("h1", {}, headline),
       h("p", {}, detail),
+      h("p", { id: "time" }, range && "Whole run: ", time, " ", gain),
       total.cost > 0 && [stackedBar(COSTS, total), legend(present(COSTS, total))],
     ),
     h(

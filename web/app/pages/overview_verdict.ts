@@ -11,8 +11,8 @@ import { codeLink, siteAddress } from "../widgets/links";
 type Text = [headline: Child, detail: Child];
 
 function unplacedText({ total }: Selection): string {
-  const share = format.percent(total.unplaced_cost / total.cost);
-  return `${share} of the cost is on pages whose node is unknown.`;
+  const share = format.percent(total.unplaced_memory_cost / total.memory_cost);
+  return `${share} of the memory cost is on pages whose node is unknown.`;
 }
 
 function shareText(selection: Selection, remark: Child, color?: "local" | "remote"): Text {
@@ -28,7 +28,7 @@ function shareText(selection: Selection, remark: Child, color?: "local" | "remot
     [
       remark,
       `The 95% interval is ${intervalText(total)}. `,
-      total.unplaced_cost > 0 && unplacedText(selection),
+      total.unplaced_memory_cost > 0 && unplacedText(selection),
     ],
   ];
 }
@@ -46,20 +46,23 @@ function blame({ profile }: Selection): Child {
 export function verdictText(selection: Selection): Text {
   const { total, profile, range } = selection;
   if (!total.samples && range) return ["No accesses in this part of the run", ""];
-  if (!total.samples)
+  if (!total.samples && profile.verdict.placement !== "no-traffic")
     return ["No memory access was sampled", "Record a longer run, or raise the rate with -F."];
 
   switch (profile.verdict.placement) {
     case "too-few-samples":
       return [
         "Too few samples to judge the placement",
-        total.cost > 0 && `The remote share may be anywhere from ${intervalText(total)}.`,
+        remoteShare(total) >= 0 && `The remote share may be anywhere from ${intervalText(total)}.`,
       ];
     case "one-node":
       return [
         "One node, so no memory is remote",
         "Add --emulate-nodes 2 to predict the placement on a larger machine.",
       ];
+    case "no-traffic":
+    case "minor":
+      return ["The placement hardly matters", profile.verdict.sentence];
     case "unknown":
       return ["The placement cannot be judged", unplacedText(selection)];
   }

@@ -57,7 +57,7 @@ function heading(selection: Selection, index: number): Child {
       stat(
         "Remote",
         h("span", { id: "site-remote", "data-value": share }, format.percent(share)),
-        sums.cost > 0 && (hasTooFew(selection, sums) ? "too few samples" : intervalText(sums)),
+        share >= 0 && (hasTooFew(selection, sums) ? "too few samples" : intervalText(sums)),
       ),
       stat("Samples", format.compact(sums.samples), `${format.compact(sums.stores)} stores`),
       stat(

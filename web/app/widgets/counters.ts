@@ -40,7 +40,7 @@ function counterFigures(selection: Selection, sums: Sums): Child {
     plain.map(({ name, label }) =>
       figure(label, name, sums[name], selection.counter(name, sums[name])),
     ),
-    sums.cost > 0 && [
+    share >= 0 && [
       figure("Remote share", "remote_share", share, format.percent(share)),
       figure("95% interval", "remote_share_low", remoteInterval(sums)[0], intervalText(sums)),
     ],
@@ -90,7 +90,7 @@ export function counterTip(selection: Selection, title: string, sums: Sums): Chi
 
 export function remoteShareCell(selection: Selection, sums: Sums): Child {
   const text = format.percent(remoteShare(sums));
-  if (!sums.cost || !hasTooFew(selection, sums)) return text;
+  if (isNaN(remoteShare(sums)) || !hasTooFew(selection, sums)) return text;
   return h("span.unsure", { title: `Too few samples: ${intervalText(sums)}` }, `~${text}`);
 }
 
@@ -120,7 +120,7 @@ export function costColumns(selection: Selection, whole: Sums, longest: number):
     {
       key: "cost",
       title: "Cost",
-      help: "Share of the whole cost, split into local and remote",
+      help: "Share of the whole cost, split by where it went",
       kind: "chart",
       cell: ({ sums }) =>
         h(
@@ -129,12 +129,12 @@ export function costColumns(selection: Selection, whole: Sums, longest: number):
           h("span", {}, format.percent(sums.cost / whole.cost)),
           stackedBar(COSTS, sums, longest),
         ),
-      sortBy: ({ sums }) => sums.cost,
+      sortBy: ({ sums }) => sums.memory_cost,
     },
     {
       key: "remote_share",
       title: "Remote",
-      help: "Share of the row's cost that is spent off the thread's node",
+      help: "Share of the row's memory cost that is spent off the thread's node",
       kind: "number",
       cell: ({ sums }) => remoteShareCell(selection, sums),
       sortBy: ({ sums }) => remoteShare(sums),

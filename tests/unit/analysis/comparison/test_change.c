@@ -7,6 +7,7 @@ static Counters draw(GRand *random, int samples, double remote_chance)
     Counters counters = {0};
     counters.value[COUNTER_SAMPLES] = samples;
     counters.value[COUNTER_COST] = counters.value[COUNTER_COST_SQUARES] = samples;
+    counters.value[COUNTER_MEMORY_COST] = counters.value[COUNTER_MEMORY_COST_SQUARES] = samples;
     for (int i = 0; i < samples; i++)
         counters.value[COUNTER_REMOTE_COST] += g_rand_double(random) < remote_chance;
     return counters;
