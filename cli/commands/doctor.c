@@ -6,10 +6,13 @@
 int command_doctor(int argc, char **argv, GError **error)
 {
     gboolean self_test = false;
+    gboolean measure = false;
     g_autofree char *format = NULL;
     const GOptionEntry entries[] = {
         {"self-test", 0, 0, G_OPTION_ARG_NONE, &self_test,
          "Profile a workload of known placement with every usable sampler"},
+        {"measure", 0, 0, G_OPTION_ARG_NONE, &measure,
+         "Measure and keep the latency and bandwidth between the nodes"},
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (the default) or json", "FORMAT"},
         {0},
     };
@@ -22,13 +25,15 @@ int command_doctor(int argc, char **argv, GError **error)
         return 1;
     bool json = g_strcmp0(format, "json") == 0;
     if (argc > 1 || (format && !json && !g_str_equal(format, "text"))) {
-        error_set(error, ERROR_USAGE, "doctor takes only --self-test, and --format text or json.");
+        error_set(error, ERROR_USAGE,
+                  "doctor takes only --self-test, --measure, and --format text or json.");
         return 1;
     }
 
     Inheritance unused;
     own_process_prepare(&unused);
-    g_autoptr(Diagnosis) diagnosis = diagnosis_new(self_test);
+    g_autoptr(Diagnosis) diagnosis = diagnosis_new(self_test, measure);
     (json ? doctor_write_json : doctor_write_text)(diagnosis, stdout);
-    return diagnosis->can_sample && (!self_test || diagnosis_passed(diagnosis)) ? 0 : 1;
+    bool has_failed = diagnosis->measuring_failed || (self_test && !diagnosis_passed(diagnosis));
+    return diagnosis->can_sample && !has_failed ? 0 : 1;
 }

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "cli/doctor/link_meter.h"
 #include "cli/doctor/self_test.h"
 #include "cli/doctor/settings.h"
 #include "cli/recording/client.h"
+#include "cli/recording/node_links.h"
 #include "proto/message.h"
 
 /* AUTO for an ability that is no sampler. */
@@ -63,7 +65,47 @@ static void test_samplers(Diagnosis *diagnosis)
     }
 }
 
-Diagnosis *diagnosis_new(bool self_test)
+static bool measure_links(Diagnosis *diagnosis)
+{
+    const Np__Machine *machine = diagnosis_machine(diagnosis);
+    if (diagnosis_topology(diagnosis))
+        diagnosis->links = link_meter_run(machine, diagnosis->checks);
+    if (!diagnosis->links || diagnosis->links->len == 0) {
+        checks_add(diagnosis->checks, "links", CHECK_PROBLEM, "no node could be measured");
+        return false;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!node_links_save(machine, diagnosis->links, &error)) {
+        checks_add(diagnosis->checks, "links", CHECK_PROBLEM,
+                   "the measurements could not be kept: %s\n"
+                   "Set XDG_STATE_HOME to a folder that you may write to.",
+                   error->message);
+        return false;
+    }
+    return true;
+}
+
+static void recall_links(Diagnosis *diagnosis)
+{
+    const Np__Topology *topology = diagnosis_topology(diagnosis);
+    if (!topology)
+        return;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = node_links_path(diagnosis_machine(diagnosis));
+    if (!diagnosis->links)
+        diagnosis->links = node_links_load(diagnosis_machine(diagnosis), &error);
+    if (!diagnosis->links)
+        checks_add(diagnosis->checks, "links", CHECK_PROBLEM, "%s", error->message);
+    else if (diagnosis->links->len > 0)
+        checks_add(diagnosis->checks, "links", CHECK_OK,
+                   "your recordings carry the measurements in %s", path);
+    else if (topology->n_nodes > 1)
+        checks_add(diagnosis->checks, "links", CHECK_NOTE,
+                   "not measured, so bounds on the gain go by the firmware's distances\n"
+                   "On the idle machine, run:  numaprof doctor --measure");
+}
+
+Diagnosis *diagnosis_new(bool self_test, bool measure)
 {
     Diagnosis *diagnosis = g_new0(Diagnosis, 1);
     diagnosis->checks = checks_new();
@@ -74,6 +116,9 @@ Diagnosis *diagnosis_new(bool self_test)
     Circumstances circumstances = {"/", diagnosis->has_service, geteuid() == 0,
                                    topology ? topology->n_nodes : 0};
     settings_check(&circumstances, diagnosis->checks);
+    diagnosis->measuring_failed = measure && !measure_links(diagnosis);
+    if (!diagnosis->measuring_failed)
+        recall_links(diagnosis);
     if (self_test)
         test_samplers(diagnosis);
     return diagnosis;
@@ -102,6 +147,7 @@ void diagnosis_free(Diagnosis *diagnosis)
         return;
     g_clear_pointer(&diagnosis->inspection, message_free);
     g_clear_pointer(&diagnosis->self_test, g_ptr_array_unref);
+    g_clear_pointer(&diagnosis->links, g_ptr_array_unref);
     g_ptr_array_unref(diagnosis->checks);
     g_free(diagnosis);
 }

@@ -12,9 +12,11 @@ typedef struct {
     bool can_sample;
     GPtrArray *checks;
     GPtrArray *self_test; /* checks too; NULL unless asked for */
+    GPtrArray *links;     /* of Np__NodeLink: measured now or kept from before; may be NULL */
+    bool measuring_failed;
 } Diagnosis;
 
-Diagnosis *diagnosis_new(bool self_test);
+Diagnosis *diagnosis_new(bool self_test, bool measure);
 
 /* NULL where unknown. */
 const Np__Machine *diagnosis_machine(const Diagnosis *diagnosis);

@@ -65,6 +65,36 @@ static void print_nodes(const Page *page, const Np__Topology *topology)
     text_table_print(table, page);
 }
 
+static void put_links(json_object *list, const GPtrArray *links)
+{
+    for (guint i = 0; links && i < links->len; i++) {
+        const Np__NodeLink *link = links->pdata[i];
+        json_object *row = append_object(list);
+        put_number(row, "cpu_node", link->cpu_node);
+        put_number(row, "memory_node", link->memory_node);
+        put_number(row, "latency_ns", link->latency_ns);
+        put_number(row, "bandwidth_mib_s", (double)link->bandwidth_mib_s);
+    }
+}
+
+static void print_links(const Page *page, const GPtrArray *links)
+{
+    if (!links || links->len == 0)
+        return;
+    g_autoptr(TextTable) table = text_table_new();
+    for (guint i = 0; i < links->len; i++) {
+        const Np__NodeLink *link = links->pdata[i];
+        text_table_begin_row(table);
+        text_table_add(table, "CPUs of node", cell_number(link->cpu_node));
+        text_table_add(table, "memory of node", cell_number(link->memory_node));
+        text_table_add(table, "latency", cell_duration(link->latency_ns));
+        text_table_add(table, "MiB/s", cell_count((double)link->bandwidth_mib_s));
+    }
+    fputc('\n', page->out);
+    page_heading(page, "Measured");
+    text_table_print(table, page);
+}
+
 static void put_check(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
 {
     const Check *check = item;
@@ -101,6 +131,7 @@ void doctor_write_json(const Diagnosis *diagnosis, FILE *out)
     json_object *nodes = put_list(summary, "nodes");
     for (size_t i = 0; topology && i < topology->n_nodes; i++)
         put_machine_node(append_object(nodes), topology->nodes[i]);
+    put_links(put_list(summary, "links"), diagnosis->links);
     g_autoptr(Result) result = result_new(NULL, (RowWriter){put_check});
     add_checks(result, diagnosis->checks);
     add_checks(result, diagnosis->self_test);
@@ -131,6 +162,7 @@ void doctor_write_text(const Diagnosis *diagnosis, FILE *out)
     if (machine) {
         page_heading(&page, "%s, Linux %s", machine->cpu_model, machine->kernel);
         print_nodes(&page, machine->topology);
+        print_links(&page, diagnosis->links);
     }
     print_checks(&page, "Checks", diagnosis->checks);
     if (diagnosis->self_test)

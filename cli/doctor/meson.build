@@ -3,11 +3,12 @@ sources = [
   'diagnosis.c',
   'doctor_output.c',
   'grading.c',
+  'link_meter.c',
   'self_test.c',
   'settings.c',
   'workload.c',
 ]
-uses = [cli_output, cli_recording]
+uses = [cli_output, cli_recording, numa]
 
 cli_doctor = declare_dependency(
   link_with: static_library('cli_doctor', sources, dependencies: uses),

@@ -11,6 +11,7 @@ sources = [
   'heap_probes.c',
   'install_paths.c',
   'launch.c',
+  'node_links.c',
   'options.c',
   'own_process.c',
   'profile_output.c',

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/recording/agent/agent_link.h"
 #include "cli/recording/install_paths.h"
+#include "cli/recording/node_links.h"
 #include "cli/recording/touch_stacks.h"
 #include "proto/batch_codec.h"
 #include "proto/samplers.h"
@@ -105,10 +106,31 @@ static void learn_machine(Recording *recording, const Np__Catalog *catalog)
     }
 }
 
+/* The daemon describes the machine, and the user's own files hold what doctor measured on it. */
+static void add_with_links(Recording *recording, const Np__Catalog *catalog)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) links = node_links_load(catalog->machine, &error);
+    Np__Machine machine = *catalog->machine;
+    Np__Catalog completed = *catalog;
+    completed.machine = &machine;
+    if (links) {
+        machine.links = (Np__NodeLink **)links->pdata;
+        machine.n_links = links->len;
+    } else {
+        sequencer_add_note(recording->sequencer, "links-unusable",
+                           g_strdelimit(error->message, "\n", ' '), 0);
+    }
+    sequencer_add_catalog(recording->sequencer, &completed);
+}
+
 void recording_add_catalog(Recording *recording, const Np__Catalog *catalog)
 {
     learn_machine(recording, catalog);
-    sequencer_add_catalog(recording->sequencer, catalog);
+    if (catalog->machine)
+        add_with_links(recording, catalog);
+    else
+        sequencer_add_catalog(recording->sequencer, catalog);
 }
 
 static void count_batch(Recording *recording, const Batch *batch)

@@ -3,7 +3,7 @@ import json
 import os
 from pathlib import Path
 
-from support.harness import needs_root, numaprof, run
+from support.harness import dump, needs_root, numaprof, report, run
 
 CHECKS = {"daemon", "timer", "pebs", "ibs", "ebpf", "move_pages", "pagemap", "rights", "btf",
           "sample-rate", "thp", "hugetlb", "numa-balancing", "governor"}
@@ -16,7 +16,7 @@ def by_check(result):
 def test_json_agrees_with_the_kernel():
     result = numaprof("doctor", "--format", "json")
     summary, rows = json.loads(result.stdout)["summary"], by_check(result)
-    assert set(rows) == CHECKS
+    assert set(rows) - {"links"} == CHECKS
     assert summary["kernel"] == os.uname().release and summary["self_test"] is None
     for node in summary["nodes"]:
         if node["kind"] == "dram":
@@ -51,3 +51,28 @@ def test_broken_daemon_fails_with_the_rest_still_checked(public_dir):
 
 def test_wrong_usage():
     assert numaprof("doctor", "--format", "csv", check=False).returncode == 2
+
+
+def test_measured_links_are_kept_and_recordings_carry_them(tmp_path):
+    home = {"XDG_STATE_HOME": str(tmp_path)}
+    links = json.loads(numaprof("doctor", "--measure", "--format", "json",
+                                env=home).stdout)["summary"]["links"]
+    local = [link for link in links if link["cpu_node"] == link["memory_node"]]
+    # Slower than any cache's hit, and within what any memory bus gives.
+    assert local and all(25 < link["latency_ns"] < 5000 for link in local)
+    assert all(100 < link["bandwidth_mib_s"] < 5e6 for link in local)
+    again = numaprof("doctor", "--format", "json", env=home)
+    assert json.loads(again.stdout)["summary"]["links"] == links
+
+    def recorded():
+        numaprof("record", "-o", tmp_path / "a.nprof", "--", "true", env=home)
+        return tmp_path / "a.nprof"
+
+    (machine,) = [record for record in dump(recorded()) if record["record"] == "machine"]
+    assert [link["bandwidth_mib_s"] for link in machine["links"]] == [
+        link["bandwidth_mib_s"] for link in links]
+
+    (kept,) = (tmp_path / "numaprof").iterdir()
+    kept.write_text(kept.read_text().replace("latency_ns=", "latency_ns=slow"))
+    assert "--measure" in by_check(numaprof("doctor", "--format", "json", env=home))["links"]["fix"]
+    assert "links-unusable" in [note["code"] for note in report(recorded())["summary"]["notes"]]
