@@ -10,7 +10,7 @@ static const Rule *const rules[] = {
     &rule_contended_cache_line, &rule_contradicting_policy, &rule_shared_huge_page,
     &rule_used_from_all_nodes,  &rule_recycled_pages,       &rule_serial_first_touch,
     &rule_misplaced_pages,      &rule_unpinned_threads,     &rule_overloaded_node,
-    &rule_move_to_hbm,          &rule_needs_huge_pages,
+    &rule_move_to_hbm,          &rule_needs_huge_pages,     &rule_refaulting,
 };
 
 bool model_samples_stores(const Model *model)
@@ -46,7 +46,8 @@ static const char *why_blind(const Model *model)
 static bool needs_cause(const SiteUse *use)
 {
     double unavoidable = sharing_is_separable(&use->sharing) ? use->sharing.mixing : 0;
-    double remote = use->weight.samples < ENOUGH_SAMPLES ? use->remote.high : use->remote.value;
+    double remote =
+        use->remote.effective_samples < ENOUGH_SAMPLES ? use->remote.high : use->remote.value;
     return !use->has_cause && use->memory_cost > 0 &&
            remote >= MAX(LEAST_REMOTE_SHARE, unavoidable + LEAST_REMOTE_SHARE / 2);
 }
@@ -116,6 +117,23 @@ static int costliest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
+/* What the gain's bound rests on, which may be more than the cost that the finding claims. */
+static double winnable_cost(const Model *model, const Finding *finding)
+{
+    const double *time = model->time.share;
+    /* The kernel's other time includes giving the pages back. */
+    if (finding->stake == STAKE_PAGE_FAULTS)
+        return finding->cost_share * model->time.cpu_ns *
+               (1 + time[TIME_OTHER_KERNEL] / time[TIME_PAGE_FAULTS]);
+    if (finding->stake != STAKE_PAGE_WALKS)
+        return finding->cost;
+    double cost = 0;
+    for (size_t i = 0; i < finding->sites->len; i++)
+        cost +=
+            g_array_index(finding->sites, FindingSite, i).site->counters.value[COUNTER_MEMORY_COST];
+    return cost;
+}
+
 Advice *advice_new(const Model *model)
 {
     Advice *advice = g_new(Advice, 1);
@@ -123,7 +141,8 @@ Advice *advice_new(const Model *model)
     advice->unchecked = g_array_new(false, false, sizeof(UncheckedRule));
     Inquiry inquiry = {.model = model,
                        .findings = advice->findings,
-                       .total_cost = model->total.value[COUNTER_COST]};
+                       .total_cost = model->total.value[COUNTER_COST] -
+                                     model->total.value[COUNTER_WAITING_COST]};
     inquiry.sites = site_uses_measure(model, &inquiry.site_count);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         UncheckedRule unchecked = {rules[i]->name, apply(&inquiry, rules[i])};
@@ -136,6 +155,7 @@ Advice *advice_new(const Model *model)
         finding_finish(finding);
         if (finding->stake != STAKE_PAGE_FAULTS)
             finding->cost_share = finding->cost / MAX(model->total.value[COUNTER_COST], 1);
+        finding->gain = gain_bound(model, finding->stake, winnable_cost(model, finding));
     }
     g_ptr_array_sort(advice->findings, costliest_first);
     return advice;

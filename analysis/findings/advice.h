@@ -30,6 +30,7 @@ typedef struct {
     Stake stake;
     double cost;       /* at stake, and counted under no other finding */
     double cost_share; /* of the run's cost or, for STAKE_PAGE_FAULTS, of its CPU time */
+    Gain gain;         /* the most that its fix could win */
     GString *title;
     GString *evidence;
     GString *fix;  /* prose; lines indented by two are code or commands */

@@ -195,11 +195,11 @@ Finding *finding_add_placement(Inquiry *inquiry, const SiteGroup *group, const c
     g_autofree char *users = shares_describe(&group->users);
     g_autoptr(GPtrArray) threads = site_group_threads(group);
     bool by_processes = threads_are_processes(threads);
-    finding_evidence(finding, "%s of the cost of %s (%s) is remote (%s to %s, in %s samples).",
-                     format_percent(group->remote.value).text, subject,
-                     format_bytes(group->bytes).text, format_percent(group->remote.low).text,
-                     format_percent(group->remote.high).text,
-                     format_count(group->weight.samples).text);
+    finding_evidence(
+        finding, "%s of the memory cost of %s (%s) is remote (%s to %s, in %s samples).",
+        format_percent(group->remote.value).text, subject, format_bytes(group->bytes).text,
+        format_percent(group->remote.low).text, format_percent(group->remote.high).text,
+        format_count(group->weight.samples).text);
     finding_evidence(finding, "The pages live on %s, and %u %s them from %s.", homes, threads->len,
                      threads->len == 1 ? "thread uses"
                      : by_processes    ? "processes use"

@@ -18,6 +18,7 @@ sources = [
   'rules/needs_huge_pages.c',
   'rules/overloaded_node.c',
   'rules/recycled_pages.c',
+  'rules/refaulting.c',
   'rules/serial_first_touch.c',
   'rules/shared_huge_page.c',
   'rules/unpinned_threads.c',

@@ -29,8 +29,8 @@ void shares_add_matrix(NodeShares *users, NodeShares *homes, const Matrix *matri
     for (size_t i = 0; i < matrix->count; i++) {
         const MatrixCell *cell = &matrix->at[i];
         if (cell->cpu_node < ADVICE_MAX_NODES && cell->page_node < ADVICE_MAX_NODES) {
-            users->share[cell->cpu_node] += cell->weight.cost;
-            homes->share[cell->page_node] += cell->weight.cost;
+            users->share[cell->cpu_node] += cell->weight.memory_cost;
+            homes->share[cell->page_node] += cell->weight.memory_cost;
         }
     }
 }

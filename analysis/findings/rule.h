@@ -13,7 +13,7 @@ typedef struct {
     GPtrArray *findings;
     SiteUse *sites; /* costliest first */
     size_t site_count;
-    double total_cost;    /* that shares of the cost are taken of */
+    double total_cost;    /* without the cost of waiting */
     bool threads_explain; /* unpinned threads have claimed the remote cost that sites left */
 } Inquiry;
 
@@ -38,6 +38,7 @@ extern const Rule rule_move_to_hbm;
 extern const Rule rule_needs_huge_pages;
 extern const Rule rule_overloaded_node;
 extern const Rule rule_recycled_pages;
+extern const Rule rule_refaulting;
 extern const Rule rule_serial_first_touch;
 extern const Rule rule_shared_huge_page;
 extern const Rule rule_unpinned_threads;

@@ -119,16 +119,16 @@ SiteUse *site_uses_measure(const Model *model, size_t *count)
     for (size_t i = 0; i < model->sites.count && *count < MOST_SITES; i++) {
         const ModelSite *site = &model->sites.at[i];
         double bytes = site->peak_bytes > 0 ? site->peak_bytes : site->bytes;
-        if (site->kind == SITE_UNKNOWN || site->counters.value[COUNTER_COST] <= 0)
+        if (site->kind == SITE_UNKNOWN || site->counters.value[COUNTER_MEMORY_COST] <= 0)
             continue;
         SiteUse *use = &uses[(*count)++];
         *use = (SiteUse){
             .site = site,
             .weight = counters_weight(&site->counters),
-            .remote = counters_remote_share(&site->counters),
-            .memory_cost = !model->is_hardware && bytes > 0 && bytes < CORE_CACHE_BYTES
+            .remote = counters_remote_memory_share(&site->counters),
+            .memory_cost = !model->tells_cached && bytes > 0 && bytes < CORE_CACHE_BYTES
                                ? 0
-                               : site->counters.value[COUNTER_COST],
+                               : site->counters.value[COUNTER_MEMORY_COST],
             .bytes = bytes,
             .sharing = judge_own_sharing(site),
         };
@@ -169,7 +169,7 @@ SiteGroup *site_group_new(GPtrArray *uses)
         group->bytes += use->bytes;
     }
     group->weight = counters_weight(counters);
-    group->remote = counters_remote_share(counters);
+    group->remote = counters_remote_memory_share(counters);
     shares_normalise(&group->users);
     shares_normalise(&group->homes);
     return group;
@@ -190,7 +190,7 @@ GPtrArray *site_group_threads(const SiteGroup *group)
         const ModelSite *site = site_group_at(group, i)->site;
         for (size_t t = 0; t < site->threads.count; t++) {
             const SiteThread *user = &site->threads.at[t];
-            add_to_thread(sums, user->thread, user->weight.cost);
+            add_to_thread(sums, user->thread, user->weight.memory_cost);
             most = MAX(most, *(double *)g_hash_table_lookup(sums, user->thread));
         }
     }

@@ -41,6 +41,8 @@ static void put_finding(json_object *row, const Model *model G_GNUC_UNUSED, cons
     put_number(row, "site", site ? (double)site->index : NAN);
     put_number(row, "cost", finding->cost);
     put_number(row, "cost_share", finding->cost_share);
+    put_number(row, "gain_high", finding->gain.share);
+    put_number(row, "gain_high_s", finding->gain.seconds);
     put_text(row, "evidence", finding->evidence->str);
     put_text(row, "fix", finding->fix->str);
     json_object *lines = put_list(row, "lines");
@@ -140,6 +142,10 @@ static void print_finding(const Page *page, size_t number, const Finding *findin
     else
         page_paragraph(page, "   At stake  ", "nothing beyond the other findings, in this run (%s)",
                        finding->rule);
+    if (share >= 0.005 && !isnan(finding->gain.share)) {
+        g_autofree char *gain = gain_describe(finding->gain);
+        page_paragraph(page, "   Gain      ", "at most %s, by a model and not measured", gain);
+    }
     page_paragraph(page, "   Evidence  ", "%s", finding->evidence->str);
     print_sites(page, finding);
     print_lines(page, finding);

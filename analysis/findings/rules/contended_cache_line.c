@@ -111,7 +111,7 @@ static void examine_kind(Inquiry *inquiry, bool is_false_sharing)
     }
     for (size_t i = 0; i < inquiry->site_count; i++) {
         SiteUse *use = &inquiry->sites[i];
-        if (site_costs[use->site->index] >= use->weight.cost / 2)
+        if (site_costs[use->site->index] >= use->memory_cost / 2)
             use->has_cause = use->explained = true;
     }
     add_evidence(finding, worst, count);

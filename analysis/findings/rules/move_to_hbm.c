@@ -20,7 +20,7 @@ static double dram_cost(const Model *model, const SiteUse *use, bool with_remote
         const MatrixCell *cell = &use->site->matrix.at[i];
         const Np__Node *node = model_node(model, cell->page_node);
         if (node && node->kind != NP__NODE__KIND__HBM)
-            cost += cell->weight.cost - (with_remote ? 0 : cell->weight.remote_cost);
+            cost += cell->weight.memory_cost - (with_remote ? 0 : cell->weight.remote_cost);
     }
     return cost;
 }
@@ -73,7 +73,7 @@ static int densest_first(const void *a, const void *b)
 {
     const SiteUse *left = *(SiteUse *const *)a;
     const SiteUse *right = *(SiteUse *const *)b;
-    double difference = right->weight.cost / right->bytes - left->weight.cost / left->bytes;
+    double difference = right->memory_cost / right->bytes - left->memory_cost / left->bytes;
     return (difference > 0) - (difference < 0);
 }
 
@@ -146,8 +146,8 @@ static bool is_candidate(const Inquiry *inquiry, const SiteUse *use)
 {
     double cost = dram_cost(inquiry->model, use, true);
     return use->bytes >= LEAST_BYTES && use->site->kind != SITE_FILE &&
-           !site_has_small_blocks(use->site) && use->memory_cost > use->weight.cost / 2 &&
-           cost > use->weight.cost / 2 && cost >= inquiry->total_cost / 500;
+           !site_has_small_blocks(use->site) && cost > use->memory_cost / 2 &&
+           use->memory_cost > 0 && cost >= inquiry->total_cost / 500;
 }
 
 static void examine_run(Inquiry *inquiry)
@@ -176,7 +176,8 @@ static void examine_run(Inquiry *inquiry)
         return;
     shares_normalise(&hbm_nodes);
     g_autoptr(SiteGroup) group = site_group_new(g_steal_pointer(&fitting));
-    if (group->weight.samples < ENOUGH_SAMPLES || group->weight.cost < inquiry->total_cost / 20)
+    if (group->weight.samples < ENOUGH_SAMPLES ||
+        group->weight.memory_cost < inquiry->total_cost / 20)
         return;
     Finding *finding = advise(inquiry, group, budget, &hbm_nodes);
     if (left_out->len)

@@ -101,11 +101,11 @@ static void examine_run(Inquiry *inquiry)
     g_autofree char *subject = finding_subject(finding);
     finding_evidence(
         finding,
-        "%s of the cost falls on %s (%s), on small pages. From one sample to the next, "
+        "%s of the cost is memory cost of %s (%s), on small pages. From one sample to the next, "
         "the address jumps further than a sweep could in %s of %s steps, so most "
         "accesses will miss the TLB. Page walks were not timed: half of the local "
         "cost is an estimate for them.",
-        format_percent(group->weight.cost / inquiry->total_cost).text, subject,
+        format_percent(group->weight.memory_cost / inquiry->total_cost).text, subject,
         format_bytes(group->bytes).text, format_count(jumps).text, format_count(steps).text);
     advise(finding, inquiry->model, group);
 }

@@ -43,8 +43,8 @@ static void examine_run(Inquiry *inquiry)
             cost -= remote_cost_on(&inquiry->sites[i].site->matrix, node);
     }
     const Np__Node *memory = model_node(model, node);
-    Share served =
-        share_of(homes.share[node], 1, counters_remote_share(&model->total).effective_samples);
+    Share served = share_of(homes.share[node], 1,
+                            counters_remote_memory_share(&model->total).effective_samples);
     if (users.count < 2 || !memory || memory->kind != NP__NODE__KIND__DRAM ||
         served.low < users.share[node] + 0.2 || cost < total_cost / 10)
         return;
@@ -64,7 +64,7 @@ static void examine_run(Inquiry *inquiry)
     g_autofree char *running = shares_describe(&users);
     g_autofree char *nodes = shares_node_list(&users);
     finding_evidence(finding,
-                     "%s of the cost falls on pages of node %u, while the work runs on %s.",
+                     "%s of the memory cost falls on pages of node %u, while the work runs on %s.",
                      format_percent(homes.share[node]).text, node, running);
     name_sites(finding, inquiry, node);
     if (is_explained)

@@ -54,12 +54,14 @@ static double explained_cost(const Inquiry *inquiry)
 
 static void add_evidence(Finding *finding, const Unpinned *unpinned, double total_cost)
 {
-    finding_evidence(finding,
-                     "%zu thread%s may run on more than one node, with %s of the cost; %s of "
-                     "that is remote.",
-                     unpinned->threads, unpinned->threads == 1 ? "" : "s",
-                     format_percent(unpinned->weight.cost / total_cost).text,
-                     format_percent(unpinned->weight.remote_cost / unpinned->weight.cost).text);
+    finding_evidence(
+        finding,
+        "%zu thread%s may run on more than one node, and their trips to memory are %s of the cost; "
+        "%s of "
+        "that is remote.",
+        unpinned->threads, unpinned->threads == 1 ? "" : "s",
+        format_percent(unpinned->weight.memory_cost / total_cost).text,
+        format_percent(unpinned->weight.remote_cost / unpinned->weight.memory_cost).text);
     if (unpinned->socket_bound)
         finding_evidence(finding, "Socket-bound, on a socket of several nodes: %zu of them.",
                          unpinned->socket_bound);
@@ -106,7 +108,7 @@ static void examine_run(Inquiry *inquiry)
     double total_cost = inquiry->total_cost;
     Unpinned unpinned = count_unpinned(model);
     if (model->prediction || !unpinned.busiest || unpinned.weight.samples < ENOUGH_SAMPLES ||
-        unpinned.weight.cost <= total_cost / 10)
+        unpinned.weight.memory_cost <= total_cost / 10)
         return;
 
     Finding *finding = finding_add(
