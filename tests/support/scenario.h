@@ -21,6 +21,7 @@
  *   remap    addr bytes to new_bytes           module    name addr bytes
  *   variable module name addr bytes tls        small     stack count bytes
  *   alloc    addr bytes stack kind name allocator remembered     free   addr kind
+ *            variable statement: the source at the outermost frame, also for `small`
  *   touch    addr bytes node code shift stack  pages     addr bytes node shift
  *   sample   addr count stride cpu node store none code period level latency flags small us
  *   mark     name end                          loss      what count

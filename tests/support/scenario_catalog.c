@@ -69,6 +69,25 @@ uint32_t player_location(Player *player, const char *code)
     return location.id;
 }
 
+/* The outermost frame keeps the block in the line's variable. */
+static void add_trail(Player *player, const Np__Stack *stack)
+{
+    Np__TrailStep step = NP__TRAIL_STEP__INIT;
+    step.depth = (uint32_t)stack->n_locations - 1;
+    step.handover = NP__TRAIL_STEP__HANDOVER__KEPT;
+    step.variable = (char *)word_text(player, "variable", "");
+    step.statement = (char *)word_text(player, "statement", "");
+    Np__Trail trail = NP__TRAIL__INIT;
+    trail.stack = stack->id;
+    trail.n_steps = 1;
+    trail.steps = (Np__TrailStep *[]){&step};
+    Np__Catalog catalog = NP__CATALOG__INIT;
+    catalog.n_trails = 1;
+    catalog.trails = (Np__Trail *[]){&trail};
+    if (*step.variable)
+        sequencer_add_catalog(player->out, &catalog);
+}
+
 uint32_t player_stack(Player *player, const char *text, const char *allocator)
 {
     Np__Stack stack = NP__STACK__INIT;
@@ -84,6 +103,7 @@ uint32_t player_stack(Player *player, const char *text, const char *allocator)
     catalog.n_stacks = 1;
     catalog.stacks = (Np__Stack *[]){&stack};
     sequencer_add_catalog(player->out, &catalog);
+    add_trail(player, &stack);
     return stack.id;
 }
 
