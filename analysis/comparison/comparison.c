@@ -24,6 +24,9 @@ static GArray *sites_of(const Model *model, ComparisonLevel level)
         const ModelSite *site = &model->sites.at[i];
         DiffSite entry = {site->index, site->name,      site->frame, identity_of(site),
                           site->bytes, &site->counters, site->label, &site->matrix};
+        entry.variable = site->variable;
+        entry.wrappers = site->through.at;
+        entry.wrapper_count = site->through.count;
         g_array_append_val(sites, entry);
     }
     for (size_t i = 0; level == COMPARE_ACCESS_SITES && i < model->lines.count; i++) {

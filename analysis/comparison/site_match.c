@@ -44,7 +44,18 @@ static char *key_by_function(const DiffSite *site)
     return g_strconcat("code\n", file_name(site), "\n", site->frame.function, NULL);
 }
 
-/* For a function that was renamed, or moved to another file. */
+static char *key_by_function_and_variable(const DiffSite *site)
+{
+    g_autofree char *function = site->variable ? key_by_function(site) : NULL;
+    return function ? g_strconcat(function, "\n", site->variable, NULL) : NULL;
+}
+
+/* These two are for a function that was renamed, or moved to another file. */
+static char *key_by_variable(const DiffSite *site)
+{
+    return site->identity ? NULL : g_strdup(site->variable);
+}
+
 static char *key_by_size(const DiffSite *site)
 {
     return !site->identity && site->bytes > 0 ? g_strdup_printf("%.0f", site->bytes) : NULL;
@@ -76,16 +87,21 @@ static int by_line(const void *a, const void *b)
     const DiffSite *right = *(DiffSite *const *)b;
     if (left->frame.line != right->frame.line)
         return left->frame.line < right->frame.line ? -1 : 1;
-    return strcmp(left->name, right->name);
+    int order = strcmp(left->name, right->name);
+    return order ? order : g_strcmp0(left->variable, right->variable);
 }
 
 /* Size outweighs position, because lines shift and neighbours slide into each other's place. */
 static uint32_t likeness(const DiffSite *a, const DiffSite *b, bool equally_many)
 {
-    uint32_t score =
-        4 * (a->bytes > 0 && a->bytes == b->bytes) +
-        2 * (a->frame.line - a->frame.function_line == b->frame.line - b->frame.function_line) +
-        (a->frame.line == b->frame.line);
+    bool same_size = a->bytes > 0 && a->bytes == b->bytes;
+    bool same_place =
+        a->frame.line - a->frame.function_line == b->frame.line - b->frame.function_line;
+    /* Two names are two arrays, unless nothing but the name has changed. */
+    if (a->variable && b->variable && !g_str_equal(a->variable, b->variable) &&
+        !(same_size && same_place))
+        return 0;
+    uint32_t score = 4 * same_size + 2 * same_place + (a->frame.line == b->frame.line);
     /* One more pair is worth more than any likeness of the others. */
     return score || equally_many ? score + 8 : 0;
 }
@@ -132,43 +148,74 @@ static void align(const Group *group, GArray *matches, Group *rest)
         g_ptr_array_add(rest->sites[AFTER], b[j++]);
 }
 
+/* A profile that shows only one caller of a wrapper, and has no names, keeps the site in there. */
+static bool is_wrapper_of(const DiffSite *wrapper, const DiffSite *site)
+{
+    for (size_t i = 0; wrapper->frame.function && i < site->wrapper_count; i++) {
+        if (g_strcmp0(site->wrappers[i].function, wrapper->frame.function) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool was_moved(const Group *group)
 {
     if (group->sites[BEFORE]->len != 1 || group->sites[AFTER]->len != 1)
         return false;
     const DiffSite *before = group->sites[BEFORE]->pdata[0];
     const DiffSite *after = group->sites[AFTER]->pdata[0];
+    if (before->variable && after->variable)
+        return g_str_equal(before->variable, after->variable) &&
+               (before->bytes == after->bytes || g_str_equal(file_name(before), file_name(after)));
     return (before->frame.file && g_str_equal(file_name(before), file_name(after))) ||
-           (before->frame.function && !g_strcmp0(before->frame.function, after->frame.function));
+           (before->frame.function && !g_strcmp0(before->frame.function, after->frame.function)) ||
+           is_wrapper_of(before, after) || is_wrapper_of(after, before);
 }
+
+static void pair_if_moved(const Group *group, GArray *matches, Group *rest)
+{
+    if (was_moved(group)) {
+        add_pair(matches, MATCH_MOVED, group->sites[BEFORE]->pdata[0],
+                 group->sites[AFTER]->pdata[0]);
+        return;
+    }
+    for (int side = BEFORE; side < SIDES; side++)
+        g_ptr_array_extend(rest->sites[side], group->sites[side], NULL, NULL);
+}
+
+/* Each round groups the sites that are still unpaired, and pairs what it can within a group. */
+static const struct {
+    KeyFn *key_of;
+    void (*pair)(const Group *group, GArray *matches, Group *rest);
+} rounds[] = {
+    {key_by_function_and_variable, align},
+    {key_by_function, align},
+    {key_by_variable, pair_if_moved},
+    {key_by_size, pair_if_moved},
+};
 
 GArray *site_match_all(const GArray *before, const GArray *after)
 {
-    g_autoptr(Group) all = group_new();
+    g_autoptr(Group) rest = group_new();
     for (int side = BEFORE; side < SIDES; side++) {
         const GArray *sites = side == BEFORE ? before : after;
         for (size_t i = 0; i < sites->len; i++)
-            g_ptr_array_add(all->sites[side], &g_array_index(sites, DiffSite, i));
-        g_ptr_array_sort(all->sites[side], by_line);
+            g_ptr_array_add(rest->sites[side], &g_array_index(sites, DiffSite, i));
     }
 
     GArray *matches = g_array_new(false, false, sizeof(SiteMatch));
-    g_autoptr(Group) rest = group_new();
-    g_autoptr(GPtrArray) functions = group_by(all, key_by_function);
-    for (size_t i = 0; i < functions->len; i++)
-        align(functions->pdata[i], matches, rest);
-
-    g_autoptr(GPtrArray) sizes = group_by(rest, key_by_size);
-    for (size_t i = 0; i < sizes->len; i++) {
-        GPtrArray **sites = ((Group *)sizes->pdata[i])->sites;
-        if (was_moved(sizes->pdata[i])) {
-            add_pair(matches, MATCH_MOVED, sites[BEFORE]->pdata[0], sites[AFTER]->pdata[0]);
-            continue;
-        }
-        for (size_t n = 0; n < sites[BEFORE]->len; n++)
-            add_pair(matches, MATCH_REMOVED, sites[BEFORE]->pdata[n], NULL);
-        for (size_t n = 0; n < sites[AFTER]->len; n++)
-            add_pair(matches, MATCH_ADDED, NULL, sites[AFTER]->pdata[n]);
+    for (size_t round = 0; round < G_N_ELEMENTS(rounds); round++) {
+        g_autoptr(Group) unpaired = rest;
+        rest = group_new();
+        for (int side = BEFORE; side < SIDES; side++)
+            g_ptr_array_sort(unpaired->sites[side], by_line);
+        g_autoptr(GPtrArray) groups = group_by(unpaired, rounds[round].key_of);
+        for (size_t i = 0; i < groups->len; i++)
+            rounds[round].pair(groups->pdata[i], matches, rest);
     }
+    for (size_t i = 0; i < rest->sites[BEFORE]->len; i++)
+        add_pair(matches, MATCH_REMOVED, rest->sites[BEFORE]->pdata[i], NULL);
+    for (size_t i = 0; i < rest->sites[AFTER]->len; i++)
+        add_pair(matches, MATCH_ADDED, NULL, rest->sites[AFTER]->pdata[i]);
     return matches;
 }

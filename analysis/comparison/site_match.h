@@ -12,6 +12,9 @@ typedef struct {
     const Counters *counters;
     const char *label;    /* for people */
     const Matrix *matrix; /* NULL for an access site */
+    const char *variable; /* NULL for unknown */
+    const ModelFrame *wrappers;
+    size_t wrapper_count;
 } DiffSite;
 
 typedef enum { MATCH_SAME, MATCH_SHIFTED, MATCH_MOVED, MATCH_ADDED, MATCH_REMOVED } MatchKind;

@@ -16,6 +16,7 @@ static json_object *put_side(json_object *row, const char *key, const DiffSite *
     Share remote = counters_remote_share(site->counters);
     put_number(side, "site", site->index == WHOLE_RUN ? NAN : (double)site->index);
     put_source(side, site->name, &site->frame);
+    put_text(side, "variable", site->variable);
     put_number(side, "samples", value[COUNTER_SAMPLES]);
     put_number(side, "cost", value[COUNTER_COST]);
     put_number(side, "remote_cost", value[COUNTER_REMOTE_COST]);
@@ -78,6 +79,7 @@ static void put_row(json_object *row, const Model *model G_GNUC_UNUSED, const vo
     const SiteChange *change = item;
     const DiffSite *site = site_change_subject(change);
     put_source(row, site->name, &site->frame);
+    put_text(row, "variable", site->variable);
     put_text(row, "match", match_names[change->match.kind]);
     put_text(row, "name_before", diff_former_name(change));
     put_change(row, change);

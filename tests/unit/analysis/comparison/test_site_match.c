@@ -8,6 +8,8 @@ typedef struct {
     uint32_t function_line;
     uint32_t line;
     double bytes;
+    const char *variable;
+    ModelFrame wrapper;
 } Site;
 
 static GArray *sites_from(const Site *site)
@@ -17,7 +19,10 @@ static GArray *sites_from(const Site *site)
         DiffSite entry = {.name = site->name,
                           .frame = {site->function, site->file, site->line, site->function_line},
                           .identity = site->function ? NULL : site->name,
-                          .bytes = site->bytes};
+                          .bytes = site->bytes,
+                          .variable = site->variable,
+                          .wrappers = &site->wrapper,
+                          .wrapper_count = site->wrapper.function != NULL};
         g_array_append_val(sites, entry);
     }
     return sites;
@@ -82,6 +87,35 @@ TEST(globals_go_by_name)
                    SITES({"b", "m.c", NULL, 0, 1, 8}, {"c", "m.c", NULL, 0, 2, 8}), "+c a- b~b");
 }
 
+TEST(variables_are_followed_through_a_swap_and_within_one_line)
+{
+    assert_matches(SITES({"a", "m.c", "f", 5, 10, 64, "u"}, {"b", "m.c", "f", 5, 11, 64, "v"},
+                         {"c", "m.c", "f", 5, 12, 64, "x"}, {"d", "m.c", "f", 5, 12, 64, "y"}),
+                   SITES({"b", "m.c", "f", 5, 10, 64, "v"}, {"a", "m.c", "f", 5, 11, 64, "u"},
+                         {"d", "m.c", "f", 5, 12, 32, "y"}, {"c", "m.c", "f", 5, 12, 32, "x"}),
+                   "a~a b~b c=c d=d");
+}
+
+TEST(another_variable_is_another_array_unless_only_the_name_changed)
+{
+    assert_matches(SITES({"a", "m.c", "f", 5, 10, 64, "u"}, {"b", "m.c", "f", 5, 11, 32, "v"}),
+                   SITES({"a", "m.c", "f", 5, 10, 64, "w"}, {"c", "m.c", "f", 5, 14, 32, "x"}),
+                   "+c a=a b-");
+}
+
+TEST(a_variable_is_followed_into_another_function)
+{
+    assert_matches(SITES({"a", "m.c", "f", 5, 10, 64, "u"}, {"b", "m.c", "f", 5, 11, 64, "v"}),
+                   SITES({"b", "m.c", "g", 50, 51, 64, "v"}, {"a", "m.c", "g", 50, 52, 32, "u"}),
+                   "a>a b>b");
+}
+
+TEST(a_site_in_a_wrapper_is_paired_with_the_caller_that_the_other_profile_names)
+{
+    assert_matches(SITES({"a", "util.c", "grab", 5, 7, 64}),
+                   SITES({"a", "m.c", "f", 5, 10, 64, "u", {"grab"}}), "a>a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +124,11 @@ int main(void)
         cmocka_unit_test(a_removed_site_of_equal_size_is_told_by_its_place_in_the_function),
         cmocka_unit_test(a_renamed_function_is_followed_but_strangers_of_one_size_are_not_paired),
         cmocka_unit_test(globals_go_by_name),
+        cmocka_unit_test(variables_are_followed_through_a_swap_and_within_one_line),
+        cmocka_unit_test(another_variable_is_another_array_unless_only_the_name_changed),
+        cmocka_unit_test(a_variable_is_followed_into_another_function),
+        cmocka_unit_test(
+            a_site_in_a_wrapper_is_paired_with_the_caller_that_the_other_profile_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
