@@ -167,20 +167,30 @@ static void want_trail(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint3
     symbolizer_want_trail(resolver->symbolizer, stack, allocator, calls, depth);
 }
 
-uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
-                        const uint64_t *return_addresses, size_t depth)
+static uint32_t stack_of_addresses(Resolver *resolver, uint32_t pid, uint64_t time_ns,
+                                   const char *allocator, const uint64_t *return_addresses,
+                                   size_t depth)
 {
     uint32_t locations[MAX_STACK_DEPTH];
     size_t count = 0;
     for (size_t i = 0; i < MIN(depth, MAX_STACK_DEPTH) && return_addresses[i] > 1; i++)
         locations[count++] = resolver_locate(resolver, pid, time_ns, return_addresses[i] - 1);
-    if (count > 0)
-        note_early_end(resolver, pid, time_ns, return_addresses[count - 1] - 1);
     bool is_new;
     uint32_t id = resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
     if (is_new && *allocator)
         want_trail(resolver, pid, time_ns, id, allocator, return_addresses, count);
     return id;
+}
+
+uint32_t resolver_stack(Resolver *resolver, uint32_t pid, uint64_t time_ns, const char *allocator,
+                        const uint64_t *return_addresses, size_t depth)
+{
+    size_t count = 0;
+    while (count < MIN(depth, MAX_STACK_DEPTH) && return_addresses[count] > 1)
+        count++;
+    if (count > 0)
+        note_early_end(resolver, pid, time_ns, return_addresses[count - 1] - 1);
+    return stack_of_addresses(resolver, pid, time_ns, allocator, return_addresses, count);
 }
 
 uint32_t resolver_stack_of_locations(Resolver *resolver, const char *allocator, uint32_t *locations,
@@ -303,13 +313,11 @@ static bool is_reported_again(const Np__Event *event, Np__Event *const *later, s
 static uint32_t stack_of_frames(Resolver *resolver, const Np__Event *event, const char *allocator,
                                 const StackFrame *frames, size_t depth)
 {
-    uint32_t locations[UNWIND_MAX_FRAMES];
-    size_t count = 0;
-    for (; count < depth && frames[count].return_address > 1; count++)
-        locations[count] =
-            resolver_locate(resolver, event->pid, event->time_ns, frames[count].return_address - 1);
-    bool is_new;
-    return resolver_stack_of_locations(resolver, allocator, locations, count, &is_new);
+    uint64_t return_addresses[UNWIND_MAX_FRAMES];
+    for (size_t i = 0; i < depth; i++)
+        return_addresses[i] = frames[i].return_address;
+    return stack_of_addresses(resolver, event->pid, event->time_ns, allocator, return_addresses,
+                              depth);
 }
 
 static void add_saved_stack(Resolver *resolver, const Np__Event *event, bool reported_again)

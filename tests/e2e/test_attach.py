@@ -60,9 +60,11 @@ def test_new_mappings_are_named_and_pools_are_not(profile, flags):
     with steered(workload(STEERED, *flags)) as target:
         attach_during(target, profile, ["allocate", "small"])
     result = report(profile, "--by-alloc-site")
-    for marker, kind, mib in (("malloc", "heap", 64), ("mmap", "mapping", 16),
-                              ("mremap", "mapping", 128)):
+    for marker, kind, mib, variable in (("malloc", "heap", 64, "block"),
+                                        ("mmap", "mapping", 16, "area"),
+                                        ("mremap", "mapping", 128, "area")):
         row = row_at(result, STEERED, marker)
+        assert row["variable"] == variable
         assert (row["kind"], row["bytes"] >> 20, row["allocations"]) == (kind, mib, 1)
         assert 30 < row["samples"] < 120
     small = line_of(STEERED, "small")
@@ -77,7 +79,7 @@ def test_heap_probes_count_each_block_once(profile):
     with steered() as target:
         attach_during(target, profile, ["allocate"], "--heap-probes")
     row = row_at(report(profile, "--by-alloc-site"), STEERED, "malloc")
-    assert (row["bytes"], row["allocations"]) == (64 << 20, 1)
+    assert (row["bytes"], row["allocations"], row["variable"]) == (64 << 20, 1, "block")
 
 
 def test_duration_ends_it(profile):
