@@ -125,8 +125,7 @@ static void count_rest(Tally *tally, const Access *access)
     if (access->policy != 0)
         weight_add(table_get(&tally->cells[CELLS_POLICIES], (Key){access->owner, access->policy}),
                    &access->weight);
-    bool counts_cost =
-        (tally->details & DETAIL_PARTS) && placer->is_known && access->weight.remote_cost > 0;
+    bool counts_cost = placer->is_known && access->weight.remote_cost > 0;
     if (placer->is_inherited || counts_cost) {
         Key key = {access->owner, placer->location, placer->thread, placer->node};
         ToucherCell *toucher = table_get(&tally->cells[CELLS_TOUCHERS], key);

@@ -52,7 +52,10 @@ static void take_site(GArray *path, const ModelSite *site, PathFn *take, void *c
         if (push_location(path, site->stacks.at[0].locations.at[i], &site->frame))
             break;
     }
-    g_autofree char *label = g_strdup_printf("[%s %s]", site_kind_name(site->kind), site->name);
+    bool has_variable = site->variable && !g_str_equal(site->variable, site->name);
+    g_autofree char *label =
+        g_strdup_printf("[%s %s%s%s]", site_kind_name(site->kind), site->name,
+                        has_variable ? " " : "", has_variable ? site->variable : "");
     g_array_append_vals(path, &(ModelFrame){label, site->frame.file, site->frame.line}, 1);
     for (size_t i = 0; i < site->users.count; i++)
         take_access(path, site->users.at[i].location, &site->users.at[i].weight, take, context);

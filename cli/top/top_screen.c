@@ -245,7 +245,7 @@ static GArray *site_lines(const Model *model, uint32_t pid)
         add_line(lines, LINE_PLAIN, "%8s %9s %7s  %-13s %s",
                  share_text(entry->weight.cost, total_cost).text,
                  format_count(entry->weight.samples).text, remote_text(&entry->weight).text,
-                 site_kind_name(site->kind), site->name);
+                 site_kind_name(site->kind), site->label);
     }
     return lines;
 }

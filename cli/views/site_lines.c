@@ -18,10 +18,12 @@ static guint place_of(GHashTable *places, GArray *lines, const ModelLine *line)
     return g_array_set_size(lines, lines->len + 1)->len - 1;
 }
 
-static int most_touched_first(const void *left, const void *right)
+static int worst_toucher_first(const void *left, const void *right)
 {
     const TouchingLine *a = left;
     const TouchingLine *b = right;
+    if (a->remote_cost != b->remote_cost)
+        return a->remote_cost > b->remote_cost ? -1 : 1;
     return compare_falling(a->bytes, b->bytes, a->inherited_samples, b->inherited_samples);
 }
 
@@ -34,6 +36,7 @@ void touching_line_add(TouchingLine *sum, const SiteToucher *toucher)
     sum->bytes += toucher->bytes;
     sum->unpinned_bytes += toucher->unpinned_bytes;
     sum->inherited_samples += toucher->inherited_samples;
+    sum->remote_cost += toucher->remote_cost;
     node_sums_add(sum->nodes, (NodeSum){toucher->node, toucher->bytes, toucher->inherited_samples});
 }
 
@@ -54,14 +57,16 @@ GArray *site_touching_lines(const ModelSite *site)
         guint place = place_of(places, lines, toucher->location->line);
         touching_line_add(&g_array_index(lines, TouchingLine, place), toucher);
     }
-    g_array_sort(lines, most_touched_first);
+    g_array_sort(lines, worst_toucher_first);
     return lines;
 }
 
-static int most_used_first(const void *left, const void *right)
+static int worst_user_first(const void *left, const void *right)
 {
     const Weight *a = &((const UsingLine *)left)->weight;
     const Weight *b = &((const UsingLine *)right)->weight;
+    if (a->remote_cost != b->remote_cost)
+        return a->remote_cost > b->remote_cost ? -1 : 1;
     return compare_falling(a->cost, b->cost, a->samples, b->samples);
 }
 
@@ -76,6 +81,6 @@ GArray *site_using_lines(const ModelSite *site)
         sum->line = user->location->line;
         weight_add(&sum->weight, &user->weight);
     }
-    g_array_sort(lines, most_used_first);
+    g_array_sort(lines, worst_user_first);
     return lines;
 }

@@ -11,6 +11,7 @@ typedef struct {
     double bytes;
     double unpinned_bytes;
     double inherited_samples; /* as in SiteToucher */
+    double remote_cost;       /* of the samples on the pages that it placed */
     GArray *nodes;            /* of NodeSum, whose samples are the inherited ones */
 } TouchingLine;
 
@@ -18,7 +19,7 @@ typedef struct {
 void touching_line_add(TouchingLine *sum, const SiteToucher *toucher);
 void touching_line_clear(void *line);
 
-/* An array of TouchingLine, most bytes first. */
+/* An array of TouchingLine, by the remote cost that each causes and then by bytes. */
 GArray *site_touching_lines(const ModelSite *site);
 
 typedef struct {
@@ -26,5 +27,5 @@ typedef struct {
     Weight weight;
 } UsingLine;
 
-/* An array of UsingLine, costliest first. */
+/* An array of UsingLine, by remote cost and then by all cost. */
 GArray *site_using_lines(const ModelSite *site);

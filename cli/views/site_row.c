@@ -56,6 +56,7 @@ static void put_toucher(json_object *entry, const TouchingLine *toucher)
     put_number(entry, "bytes", toucher->bytes);
     put_number(entry, "unpinned_bytes", toucher->unpinned_bytes);
     put_number(entry, "inherited_samples", toucher->inherited_samples);
+    put_number(entry, "remote_cost", toucher->remote_cost);
     put_number(entry, "threads", g_hash_table_size(toucher->threads));
     put_number(entry, "tid", toucher->thread->tid);
     json_object *nodes = put_list(entry, "nodes");

@@ -117,6 +117,11 @@ static void print_toucher(const Page *page, const char *label, const TouchingLin
                    who->str, nodes);
 }
 
+static bool causes_much(const ModelSite *site, double remote_cost)
+{
+    return remote_cost > site->counters.value[COUNTER_REMOTE_COST] * NOTABLE_SHARE;
+}
+
 static void print_first_touches(const Page *page, const ModelSite *site)
 {
     g_autoptr(GArray) lines = site_touching_lines(site);
@@ -126,7 +131,8 @@ static void print_first_touches(const Page *page, const ModelSite *site)
     for (guint i = 0; i < lines->len && printed < MOST_LINES; i++) {
         const TouchingLine *toucher = &g_array_index(lines, TouchingLine, i);
         bool placed_much = i == 0 || toucher->bytes > bytes * NOTABLE_SHARE;
-        if (placed_much || toucher->inherited_samples > samples * NOTABLE_SHARE)
+        if (placed_much || toucher->inherited_samples > samples * NOTABLE_SHARE ||
+            causes_much(site, toucher->remote_cost))
             print_toucher(page, printed++ ? NO_LABEL : LABEL("first touch  "), toucher,
                           placed_much && toucher->bytes > 0 ? BY_BYTES : BY_SAMPLES);
     }
@@ -165,17 +171,17 @@ static void print_users(const Page *page, const ModelSite *site)
     if (threads > 0)
         page_paragraph(page, LABEL("used from    "), "%s, by %s thread%s", nodes,
                        format_count(threads).text, plural(threads));
-    for (guint i = 0; i < MIN(lines->len, MOST_LINES); i++) {
+    for (guint i = 0, printed = 0; i < lines->len && printed < MOST_LINES; i++) {
         const UsingLine *user = &g_array_index(lines, UsingLine, i);
         double share =
             all.cost > 0 ? user->weight.cost / all.cost : user->weight.samples / all.samples;
-        if (i > 0 && share < NOTABLE_SHARE)
-            break;
+        if (i > 0 && share < NOTABLE_SHARE && !causes_much(site, user->weight.remote_cost))
+            continue;
         g_autofree char *source = describe_source(user->line->name, &user->line->frame);
         g_autoptr(GString) text = g_string_new(format_percent(share).text);
         if (user->weight.remote_cost > 0 && remote_share_is_figure(&user->weight))
             phrase_add(text, ", ", "%s remote", format_weight_remote_share(&user->weight).text);
-        page_paragraph(page, i > 0 ? NO_LABEL : LABEL("used at      "), "%s (%s)", source,
+        page_paragraph(page, printed++ ? NO_LABEL : LABEL("used at      "), "%s (%s)", source,
                        text->str);
     }
 }

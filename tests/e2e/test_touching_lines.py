@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from support.harness import NUMAPROF, WORKLOADS, needs_root, report, row_at, run, workload
+from support.harness import NUMAPROF, WORKLOADS, needs_root, numaprof, report, row_at, run, workload
 from support.made_up import made_up
 
 CPP, FORTRAN = "symbols/touches.cpp", "symbols/touches.f90"
@@ -63,3 +63,18 @@ def test_a_touch_without_a_stack_follows_the_last_one_on_the_same_array(tmp_path
     rows = report(profile, "--by-first-touch")["rows"]
     assert {row["name"]: row["first_touch_bytes"] >> 20 for row in rows} == {
         "app.cpp:5": 4, "app.cpp:6": 1, "algorithm:9": 2}
+
+
+def test_a_story_lists_its_lines_by_the_remote_cost_that_they_cause(tmp_path):
+    profile = made_up(tmp_path / "a.nprof", """
+        alloc addr=64M bytes=64M stack=main@app.c:1
+        touch addr=64M bytes=63M node=0 code=main@app.c:2
+        touch addr=127M bytes=1M node=1 code=main@app.c:3
+        sample addr=64M count=900 stride=4K cpu=0 node=0 code=main@app.c:4
+        sample addr=127M count=100 stride=4K cpu=0 node=1 code=main@app.c:5""")
+    (row,) = report(profile, "--by-alloc-site")["rows"]
+    assert [(line["line"], line["remote_cost"]) for line in row["first_touches"]] == [
+        (3, row["remote_cost"]), (2, 0)]
+    assert [line["line"] for line in row["users"]] == [5, 4]
+    text = numaprof("report", profile, "--by-alloc-site").stdout
+    assert text.index("app.c:3") < text.index("app.c:2") < text.index("app.c:5")
