@@ -21,6 +21,9 @@ typedef struct {
     void (*on_sample)(void *context, const Access *access);
     void (*on_touch)(void *context, const FirstTouch *touch);
     void *context;
+    /* A touch that changes its owner gets the start of the slice of this length in which the page
+     * was touched. 0 where its time is of no interest. */
+    uint64_t slice_ns;
 } AnalysisObserver;
 
 /* Start from {0}. What it points to must outlive the analysis. */

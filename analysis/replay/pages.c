@@ -98,6 +98,7 @@ void pages_touch(Replay *replay, const Touch *touch)
     bool is_selected = thread->is_selected && time_is_selected(replay, time_ns);
     FirstTouch cause = {time_ns, .regions = regions_around(thread)};
     Binding binding = thread->affinity.binding;
+    uint64_t slice_ns = replay->options.observer.slice_ns;
     replay->spaces.page_changes++;
     if (touch->page_shift < 64 && UINT64_C(1) << touch->page_shift > replay->page_bytes)
         thread->process->huge_bytes_touched += (double)touch->bytes;
@@ -117,6 +118,7 @@ void pages_touch(Replay *replay, const Touch *touch)
             .policy = policy_for(store.pages, thread, key, &bytes),
             .node = node_map_checked(replay->run.nodes, touch->node),
             .page_shift = touch->page_shift,
+            .slice = slice_ns ? (uint16_t)MIN(time_ns / slice_ns, UINT16_MAX) : 0,
         };
         if (replay->emulation)
             predict_node(replay, thread, &page);
@@ -136,7 +138,6 @@ void pages_touch(Replay *replay, const Touch *touch)
 void pages_claim(Replay *replay, Process *process, uint64_t start, uint64_t end,
                  const OwnedBlock *owned)
 {
-    FirstTouch cause = {replay->run.now_ns, .changes_owner = true};
     for (uint64_t at = start; at < end;) {
         Stretch stretch = next_stretch(replay, process, &at, end);
         RangeMap *touched = &stretch.store.pages->touched;
@@ -147,6 +148,8 @@ void pages_claim(Replay *replay, Process *process, uint64_t start, uint64_t end,
                 continue;
             uint64_t address = piece.start + stretch.store.origin;
             uint64_t bytes = piece.end - piece.start;
+            FirstTouch cause = {page->slice * replay->options.observer.slice_ns,
+                                .changes_owner = true};
             emit_touch(replay, cause, page, &(OwnedBlock){page->owner}, address, bytes, -1);
             page->owner = owned->owner == replay->owners.own_memory ? 0 : owned->owner;
             if (page->owner != 0)

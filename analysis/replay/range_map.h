@@ -28,7 +28,8 @@ typedef struct {
     uint32_t policy;
     uint16_t node;
     uint16_t page_shift;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t slice; /* of AnalysisObserver.slice_ns, in which the touch fell */
 } PageHistory;
 
 /* Neither member has padding, so values compare as bytes. */
