@@ -161,6 +161,11 @@ Advice *advice_new(const Model *model)
     return advice;
 }
 
+bool finding_has_stake(const Finding *finding)
+{
+    return finding->cost_share >= 0.005;
+}
+
 const char *finding_share_basis(const Finding *finding)
 {
     return finding->stake == STAKE_PAGE_FAULTS ? "CPU time" : "cost";

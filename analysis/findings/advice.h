@@ -48,6 +48,9 @@ typedef struct {
     GArray *unchecked;   /* of UncheckedRule */
 } Advice;
 
+/* Whether enough is at stake, beyond the other findings, to give its share and its gain. */
+bool finding_has_stake(const Finding *finding);
+
 /* What its cost_share is a share of, in words. */
 const char *finding_share_basis(const Finding *finding);
 

@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-/* Shares of the cost at which the verdict changes. */
-#define LITTLE_REMOTE 0.05
-#define MUCH_UNPLACED 0.1
-#define MOSTLY_UNPLACED 0.5
-#define LITTLE_MEMORY 0.1
-
 /* Of the time that is not spent waiting. */
 #define NO_MEMORY_TIME 0.01
 
@@ -50,6 +44,16 @@ bool counters_hardly_use_memory(const Counters *counters)
 {
     Weight weight = counters_weight(counters);
     return weight_hardly_uses_memory(&weight);
+}
+
+ShareKind weight_share_kind(const Weight *weight)
+{
+    if (weight->cost == 0)
+        return SHARE_NO_COST;
+    if (weight_hardly_uses_memory(weight))
+        return weight->waiting_cost > weight_cached_cost(weight) ? SHARE_WAITING : SHARE_CACHED;
+    bool is_all_unplaced = weight->unplaced_memory_cost == weight->memory_cost;
+    return is_all_unplaced || weight_is_mostly_unplaced(weight) ? SHARE_UNKNOWN : SHARE_FIGURE;
 }
 
 /* Samples without an address show this too, so it needs none with one. */

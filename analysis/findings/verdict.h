@@ -4,6 +4,12 @@
 
 #include "analysis/findings/gain.h"
 
+/* Shares of the cost at which the verdict changes. */
+#define LITTLE_REMOTE 0.05
+#define MUCH_UNPLACED 0.1
+#define MOSTLY_UNPLACED 0.5
+#define LITTLE_MEMORY 0.1
+
 /* What keeps a remote share from being trusted. */
 typedef enum {
     OBSTACLE_NONE,
@@ -21,6 +27,14 @@ bool counters_are_mostly_unplaced(const Counters *counters);
 /* Whether so little of the cost goes to memory that it does not matter where the pages live. */
 bool weight_hardly_uses_memory(const Weight *weight);
 bool counters_hardly_use_memory(const Counters *counters);
+
+/* Whether a remote share is worth giving as a figure and, if not, why. */
+typedef enum { SHARE_FIGURE, SHARE_NO_COST, SHARE_CACHED, SHARE_WAITING, SHARE_UNKNOWN } ShareKind;
+
+ShareKind weight_share_kind(const Weight *weight);
+
+/* The word that stands in place of the figure, or NULL for SHARE_FIGURE. */
+const char *share_kind_word(ShareKind kind);
 
 /* The share of the cost that may be remote without our knowing; 0 where there is no cost. */
 double counters_unplaced_share(const Counters *counters);
@@ -50,6 +64,12 @@ Verdict verdict_of(const Model *model);
 
 /* Such as "too-few-samples" or "remote", for programs. */
 const char *placement_verdict_name(PlacementVerdict placement);
+
+/* Such as "page faults", or "memory or cache" where a profile cannot tell those apart. */
+const char *time_use_in_words(const Model *model, TimeUse use);
+
+/* A sentence on what limits the run. */
+const char *verdict_limit_in_words(const Model *model);
 
 /* Each of these gives a sentence or two, for g_free(). */
 

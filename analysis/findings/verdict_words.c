@@ -4,7 +4,26 @@
 #include "analysis/findings/verdict.h"
 #include "base/format.h"
 
-static const char *limit_in_words(const Model *model)
+const char *share_kind_word(ShareKind kind)
+{
+    static const char *const words[] = {
+        [SHARE_NO_COST] = "-",
+        [SHARE_CACHED] = "cached",
+        [SHARE_WAITING] = "waiting",
+        [SHARE_UNKNOWN] = "unknown",
+    };
+    return words[kind];
+}
+
+const char *time_use_in_words(const Model *model, TimeUse use)
+{
+    static const char *const words[TIME_USE_COUNT] = {"memory",  "cache",       "compute",
+                                                      "waiting", "page faults", "other kernel"};
+    bool includes_cache = use == TIME_MEMORY && isnan(model->time.share[TIME_CACHE]);
+    return includes_cache ? "memory or cache" : words[use];
+}
+
+const char *verdict_limit_in_words(const Model *model)
 {
     switch (model->time.bound) {
     case BOUND_MEMORY:
@@ -29,20 +48,18 @@ static const char *limit_in_words(const Model *model)
 
 char *verdict_describe_time(const Model *model)
 {
-    static const char *const words[TIME_USE_COUNT] = {"memory",  "cache",       "compute",
-                                                      "waiting", "page faults", "other kernel"};
     const double *share = model->time.share;
     if (isnan(share[TIME_MEMORY]))
         return g_strdup("Where the CPU time went is unknown: the profile has no timer samples.");
     g_autoptr(GString) known = g_string_new(NULL);
     for (TimeUse use = 0; use < TIME_USE_COUNT; use++) {
         if (!isnan(share[use]))
-            phrase_add(known, ", ", "%s %s%s", format_percent(share[use]).text, words[use],
-                       use == TIME_MEMORY && isnan(share[TIME_CACHE]) ? " or cache" : "");
+            phrase_add(known, ", ", "%s %s", format_percent(share[use]).text,
+                       time_use_in_words(model, use));
     }
     return g_strdup_printf("CPU time: %s%s. %s", known->str,
                            isnan(share[TIME_OTHER_KERNEL]) ? "; the kernel's is unknown" : "",
-                           limit_in_words(model));
+                           verdict_limit_in_words(model));
 }
 
 static char *describe_share(const Verdict *verdict, const char *ending)

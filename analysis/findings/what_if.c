@@ -1,6 +1,9 @@
 #include "analysis/findings/what_if.h"
 
+#include <math.h>
+
 #include "analysis/findings/site_use.h"
+#include "analysis/findings/verdict.h"
 
 /* The model cannot tell apart placements whose slowdowns are closer than this factor. */
 #define CLEARLY_SLOWER 1.05
@@ -216,7 +219,28 @@ GArray *what_if_compare(const Model *model)
         WhatIf row = {placements[i].name, placements[i].title, traffic_figures(&traffic)};
         row.gain = gain_bound_of_placement(model, i == 0 ? as_ran : row.traffic.slowdown);
         row.is_slower = row.traffic.slowdown > as_ran * CLEARLY_SLOWER;
+        if (i == 0 && counters_are_mostly_unplaced(&model->total))
+            row.traffic = (TrafficFigures){NAN, NODE_UNKNOWN, NAN, NAN};
         g_array_append_val(rows, row);
     }
     return rows;
+}
+
+ShortText what_if_describe_gain(const WhatIf *what_if)
+{
+    if (isnan(what_if->gain.share))
+        return short_text("unknown");
+    if (what_if->gain.share < 0.005)
+        return short_text("%s", what_if->is_slower ? "none: slower" : "none");
+    return short_text("%s (%s)", format_percent(what_if->gain.share).text,
+                      format_duration(what_if->gain.seconds * 1e9).text);
+}
+
+char *what_if_describe_limits(const Model *model)
+{
+    return g_strdup_printf(
+        "Shares are of the memory cost. The other placements and the gains are not measured: they "
+        "come from a model that uses %s. \"One rank a node\" means a process with its own data on "
+        "each node, and leaves out their messages.",
+        gain_source_in_words(model));
 }

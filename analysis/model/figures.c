@@ -45,3 +45,23 @@ Latencies latencies_of(const Counters *counters)
     return (Latencies){counters_latency_mean(counters), counters_latency_quantile(counters, 0.5),
                        counters_latency_quantile(counters, 0.99)};
 }
+
+GArray *site_callers(const ModelSite *site)
+{
+    GArray *callers = g_array_new(FALSE, FALSE, sizeof(ModelFrame));
+    const SiteStack *stack = site->stacks.count > 0 ? &site->stacks.at[0] : &(SiteStack){0};
+    bool is_past_site = false;
+    for (size_t i = 0; i < stack->locations.count; i++) {
+        const ModelLocation *location = stack->locations.at[i];
+        for (size_t k = 0; k < location->frames.count; k++) {
+            const ModelFrame *frame = &location->frames.at[k];
+            if (frame->line == 0)
+                continue;
+            if (is_past_site)
+                g_array_append_vals(callers, frame, 1);
+            is_past_site |=
+                frame->line == site->frame.line && g_strcmp0(frame->file, site->frame.file) == 0;
+        }
+    }
+    return callers;
+}

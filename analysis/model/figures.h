@@ -24,6 +24,10 @@ double weight_memory_samples(const Weight *weight);
 /* The share of all stores that have no latency, and so no cost. Only hardware has such stores. */
 double store_share(const Model *model, const Counters *counters);
 
+/* An array of ModelFrame: the callers that have a line, on a site's costliest call path, from the
+ * site's own frame outwards. */
+GArray *site_callers(const ModelSite *site);
+
 /* In cycles. */
 typedef struct {
     double mean;

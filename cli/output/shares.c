@@ -8,12 +8,7 @@
 /* NULL where there is a figure to give. */
 static const char *word_for_share(const Weight *weight)
 {
-    if (weight->cost == 0)
-        return "-";
-    if (weight_hardly_uses_memory(weight))
-        return weight->waiting_cost > weight_cached_cost(weight) ? "waiting" : "cached";
-    bool is_all_unplaced = weight->unplaced_memory_cost == weight->memory_cost;
-    return is_all_unplaced || weight_is_mostly_unplaced(weight) ? "unknown" : NULL;
+    return share_kind_word(weight_share_kind(weight));
 }
 
 bool remote_share_is_figure(const Weight *weight)

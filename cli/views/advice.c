@@ -136,13 +136,13 @@ static void print_finding(const Page *page, size_t number, const Finding *findin
                  finding->site ? finding->site->label : "",
                  finding->sites->len > 1 ? short_text(" and %u more", finding->sites->len - 1).text
                                          : "");
-    if (share >= 0.005)
+    if (finding_has_stake(finding))
         page_paragraph(page, "   At stake  ", "%s of the %s (%s)", format_percent(share).text,
                        finding_share_basis(finding), finding->rule);
     else
         page_paragraph(page, "   At stake  ", "nothing beyond the other findings, in this run (%s)",
                        finding->rule);
-    if (share >= 0.005 && !isnan(finding->gain.share)) {
+    if (finding_has_stake(finding) && !isnan(finding->gain.share)) {
         g_autofree char *gain = gain_describe(finding->gain);
         page_paragraph(page, "   Gain      ", "at most %s, by a model and not measured", gain);
     }

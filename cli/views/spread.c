@@ -41,13 +41,8 @@ static GString *describe_outliers(const Model *model, const RankSpread *spread)
         Outlier outlier = rank_spread_outlier(spread, weight);
         if (outlier == OUTLIER_NONE || outliers++ >= MOST_NAMED_OUTLIERS)
             continue;
-        phrase_add(text, ", ", "rank %u ", profile_rank(model, spread->profiles[i].profile));
-        if (outlier == OUTLIER_COST)
-            g_string_append_printf(text, "(%.2gx the cost)",
-                                   weight->cost / MAX(spread->cost.median, 1));
-        else
-            g_string_append_printf(text, "(%s remote)",
-                                   format_percent(weight_remote_share(weight)).text);
+        phrase_add(text, ", ", "rank %u (%s)", profile_rank(model, spread->profiles[i].profile),
+                   rank_spread_describe_outlier(spread, weight).text);
     }
     if (outliers > MOST_NAMED_OUTLIERS)
         phrase_add(text, " ", "and %zu more", outliers - MOST_NAMED_OUTLIERS);
@@ -59,12 +54,9 @@ static void print_spread(const Page *page, const char *label, const Model *model
     if (model->profiles.count == 1 || spread.count == 0)
         return;
     g_autoptr(GString) outliers = describe_outliers(model, &spread);
-    page_paragraph(page, label, "%s rank%s, from %s to %s of the cost remote, median %s%s%s",
-                   format_count((double)spread.count).text, plural((double)spread.count),
-                   format_percent(spread.remote_share.min).text,
-                   format_percent(spread.remote_share.max).text,
-                   format_percent(spread.remote_share.median).text,
-                   outliers->len > 0 ? "; outlying: " : "", outliers->str);
+    g_autofree char *shares = rank_spread_describe(&spread);
+    page_paragraph(page, label, "%s%s%s", shares, outliers->len > 0 ? "; outlying: " : "",
+                   outliers->str);
 }
 
 void put_site_spread(json_object *row, const Model *model, const ModelSite *site)

@@ -14,8 +14,6 @@ static void build(const Model *model, Result *result)
     result->is_prediction = true;
     for (guint i = 0; i < rows->len; i++) {
         WhatIf *row = &g_array_index(rows, WhatIf, i);
-        if (i == 0 && counters_are_mostly_unplaced(&model->total))
-            row->traffic = (TrafficFigures){NAN, NODE_UNKNOWN, NAN, NAN};
         result_add(result, row)->name = row->name;
     }
 }
@@ -42,16 +40,6 @@ static TextCell cell_known_percent(double share)
     return isnan(share) ? cell_figure(short_text("unknown")) : cell_percent(share);
 }
 
-static ShortText gain_text(const WhatIf *what_if)
-{
-    if (isnan(what_if->gain.share))
-        return short_text("unknown");
-    if (what_if->gain.share < 0.005)
-        return short_text("%s", what_if->is_slower ? "none: slower" : "none");
-    return short_text("%s (%s)", format_percent(what_if->gain.share).text,
-                      format_duration(what_if->gain.seconds * 1e9).text);
-}
-
 static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const void *item)
 {
     const WhatIf *what_if = item;
@@ -59,7 +47,7 @@ static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const 
     text_table_add(table, "remote", cell_known_percent(what_if->traffic.remote_share));
     text_table_add(table, "on the busiest node",
                    cell_known_percent(what_if->traffic.busiest_share));
-    text_table_add(table, "gain at most", cell_text(gain_text(what_if).text));
+    text_table_add(table, "gain at most", cell_text(what_if_describe_gain(what_if).text));
 }
 
 static void print(const Result *result, const Page *page)
@@ -73,11 +61,8 @@ static void print(const Result *result, const Page *page)
     }
     result_print_table(result, 0, add_cells, page);
     fputc('\n', page->out);
-    page_paragraph(page, "",
-                   "Shares are of the memory cost. The other placements and the gains are not "
-                   "measured: they come from a model that uses %s. \"One rank a node\" means a "
-                   "process with its own data on each node, and leaves out their messages.",
-                   gain_source_in_words(model));
+    g_autofree char *limits = what_if_describe_limits(model);
+    page_paragraph(page, "", "%s", limits);
 }
 
 const View view_what_if = {
