@@ -1,6 +1,7 @@
 sources = [
   'change.c',
   'comparison.c',
+  'comparison_words.c',
   'site_match.c',
 ]
 uses = [findings]

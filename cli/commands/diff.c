@@ -1,8 +1,9 @@
-/* numaprof diff: compares two profiles. */
+/* numaprof diff: compares two profiles, or two jobs. */
 #include "cli/diff/diff.h"
 
 #include "cli/commands/command.h"
 #include "cli/commands/load.h"
+#include "cli/loading/job_files.h"
 
 #define TEXT_ROWS 20
 
@@ -20,6 +21,26 @@ static void write_result(const Comparison *comparison, Result *result, ResultFor
         Page page = page_for(stdout);
         diff_print(comparison, result, &page);
     }
+}
+
+/* Two words are the two sides. More are the files of two jobs, as the shell expands patterns. */
+static bool find_sides(char **words, int count, GPtrArray *before, GPtrArray *after, GError **error)
+{
+    if (count == 2)
+        return job_files_add(before, words[0], error) && job_files_add(after, words[1], error);
+    for (int i = 0; i < count; i++)
+        g_ptr_array_add(i == 0 ? before : after, g_strdup(words[i]));
+    return (count > 2 && job_files_gather(before, after) == 1) ||
+           error_set(error, ERROR_USAGE,
+                     "diff takes two profiles, or two jobs whose names tell them apart.\n"
+                     "  numaprof diff BEFORE.nprof AFTER.nprof\n"
+                     "  numaprof diff 'old-*.nprof' 'new-*.nprof'");
+}
+
+static Model *load_side(LoadOptions *load, const GPtrArray *files, GError **error)
+{
+    g_autoptr(Model) model = load_model(load, 0, (char *const *)files->pdata, files->len, error);
+    return model && job_check_ranks(model, error) ? g_steal_pointer(&model) : NULL;
 }
 
 int command_diff(int argc, char **argv, GError **error)
@@ -40,19 +61,21 @@ int command_diff(int argc, char **argv, GError **error)
     g_autoptr(LoadOptions) load = load_options_new();
     g_autoptr(GOptionContext) options = g_option_context_new("BEFORE AFTER");
     g_option_context_set_summary(
-        options, "Compares two profiles site by site, and tells change from sampling noise.");
+        options, "Compares two profiles site by site, and tells change from sampling noise.\n"
+                 "A side may be a job: a folder of ranks, or a pattern such as 'old-*.nprof'.");
     g_option_context_add_main_entries(options, entries, NULL);
     load_options_add_to(load, options);
     ResultFormat format = FORMAT_TEXT;
     if (!command_parse(options, &argc, &argv, error) ||
         (format_name && !result_parse_format(format_name, &format, error)))
         return 1;
-    if (argc != 3)
-        return !error_set(error, ERROR_USAGE,
-                          "diff takes two profiles.\n  numaprof diff BEFORE.nprof AFTER.nprof");
+    g_autoptr(GPtrArray) files_before = job_files_new();
+    g_autoptr(GPtrArray) files_after = job_files_new();
+    if (!find_sides(argv + 1, argc - 1, files_before, files_after, error))
+        return 1;
 
-    g_autoptr(Model) before = load_model(load, 0, &argv[1], 1, error);
-    g_autoptr(Model) after = before ? load_model(load, 0, &argv[2], 1, error) : NULL;
+    g_autoptr(Model) before = load_side(load, files_before, error);
+    g_autoptr(Model) after = before ? load_side(load, files_after, error) : NULL;
     if (!after)
         return 1;
     g_autoptr(Comparison) comparison =

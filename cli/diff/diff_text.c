@@ -1,16 +1,9 @@
 /* A comparison as text. */
 #include <math.h>
 
+#include "analysis/comparison/comparison_words.h"
 #include "cli/diff/diff.h"
 #include "cli/output/shares.h"
-
-static const char *in_words(Change change)
-{
-    if (change == CHANGE_NONE)
-        return "no change beyond sampling noise";
-    return change == CHANGE_TOO_FEW_SAMPLES ? "too few placed samples to tell"
-                                            : change_name(change);
-}
 
 static void print_side(const Page *page, const char *label, const Model *model,
                        const TrafficFigures *traffic)
@@ -21,26 +14,10 @@ static void print_side(const Page *page, const char *label, const Model *model,
     if (remote_share_is_figure(&total) && traffic->busiest_node != NODE_UNKNOWN)
         phrase_add(text, ", ", "%s on node %u", format_percent(traffic->busiest_share).text,
                    traffic->busiest_node);
-    page_paragraph(page, label, "%s: %s, %s samples, %s", model->profiles.at[0].path, text->str,
+    g_autofree char *name = comparison_side_name(model);
+    page_paragraph(page, label, "%s: %s, %s samples, %s", name, text->str,
                    format_count(total.samples).text,
                    format_duration((double)model->duration_ns).text);
-}
-
-/* A change that cannot be computed, because one run has no cost, is left out. */
-static ShortText in_brackets(double change, const char *unit, int decimals)
-{
-    return isfinite(change) ? short_text(" (%+.*f%s)", decimals, 100 * change, unit)
-                            : (ShortText){""};
-}
-
-static void print_share_change(const Page *page, const char *label, const Comparison *comparison,
-                               Change change, double difference)
-{
-    Weight before = counters_weight(&comparison->before->total);
-    Weight after = counters_weight(&comparison->after->total);
-    bool is_known = remote_share_is_figure(&before) && remote_share_is_figure(&after);
-    page_paragraph(page, label, "%s%s", in_words(change),
-                   in_brackets(is_known ? difference : NAN, " points", 1).text);
 }
 
 static void print_summary(const Page *page, const Comparison *comparison)
@@ -50,25 +27,11 @@ static void print_summary(const Page *page, const Comparison *comparison)
         page_paragraph(page, "", "%s", comparison->prediction);
     print_side(page, "Before        ", comparison->before, &whole->traffic_before);
     print_side(page, "After         ", comparison->after, &whole->traffic_after);
-    double remote = diff_site_ratio(whole->match.after, COUNTER_REMOTE_COST, COUNTER_MEMORY_COST) -
-                    diff_site_ratio(whole->match.before, COUNTER_REMOTE_COST, COUNTER_MEMORY_COST);
-    print_share_change(page, "Remote share  ", comparison, whole->remote_share, remote);
-    print_share_change(page, "Busiest node  ", comparison, whole->load,
-                       whole->traffic_after.busiest_share - whole->traffic_before.busiest_share);
-    if (whole->placement != whole->remote_share)
-        page_paragraph(page, "Together      ", "%s, by a model that weighs the two",
-                       whole->placement == CHANGE_NONE ? "no clear change"
-                                                       : change_name(whole->placement));
-    if (whole->costs_compare)
-        page_paragraph(page, "Memory cost   ",
-                       "%s%s, if both runs did the same work on an equally busy machine",
-                       in_words(whole->memory_cost),
-                       in_brackets(whole->memory_cost_change, "%", 0).text);
-    else
-        page_paragraph(page, "Memory cost   ", "not compared: %s",
-                       comparison->prediction
-                           ? "a prediction knows where pages would live, not what that would cost"
-                           : "the samplers differ");
+    g_autoptr(GArray) remarks = comparison_remarks(comparison);
+    for (guint i = 0; i < remarks->len; i++) {
+        const ComparisonRemark *remark = &g_array_index(remarks, ComparisonRemark, i);
+        page_paragraph(page, short_text("%-14s", remark->subject).text, "%s", remark->text);
+    }
 }
 
 static Weight weight_of(const DiffSite *site)

@@ -1,4 +1,5 @@
 sources = [
+  'job_files.c',
   'load_options.c',
 ]
 uses = [analysis, collector]

@@ -1,7 +1,10 @@
 """diff follows sites through an edit and a rebuild."""
 import json
 
-from support.harness import COMPILERS, WORKLOADS, line_of, numaprof, run
+import pytest
+
+from support.harness import COMPILERS, NUMAPROF, WORKLOADS, line_of, numaprof, report, run
+from support.web_program import write_profile
 
 SOURCE = "advice/two_arrays.c"
 
@@ -39,3 +42,39 @@ def test_shifted_lines_are_paired_and_only_the_real_change_is_one(tmp_path):
 def test_one_profile_is_wrong_usage():
     result = numaprof("diff", "a.nprof", check=False)
     assert (result.returncode, "two profiles" in result.stderr) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def jobs(tmp_path_factory):
+    """Three ranks before and after a fix, under several kinds of name."""
+    folder = tmp_path_factory.mktemp("jobs")
+    for number, job in enumerate(("old", "new"), 1):
+        (folder / job).mkdir()
+        for rank in range(3):
+            path = write_profile(folder / f"{job}-{rank}.nprof", rank=rank, threads=2,
+                                 parallel=job == "new")
+            (folder / job / f"app-{rank}-100.nprof").symlink_to(path)
+            (folder / f"run{number}-{rank}.nprof").symlink_to(path)
+    return folder
+
+
+@pytest.mark.parametrize("words", [
+    "'old-*.nprof' 'new-*.nprof'", "old-*.nprof new-*.nprof", "old new", "old/* new/*",
+    "run1-*.nprof run2-*.nprof", "old-*.nprof -- new-*.nprof"])
+def test_a_job_compares_with_a_job(jobs, words):
+    output = run("sh", "-c", f'"$0" diff --format json {words}', NUMAPROF, cwd=jobs).stdout
+    summary = json.loads(output)["summary"]
+    assert summary["verdict"] == "better"
+    for side, job in (("before", "old"), ("after", "new")):
+        merged = report(*jobs.glob(f"{job}-*.nprof"))["summary"]
+        assert summary[side]["cost"] == merged["cost"]
+        assert summary[side]["remote_cost"] == merged["remote_cost"]
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("old-*.nprof", "two jobs whose names tell them apart"),
+    ("old-0.nprof new-0.nprof run1-0.nprof", "two jobs whose names tell them apart"),
+    ("'*-0.nprof' new", "are both rank 0")])
+def test_files_that_are_not_two_jobs_are_refused(jobs, words, cause):
+    result = run("sh", "-c", f'"$0" diff {words}', NUMAPROF, cwd=jobs, check=False)
+    assert result.returncode == 2 and cause in result.stderr
