@@ -1,4 +1,5 @@
 sources = [
+  'clock.c',
   'descriptors.c',
   'duration.c',
   'error.c',

@@ -64,6 +64,7 @@ static void join_after_fork(void)
     lane_leave_parent();
     leave_parents_locks();
     shadow_leave_parent();
+    system_find_clock_offset();
     bool logging = pool_join(agent_thread.fork_ns, system_now_ns()) && ids_start();
     if (logging)
         threads_log_own();
@@ -84,6 +85,7 @@ static void mark_own_image(uint64_t start_ns)
 
 static bool join_at_start(void)
 {
+    system_find_clock_offset();
     uint64_t start_ns = system_now_ns();
     if (SYSTEM(SYS_madvise, &agent_state, sizeof agent_state, MADV_WIPEONFORK) < 0 ||
         !pool_open() || !pool_join(0, start_ns) || !ids_start())

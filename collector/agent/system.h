@@ -38,6 +38,10 @@ void system_object(long number, int change);
 /* Those that were allowed before, and have yet to return. */
 extern HIDDEN _Atomic uint32_t system_calls_under_way;
 
+/* A time namespace shifts the process's clock, but not that of the kernel's records. A fork or an
+ * exec may enter one. */
+void system_find_clock_offset(void);
+
 /* The time of a record. The coarse clock is up to a tick of the kernel behind. */
 uint64_t system_now_ns(void);
 void system_use_coarse_clock(bool may_read_fine_clock);
