@@ -10,6 +10,7 @@ sources = [
   'samplers.c',
   'sequencer.c',
   'stream.c',
+  'thinning.c',
 ]
 
 protoc_command = [find_program('protoc-c'), '--proto_path', meson.project_source_root(),

@@ -74,8 +74,8 @@ static void measure(const Model *model, size_t which, double *part, double *whol
     if (which == MEASURE_REMOTE) {
         measure_remote(model, part, whole);
     } else if (which == MEASURE_LOST) {
-        *part = model->lost_samples;
-        *whole = model->lost_samples + model->taken;
+        *part = model_losses(model);
+        *whole = *part + model->taken + model->thinned_samples;
     } else if (which == MEASURE_UNPINNED) {
         *part = total[COUNTER_UNPINNED_THREAD] + total[COUNTER_UNPINNED_PAGE] +
                 total[COUNTER_UNPINNED_BOTH];

@@ -99,6 +99,8 @@ static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally
     model->lost_kernel_events += tally->lost[NP__LOSS__WHAT__KERNEL_EVENTS];
     model->lost_agent_events += tally->lost[NP__LOSS__WHAT__AGENT_EVENTS];
     model->throttles += tally->lost[NP__LOSS__WHAT__THROTTLES];
+    model->lost_processes += tally->lost[NP__LOSS__WHAT__PROCESSES];
+    model->thinned_samples += tally->lost[NP__LOSS__WHAT__THINNED];
     time_sums_add(&merger->time, &tally->time);
     merger->lacks_cache_sizes |= run->cache_bytes == 0;
     merger->unknown_element_cost += tally->unknown_element_cost;

@@ -134,3 +134,9 @@ ModelPolicy model_policy(Model *model, ModelPolicy policy)
     policy.nodes = model_text(model, policy.nodes);
     return policy;
 }
+
+double model_losses(const Model *model)
+{
+    return model->lost_samples + model->lost_kernel_events + model->lost_agent_events +
+           model->throttles + model->lost_processes;
+}

@@ -287,6 +287,8 @@ typedef struct {
     double lost_kernel_events;
     double lost_agent_events;
     double throttles;
+    double lost_processes;
+    double thinned_samples;
     double migrated_pages; /* of 4 KiB */
     double balancer_migrated_pages;
     TimeShares time;
@@ -324,6 +326,9 @@ uint32_t model_distance(const Model *model, uint32_t from_node, uint32_t to_node
 
 /* How CPUs of one node see pages of another. */
 Place model_place(const Model *model, uint32_t cpu_node, uint32_t page_node);
+
+/* Losses of every kind: samples, events, the kernel's pauses, and processes. */
+double model_losses(const Model *model);
 
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)

@@ -59,10 +59,37 @@ static void note_loss(Merger *merger)
     if (model->throttles > 0)
         NOTE(merger, "throttled", "The kernel paused sampling %.0f times. Use a lower rate (-F).",
              model->throttles);
+    if (model->thinned_samples > 0)
+        NOTE(merger, "thinned",
+             "%.0f samples were left out at random, to keep up with their rate or within the "
+             "profile's size. The others weigh more, so costs and their shares hold, but counts of "
+             "samples are lower where that happened.",
+             model->thinned_samples);
     if (merger->machines_differ)
         NOTE(merger, "machines-differ",
              "The profiles come from different machines. Each was judged by its own topology, but "
              "the matrix adds up nodes by number.");
+}
+
+static void note_unsampled_time(Merger *merger)
+{
+    const TimeSums *time = &merger->time;
+    double sampled_ns = 0;
+    for (TimeUse use = 0; use < TIME_USE_COUNT; use++)
+        sampled_ns += time->sampled_ns[use];
+    /* Samples in the agent count for no use, but the kernel charges their time too. */
+    double taken = merger->model->taken;
+    if (merger->agent_samples > 0)
+        sampled_ns *= taken / MAX(taken - merger->agent_samples, 1);
+    bool has_timer = !merger->model->is_hardware || time->samples > 0;
+    if (has_timer && samples_fall_short(sampled_ns, time->read.user_ns,
+                                        time->read.page_fault_ns + time->read.other_kernel_ns))
+        NOTE(merger, "unsampled-time",
+             "The samples stand for %.0f%% of the %.2f s that the kernel charged to the program's "
+             "own code, so the shares may be biased. Unless samples were lost, the rest ran in "
+             "threads or processes that lived for less than a period. Raise the rate (-F), or use "
+             "the numaprofd service, which samples whole CPUs.",
+             100 * sampled_ns / time->read.user_ns, time->read.user_ns / 1e9);
 }
 
 static void note_coverage(Merger *merger)
@@ -202,6 +229,7 @@ void merger_add_quality_notes(Merger *merger)
     if (merger->options.emulated)
         describe_prediction(merger);
     note_loss(merger);
+    note_unsampled_time(merger);
     note_gaps(merger);
     note_coverage(merger);
 }

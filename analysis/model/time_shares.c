@@ -61,6 +61,13 @@ TimeShares time_shares_of(const TimeSums *sums, bool tells_cache)
     return time;
 }
 
+/* The kernel divides time between user and kernel by where its ticks fall, so the more time there
+ * is in the kernel, the less exact is the user's part. */
+bool samples_fall_short(double sampled_ns, double user_ns, double kernel_ns)
+{
+    return user_ns - sampled_ns > 2 * LEAST_READ_NS + 0.2 * user_ns + 0.1 * kernel_ns;
+}
+
 const char *time_use_name(TimeUse use)
 {
     static const char *const names[TIME_USE_COUNT] = {"memory",  "cache",       "compute",

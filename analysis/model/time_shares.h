@@ -24,6 +24,10 @@ typedef struct {
 /* `tells_cache` says whether cached data could be told from memory traffic. */
 TimeShares time_shares_of(const TimeSums *sums, bool tells_cache);
 
+/* Whether a timer's samples stand for clearly less time than the kernel charged to the target's own
+ * code. The opposite says nothing: a process's last moments are never read. */
+bool samples_fall_short(double sampled_ns, double user_ns, double kernel_ns);
+
 /* As in JSON: "page_faults" and "page-faults". */
 const char *time_use_name(TimeUse use);
 const char *bound_name(Bound bound);

@@ -61,7 +61,7 @@ typedef struct Tally {
     CacheLines *cache_lines; /* NULL without DETAIL_CACHE_LINES */
     PageVisit *page_visits;  /* of recent pages, by hash; NULL without DETAIL_HUGE_PAGES */
     JumpFinder *jump_finder; /* NULL without DETAIL_PARTS */
-    double lost[NP__LOSS__WHAT__THROTTLES + 1];
+    double lost[NP__LOSS__WHAT__THINNED + 1];
     double agent_samples;
     double
         unknown_element_cost; /* the unplaced memory cost of samples whose array alone is known */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/model/time_shares.h"
 #include "base/clock.h"
 #include "base/safe_text.h"
 #include "cli/commands/command.h"
@@ -62,8 +63,8 @@ static void draw_status(Capture *capture)
     if (tally->placed > 0)
         g_string_append_printf(text, ", %.0f%% off-node",
                                100.0 * (double)tally->off_node / (double)tally->placed);
-    if (tally->lost > 0)
-        g_string_append_printf(text, ", %" PRIu64 " lost", tally->lost);
+    if (recording_tally_lost_records(tally) > 0)
+        g_string_append_printf(text, ", %" PRIu64 " lost", recording_tally_lost_records(tally));
     g_string_append_printf(text, ", %s", ascii_size);
     if (capture->run->mode == NP__RUN__MODE__ATTACH)
         g_string_append(text, " (Ctrl-C ends)");
@@ -96,6 +97,26 @@ bool capture_drain(Capture *capture, GError **failure)
     return false;
 }
 
+static void append_losses(GString *text, const RecordingTally *tally)
+{
+    const struct {
+        uint64_t count;
+        const char *of_one;
+        const char *of_many;
+    } losses[] = {
+        {recording_tally_lost_records(tally), "record lost", "records lost"},
+        {tally->losses[NP__LOSS__WHAT__PROCESSES], "process not followed",
+         "processes not followed"},
+        {tally->losses[NP__LOSS__WHAT__THROTTLES], "pause by the kernel", "pauses by the kernel"},
+        {tally->losses[NP__LOSS__WHAT__THINNED], "sample thinned out", "samples thinned out"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
+        if (losses[i].count > 0)
+            g_string_append_printf(text, ", %" PRIu64 " %s", losses[i].count,
+                                   losses[i].count == 1 ? losses[i].of_one : losses[i].of_many);
+    }
+}
+
 static void say_summary(const Capture *capture, uint64_t end_ns)
 {
     const RecordingTally *tally = recording_tally(capture->recording);
@@ -103,10 +124,15 @@ static void say_summary(const Capture *capture, uint64_t end_ns)
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "wrote %s: %" PRIu64 " samples (%s) in %.1f s", path, tally->samples,
                     tally->sampler, seconds_until(tally, end_ns));
-    if (tally->lost > 0)
-        g_string_append_printf(text, ", %" PRIu64 " records lost", tally->lost);
+    append_losses(text, tally);
     g_string_append_c(text, '.');
-    if (tally->samples < FEW_SAMPLES)
+    bool has_timer = !tally->is_hardware || tally->sampled_ns > 0;
+    if (has_timer && samples_fall_short(tally->sampled_ns, tally->user_ns, tally->kernel_ns))
+        g_string_append_printf(text,
+                               "\n  They stand for only %.0f%% of the target's CPU time, so the "
+                               "shares may be biased. The report's notes say why.",
+                               100 * tally->sampled_ns / tally->user_ns);
+    else if (tally->samples < FEW_SAMPLES)
         g_string_append(text, "\n  That is too few to judge by: the target hardly ran. "
                               "Record for longer, or raise -F.");
     g_autofree char *word = shell_word(path);

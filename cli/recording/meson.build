@@ -16,6 +16,7 @@ sources = [
   'own_process.c',
   'profile_output.c',
   'recording.c',
+  'recording_tally.c',
   'resolver.c',
   'run_facts.c',
   'touch_stacks.c',

@@ -9,7 +9,6 @@
 #include "cli/recording/node_links.h"
 #include "cli/recording/touch_stacks.h"
 #include "proto/batch_codec.h"
-#include "proto/samplers.h"
 #include "symbolize/classify.h"
 
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
@@ -31,7 +30,6 @@ struct Recording {
     GPtrArray *events; /* of the batch at hand */
     Np__Finished *finished;
     RecordingTally tally;
-    GArray *node_of_cpu;
     uint64_t watermark_ns;
     uint64_t flushed_ns;
     uint64_t heard_ns;
@@ -45,8 +43,7 @@ Recording *recording_new(void)
     recording->resolver = resolver_new(recording->sequencer, true);
     recording->codec = batch_codec_new();
     recording->events = g_ptr_array_new();
-    recording->node_of_cpu = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    recording->tally.sampler = "";
+    recording_tally_init(&recording->tally);
     return recording;
 }
 
@@ -90,22 +87,6 @@ bool recording_start(Recording *recording, Client *client, const Np__Start *star
     return true;
 }
 
-static void learn_machine(Recording *recording, const Np__Catalog *catalog)
-{
-    const SamplerKind *kind =
-        catalog->sampling ? sampler_kind_of(catalog->sampling->sampler) : NULL;
-    if (kind)
-        recording->tally.sampler = kind->title;
-    const Np__Topology *topology = catalog->machine ? catalog->machine->topology : NULL;
-    for (size_t i = 0; topology && i < topology->n_cpus; i++) {
-        const Np__Cpu *cpu = topology->cpus[i];
-        if (cpu->id >= CPU_UNKNOWN)
-            continue;
-        g_array_set_size(recording->node_of_cpu, MAX(recording->node_of_cpu->len, cpu->id + 1));
-        g_array_index(recording->node_of_cpu, uint32_t, cpu->id) = cpu->node;
-    }
-}
-
 /* The daemon describes the machine, and the user's own files hold what doctor measured on it. */
 static void add_with_links(Recording *recording, const Np__Catalog *catalog)
 {
@@ -126,34 +107,11 @@ static void add_with_links(Recording *recording, const Np__Catalog *catalog)
 
 void recording_add_catalog(Recording *recording, const Np__Catalog *catalog)
 {
-    learn_machine(recording, catalog);
+    recording_tally_learn_machine(&recording->tally, catalog);
     if (catalog->machine)
         add_with_links(recording, catalog);
     else
         sequencer_add_catalog(recording->sequencer, catalog);
-}
-
-static void count_batch(Recording *recording, const Batch *batch)
-{
-    RecordingTally *tally = &recording->tally;
-    for (size_t i = 0; i < batch->count[RECORD_SAMPLE]; i++) {
-        const Sample *sample = &batch->samples[i];
-        if (sample->flags & SAMPLE_CLOCK_ONLY)
-            continue;
-        tally->samples++;
-        if (sample->operation == OPERATION_NONE || sample->node == NODE_UNKNOWN ||
-            sample->cpu >= recording->node_of_cpu->len)
-            continue;
-        tally->placed++;
-        tally->off_node +=
-            sample->node != g_array_index(recording->node_of_cpu, uint32_t, sample->cpu);
-    }
-    for (size_t i = 0; i < batch->count[RECORD_EVENT]; i++) {
-        const Np__Event *event = batch->events[i];
-        if (event->what_case == NP__EVENT__WHAT_LOSS &&
-            event->loss->what != NP__LOSS__WHAT__THROTTLES)
-            tally->lost += event->loss->count;
-    }
 }
 
 /* The agent knows the same allocations better than the kernel's saved stacks do. */
@@ -175,7 +133,7 @@ static bool take_batch(Recording *recording, const Np__Batch *message, GError **
     const Batch *batch = batch_codec_decode(recording->codec, message, error);
     if (!batch)
         return false;
-    count_batch(recording, batch);
+    recording_tally_add_samples(&recording->tally, batch);
     recording->watermark_ns = MAX(recording->watermark_ns, batch->watermark_ns);
     RecordSink resolver = resolver_sink(recording->resolver);
     if (!recording->agent)
@@ -218,11 +176,31 @@ static bool take_replies(Recording *recording, GError **error)
     return true;
 }
 
+/* Events are counted on their way out, where those of the agent have joined the daemon's. */
+typedef struct {
+    RecordingTally *tally;
+    RecordSink next;
+} EventCounter;
+
+static bool pass_catalog(void *context, const Np__Catalog *catalog, GError **error)
+{
+    const EventCounter *counter = context;
+    return counter->next.catalog(counter->next.context, catalog, error);
+}
+
+static bool count_events(void *context, const Batch *batch, GError **error)
+{
+    const EventCounter *counter = context;
+    recording_tally_add_events(counter->tally, batch);
+    return counter->next.batch(counter->next.context, batch, error);
+}
+
 static bool hand_on(Recording *recording, uint64_t watermark_ns, const RecordSink *sink,
                     GError **error)
 {
-    RecordSink classified = classify_sink(sink);
-    return sequencer_flush(recording->sequencer, watermark_ns, &classified, error);
+    EventCounter counter = {&recording->tally, classify_sink(sink)};
+    RecordSink counted = {pass_catalog, count_events, &counter};
+    return sequencer_flush(recording->sequencer, watermark_ns, &counted, error);
 }
 
 bool recording_flush(Recording *recording, const RecordSink *sink, GError **error)
@@ -316,7 +294,7 @@ void recording_free(Recording *recording)
     sequencer_free(recording->sequencer);
     batch_codec_free(recording->codec);
     g_ptr_array_unref(recording->events);
-    g_array_unref(recording->node_of_cpu);
+    recording_tally_clear(&recording->tally);
     message_free(recording->finished);
     g_free(recording);
 }

@@ -4,18 +4,9 @@
 #include <poll.h>
 
 #include "cli/recording/client.h"
-#include "proto/batch.h"
+#include "cli/recording/recording_tally.h"
 
 typedef struct Recording Recording;
-
-typedef struct {
-    uint64_t start_ns;
-    uint64_t samples;
-    uint64_t placed;   /* samples whose page's node is known */
-    uint64_t off_node; /* of those, on another node than the CPU's */
-    uint64_t lost;     /* samples and events */
-    const char *sampler;
-} RecordingTally;
 
 Recording *recording_new(void);
 

@@ -70,7 +70,7 @@ static char *title_of(const TopTerminal *terminal)
         g_string_append(title, "adding up");
     else
         g_string_append_printf(title, "every %g s", terminal->interval_s);
-    double lost = model->lost_samples + model->lost_kernel_events;
+    double lost = model_losses(model);
     if (lost > 0)
         g_string_append_printf(title, ", %s records lost", format_count(lost).text);
     if (terminal->paused)

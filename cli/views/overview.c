@@ -82,7 +82,9 @@ json_object *overview_to_json(const Model *model)
     put_number(summary, "named", named_samples(model));
     put_number(summary, "lost", model->lost_samples);
     put_number(summary, "lost_events", model->lost_kernel_events + model->lost_agent_events);
+    put_number(summary, "lost_processes", model->lost_processes);
     put_number(summary, "throttles", model->throttles);
+    put_number(summary, "thinned", model->thinned_samples);
     put_flag(summary, "complete", model->complete);
     put_seconds(summary, "duration_s", (double)model->duration_ns);
     put_number(summary, "cost", model->total.value[COUNTER_COST]);

@@ -61,12 +61,25 @@ void account_close(Account *account)
         g_hash_table_remove(account->ledger->accounts, GUINT_TO_POINTER(account->uid));
 }
 
+static uint64_t room_below(uint64_t limit, uint64_t used)
+{
+    return limit - MIN(limit, used);
+}
+
+uint64_t account_room(const Account *account, Resource resource)
+{
+    const Ledger *ledger = account->ledger;
+    uint64_t own = room_below(ledger->limits[resource].per_user, account->used[resource]);
+    uint64_t shared = room_below(ledger->limits[resource].overall, ledger->used[resource]);
+    return account->uid == 0 ? own : MIN(own, shared);
+}
+
 bool account_allows(const Account *account, Resource resource, uint64_t amount, GError **error)
 {
+    if (amount <= account_room(account, resource))
+        return true;
     const Limit *limit = &account->ledger->limits[resource];
     bool by_user = account->used[resource] + amount > limit->per_user;
-    if (!by_user && account->ledger->used[resource] + amount <= limit->overall)
-        return true;
     if (!error)
         return false;
     return error_set(error, ERROR_LIMIT,

@@ -1,4 +1,5 @@
-/* What each user holds of the daemon's resources, against the limits per user and overall. */
+/* What each user holds of the daemon's resources, against the limits per user and overall. Root is
+ * held to the first only, so that no users can crowd it out. */
 #pragma once
 
 #include <sys/types.h>
@@ -18,6 +19,9 @@ void account_close(Account *account);
 
 /* Whether that much more would be within the limits. */
 bool account_allows(const Account *account, Resource resource, uint64_t amount, GError **error);
+
+/* How much more the limits allow. */
+uint64_t account_room(const Account *account, Resource resource);
 
 void account_take(Account *account, Resource resource, uint64_t amount);
 void account_give_back(Account *account, Resource resource, uint64_t amount);

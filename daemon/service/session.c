@@ -48,6 +48,7 @@ static void finish(Session *session, uint64_t time_ns, const char *reason, bool 
                       "%u processes were not followed, because the daemon was at its limit of "
                       "processes or of descriptors.",
                       route->unfollowed_count);
+    feed_count_lost_processes(route->feed, route->unfollowed_count);
     Np__Finished finished = NP__FINISHED__INIT;
     finished.time_ns = time_ns;
     finished.reason = (char *)reason;

@@ -148,7 +148,7 @@ static void offer_remembered(void *context, const RawRecord *record)
                        .pid = record->pid,
                        .time_ns = record->time_ns,
                        .size = record->size};
-    feed_offer(recall->route->feed, entry, record->bytes, false);
+    feed_offer(recall->route->feed, entry, record->bytes);
 }
 
 void kernel_probes_recall(KernelProbes *probes, const Route *route, pid_t pid, uint64_t time_ns)

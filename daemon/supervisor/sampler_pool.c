@@ -137,13 +137,7 @@ static void share_out(const Shared *shared)
 {
     for (guint i = 0; i < shared->users->len; i++) {
         const User *user = &g_array_index(shared->users, User, i);
-        double share = MIN(1.0, (double)user->frequency_hz / shared->frequency_hz);
-        if (share == user->route->keep_share)
-            continue;
-        user->route->keep_share = share;
-        double weight = 1 / share;
-        feed_put(user->route->feed, (FeedEntry){.kind = FEED_WEIGHT, .size = sizeof weight},
-                 &weight);
+        user->route->keep_share = MIN(1.0, (double)user->frequency_hz / shared->frequency_hz);
     }
 }
 
@@ -172,7 +166,6 @@ Np__Sampling *sampler_pool_join(SamplerPool *pool, Route *route, const SamplerRe
         return NULL;
 
     route->sampler = shared->id;
-    route->keep_share = 1;
     g_array_append_val(shared->users, user);
     send_layout(shared, route);
     share_out(shared);

@@ -50,6 +50,8 @@ typedef enum {
 typedef struct {
     uint64_t samples;
     uint64_t events;
+    uint64_t thinned;
+    uint64_t processes;
 } FeedLoss;
 
 static inline size_t feed_entry_bytes(size_t payload_size)

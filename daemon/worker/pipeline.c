@@ -7,9 +7,10 @@
 #include "daemon/worker/process_set.h"
 #include "proto/message.h"
 #include "proto/samplers.h"
+#include "proto/thinning.h"
 
 #define PLACE_AT_ONCE 4096
-#define DROP_SAMPLES_ABOVE_BYTES ((size_t)4 << 20) /* that wait for the client */
+#define ROOM_FOR_SAMPLES_BYTES ((size_t)4 << 20) /* among the replies that wait for the client */
 
 struct Pipeline {
     FeedSetup setup;
@@ -23,7 +24,8 @@ struct Pipeline {
     double weight;
     uint64_t start_ns; /* 0 until the client has been told */
     uint64_t watermark_ns;
-    uint64_t dropped_samples;
+    GRand *random;
+    FeedLoss loss; /* since the last batch */
     bool is_timer;
     bool is_scanning;
     bool has_ended;
@@ -56,6 +58,7 @@ Pipeline *pipeline_new(const FeedSetup *setup, Opener *opener, Outbox *outbox)
     pipeline->samples = g_array_new(false, false, sizeof(Sample));
     pipeline->touches = g_array_new(false, false, sizeof(Touch));
     pipeline->weight = 1;
+    pipeline->random = g_rand_new();
     add_coverage(pipeline);
     return pipeline;
 }
@@ -65,11 +68,16 @@ static void place(Pipeline *pipeline)
     Sample *samples = (Sample *)(void *)pipeline->samples->data;
     size_t count = pipeline->samples->len;
     for (size_t i = 0; pipeline->weight != 1 && i < count; i++)
-        samples[i].period = (uint64_t)((double)samples[i].period * pipeline->weight + 0.5);
-    if (outbox_waiting_bytes(pipeline->outbox) > DROP_SAMPLES_ABOVE_BYTES)
-        pipeline->dropped_samples += count;
-    else if (count > 0)
-        process_set_place_samples(pipeline->processes, samples, count, pipeline->is_timer);
+        samples[i].period = thinning_weighted(samples[i].period, pipeline->weight);
+    double share = thinning_share_for_queue((double)outbox_waiting_bytes(pipeline->outbox) /
+                                            ROOM_FOR_SAMPLES_BYTES);
+    size_t kept = thinning_apply(samples, count, share, pipeline->random);
+    if (share > 0)
+        pipeline->loss.thinned += count - kept;
+    else
+        pipeline->loss.samples += count;
+    if (kept > 0)
+        process_set_place_samples(pipeline->processes, samples, kept, pipeline->is_timer);
     process_set_place_touches(pipeline->processes, (Touch *)(void *)pipeline->touches->data,
                               pipeline->touches->len);
     g_array_set_size(pipeline->samples, 0);
@@ -82,11 +90,19 @@ static void add_loss(Pipeline *pipeline, Np__Loss__What what, uint64_t count)
         sequencer_add_loss(pipeline->sequencer, pipeline->watermark_ns, what, count);
 }
 
+static void add_losses(Pipeline *pipeline, const FeedLoss *loss)
+{
+    add_loss(pipeline, NP__LOSS__WHAT__SAMPLES, loss->samples);
+    add_loss(pipeline, NP__LOSS__WHAT__KERNEL_EVENTS, loss->events);
+    add_loss(pipeline, NP__LOSS__WHAT__THINNED, loss->thinned);
+    add_loss(pipeline, NP__LOSS__WHAT__PROCESSES, loss->processes);
+}
+
 static void flush(Pipeline *pipeline, uint64_t watermark_ns)
 {
     place(pipeline);
-    add_loss(pipeline, NP__LOSS__WHAT__SAMPLES, pipeline->dropped_samples);
-    pipeline->dropped_samples = 0;
+    add_losses(pipeline, &pipeline->loss);
+    pipeline->loss = (FeedLoss){0};
     probe_decoder_flush(pipeline->probe_decoder);
     pipeline->watermark_ns = MAX(pipeline->watermark_ns, watermark_ns);
     RecordSink sink = outbox_sink(pipeline->outbox);
@@ -199,8 +215,7 @@ void pipeline_take(Pipeline *pipeline, const FeedEntry *entry, const void *paylo
         pipeline_tick(pipeline);
         break;
     case FEED_LOSS:
-        add_loss(pipeline, NP__LOSS__WHAT__SAMPLES, ((const FeedLoss *)payload)->samples);
-        add_loss(pipeline, NP__LOSS__WHAT__KERNEL_EVENTS, ((const FeedLoss *)payload)->events);
+        add_losses(pipeline, payload);
         break;
     case FEED_WEIGHT:
     case FEED_PROCESS:
@@ -250,5 +265,6 @@ void pipeline_free(Pipeline *pipeline)
     sequencer_free(pipeline->sequencer);
     g_array_unref(pipeline->samples);
     g_array_unref(pipeline->touches);
+    g_rand_free(pipeline->random);
     g_free(pipeline);
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/owned_fd.h"
 #include "proto/profile.pb-c.h"
+#include "proto/thinning.h"
 
 #define CHUNK_BYTES ((size_t)64 << 10)
 #define RESERVE_BYTES ((size_t)4 << 20)
@@ -30,6 +31,8 @@ struct Feed {
     GQueue chunks;
     size_t held_bytes;
     size_t limit_bytes;
+    GRand *random;
+    double weight; /* that the worker gives to samples */
     FeedLoss loss;
     uint64_t last_mark_ns;
     unsigned marks_due;
@@ -43,6 +46,8 @@ Feed *feed_new(int socket, Account *account, size_t limit_bytes)
     feed->socket = socket;
     feed->account = account;
     feed->limit_bytes = limit_bytes;
+    feed->random = g_rand_new();
+    feed->weight = 1;
     return feed;
 }
 
@@ -86,21 +91,48 @@ void feed_put(Feed *feed, FeedEntry entry, const void *payload)
     feed->marks_due = MARKS_AFTER_RECORDS;
 }
 
-static bool has_room(const Feed *feed, size_t bytes, size_t limit_bytes)
+void feed_offer(Feed *feed, FeedEntry entry, const void *payload)
 {
-    if (feed->held_bytes > limit_bytes)
-        return false;
-    return feed->held_bytes == 0 || chunk_with_room(feed, bytes) ||
-           account_allows(feed->account, RESOURCE_BUFFER, CHUNK_BYTES, NULL);
-}
-
-void feed_offer(Feed *feed, FeedEntry entry, const void *payload, bool is_sample)
-{
-    size_t limit_bytes = is_sample ? feed->limit_bytes / 4 * 3 : feed->limit_bytes;
-    if (has_room(feed, feed_entry_bytes(entry.size), limit_bytes))
+    bool has_memory = feed->held_bytes == 0 ||
+                      chunk_with_room(feed, feed_entry_bytes(entry.size)) ||
+                      account_allows(feed->account, RESOURCE_BUFFER, CHUNK_BYTES, NULL);
+    if (has_memory && feed->held_bytes <= feed->limit_bytes)
         feed_put(feed, entry, payload);
     else
-        feed_count_loss(feed, is_sample);
+        feed_count_loss(feed, false);
+}
+
+/* The chunk that is being filled does not count, so that a feed whose worker keeps up is never
+ * thinned for what its user's other recordings hold. */
+static double fullness_for_samples(const Feed *feed)
+{
+    size_t waiting_bytes = feed->held_bytes - MIN(feed->held_bytes, CHUNK_BYTES);
+    size_t room_bytes =
+        MIN(feed->limit_bytes, feed->held_bytes + account_room(feed->account, RESOURCE_BUFFER));
+    return (double)waiting_bytes / (0.75 * (double)MAX(room_bytes, CHUNK_BYTES));
+}
+
+void feed_offer_sample(Feed *feed, FeedEntry entry, const void *payload, double share)
+{
+    if (share < 1 && g_rand_double(feed->random) >= share)
+        return;
+    double queue_share = thinning_share_for_queue(fullness_for_samples(feed));
+    if (queue_share == 0) {
+        feed->loss.samples++;
+    } else if (queue_share < 1 && g_rand_double(feed->random) >= queue_share) {
+        feed->loss.thinned++;
+    } else {
+        double weight = 1 / (share * queue_share);
+        if (weight != feed->weight)
+            feed_put(feed, (FeedEntry){.kind = FEED_WEIGHT, .size = sizeof weight}, &weight);
+        feed->weight = weight;
+        feed_put(feed, entry, payload);
+    }
+}
+
+void feed_count_lost_processes(Feed *feed, unsigned count)
+{
+    feed->loss.processes += count;
 }
 
 void feed_count_loss(Feed *feed, bool is_sample)
@@ -148,7 +180,7 @@ void feed_mark(Feed *feed, uint64_t watermark_ns, bool last)
     if (last || (due && feed->held_bytes <= feed->limit_bytes)) {
         unsigned marks_due = feed->marks_due;
         FeedEntry loss = {.kind = FEED_LOSS, .time_ns = watermark_ns, .size = sizeof feed->loss};
-        if (feed->loss.samples || feed->loss.events)
+        if (feed->loss.samples || feed->loss.events || feed->loss.thinned || feed->loss.processes)
             feed_put(feed, loss, &feed->loss);
         feed_put(feed, (FeedEntry){.kind = FEED_WATERMARK, .time_ns = watermark_ns}, NULL);
         feed->loss = (FeedLoss){0};
@@ -196,5 +228,6 @@ void feed_free(Feed *feed)
     while (feed->chunks.head)
         remove_first_chunk(feed);
     owned_fd_close(&feed->socket);
+    g_rand_free(feed->random);
     g_free(feed);
 }

@@ -11,9 +11,15 @@ typedef struct Feed Feed;
 /* Takes the socket. Memory is charged to the account as it is needed. */
 Feed *feed_new(int socket, Account *account, size_t limit_bytes);
 
-/* Drops the record where the queue is full, samples sooner than the rest. */
-void feed_offer(Feed *feed, FeedEntry entry, const void *payload, bool is_sample);
+/* Drops the record where the queue is full. */
+void feed_offer(Feed *feed, FeedEntry entry, const void *payload);
+
+/* Keeps that share of the samples, at random, and less as the queue fills. The worker is told what
+ * each stands for. Samples leave a quarter of the queue to other records. */
+void feed_offer_sample(Feed *feed, FeedEntry entry, const void *payload, double share);
+
 void feed_count_loss(Feed *feed, bool is_sample);
+void feed_count_lost_processes(Feed *feed, unsigned count);
 
 /* For what the worker cannot do without. It may pass the limit, until feed_is_overrun(). */
 void feed_put(Feed *feed, FeedEntry entry, const void *payload);

@@ -14,7 +14,6 @@ Router *router_new(const Watcher *watcher, GError **error)
     router->stage = stage_new();
     router->routes = g_ptr_array_new();
     router->revoked = g_array_new(false, false, sizeof(pid_t));
-    router->random = g_rand_new();
     router->round = 2; /* so that a round number of 0 is never recent */
     return router;
 }
@@ -27,7 +26,10 @@ static void offer(Route *route, const Staged *record)
         .time_ns = record->time_ns,
         .size = record->size,
     };
-    feed_offer(route->feed, entry, record->bytes, record->kind == RAW_SAMPLE);
+    if (record->kind == RAW_SAMPLE)
+        feed_offer_sample(route->feed, entry, record->bytes, route->keep_share);
+    else
+        feed_offer(route->feed, entry, record->bytes);
 }
 
 static void deliver_to_followers(Router *router, const FollowedProcess *process,
@@ -38,10 +40,6 @@ static void deliver_to_followers(Router *router, const FollowedProcess *process,
         Follower *follower = follower_at(process, i);
         Route *route = follower->route;
         if (!wants(follower, record) || record->time_ns < route->start_ns)
-            continue;
-        /* Thin out at random: keeping every n-th sample could always favour the same threads. */
-        if (is_sample && route->keep_share < 1 &&
-            g_rand_double(router->random) >= route->keep_share)
             continue;
         if (!is_sample)
             router->changed_ns = router->cutoff_ns;
@@ -146,6 +144,5 @@ void router_free(Router *router)
     stage_free(router->stage);
     g_ptr_array_unref(router->routes);
     g_array_unref(router->revoked);
-    g_rand_free(router->random);
     g_free(router);
 }

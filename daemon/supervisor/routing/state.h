@@ -23,7 +23,6 @@ struct Router {
     Stage *stage;
     GPtrArray *routes;
     GArray *revoked; /* pids with a follower to remove at the round's end */
-    GRand *random;
     uint64_t round;
     uint64_t cutoff_ns;
     uint64_t changed_ns;  /* the last round in which a follower got more than samples */

@@ -298,7 +298,7 @@ TEST(processes_past_the_limit_are_counted)
 
 TEST(a_full_feed_counts_each_sample_and_still_takes_events)
 {
-    const size_t count = 100000;
+    const size_t count = 200000;
     Scene scene;
     scene_open(&scene, true, PROCESS_EXISTED);
     uint64_t now = begin(&scene);
@@ -307,8 +307,9 @@ TEST(a_full_feed_counts_each_sample_and_still_takes_events)
     record(&scene, RAW_EVENT, scene.target, now, 'E');
     const char *tags = deliver(&scene);
     assert_true(g_str_has_suffix(tags, "sE"));
-    assert_in_range(scene.first.loss.samples, count / 2, count);
-    assert_int_equal(strlen(tags) - 1 + scene.first.loss.samples, count);
+    FeedLoss loss = scene.first.loss;
+    assert_true(loss.samples > 0 && loss.thinned > 0);
+    assert_int_equal(strlen(tags) - 1 + loss.samples + loss.thinned, count);
     scene_close(&scene);
 }
 
