@@ -35,6 +35,7 @@ typedef enum {
     SAMPLE_SPINNING = 1 << 8,      /* the timer found the thread at the pause of a spin loop */
     SAMPLE_AFTER_FAULT = 1 << 9,   /* the timer found it about to repeat an access that faulted */
     SAMPLE_CLOCK_ONLY = 1 << 10,   /* of the timer beside a hardware sampler; period is in ns */
+    SAMPLE_ALSO_LOADS = 1 << 11,   /* a store of IBS that read first, and has that load's latency */
 } SampleFlag;
 
 typedef struct {

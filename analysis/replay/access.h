@@ -50,6 +50,11 @@ typedef struct {
     double memory_cost;
     double waiting_cost;
     double unplaced_memory_cost; /* a part of memory_cost that is not known to be remote */
+    /* These three sum periods. The kernel keeps the rate of samples even by changing the period,
+     * and thinning raises it, so counts of samples do not compare between phases. */
+    double period;
+    double store_period; /* a part of `period` */
+    double traffic;      /* likewise: without the hardware's cache hits and the stores of PEBS */
 } Weight;
 
 typedef enum {
@@ -126,6 +131,9 @@ static inline void weight_add(Weight *sum, const Weight *part)
     sum->memory_cost += part->memory_cost;
     sum->waiting_cost += part->waiting_cost;
     sum->unplaced_memory_cost += part->unplaced_memory_cost;
+    sum->period += part->period;
+    sum->store_period += part->store_period;
+    sum->traffic += part->traffic;
 }
 
 static inline double weight_cached_cost(const Weight *weight)

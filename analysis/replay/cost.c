@@ -31,23 +31,35 @@ static TimeUse infer_use(Replay *replay, const Sample *sample, const Access *acc
 /* Returns whether the data came from another node. */
 static bool judge_timer(Replay *replay, const Sample *sample, bool waits, Access *access)
 {
-    access->weight.cost = access->clock_ns = (double)MAX(sample->period, 1);
+    access->weight.cost = access->weight.traffic = access->clock_ns = access->weight.period;
     access->use = waits ? TIME_WAITING : infer_use(replay, sample, access);
     return access->weight.remote_samples > 0;
+}
+
+/* PEBS counts every store, but only a small and unpublished share of the loads. So its stores never
+ * add to the cost of loads, not even on the processors that give them a latency. */
+static bool counts_stores_apart(const Replay *replay, const Sample *sample)
+{
+    const Np__SampledEvent *event = event_of(replay, sample);
+    return replay->samples_loads && !(event && event->loads);
+}
+
+static bool has_cost(const Replay *replay, const Sample *sample)
+{
+    if (sample->operation != OPERATION_STORE || (sample->flags & SAMPLE_ALSO_LOADS))
+        return true;
+    return !replay->samples_loads &&
+           (replay->run.cost_unit == COST_EVENTS || sample->latency_cycles > 0);
 }
 
 static void weigh_hardware(const Replay *replay, const Sample *sample, Access *access)
 {
     const Np__SampledEvent *event = event_of(replay, sample);
-    bool is_store = sample->operation == OPERATION_STORE;
-    double period = (double)MAX(sample->period, 1);
-    if (replay->run.cost_unit == COST_EVENTS) {
-        if (is_store && replay->samples_loads)
-            access->store_weight = period;
-        else
-            access->weight.cost = period;
-    } else if (is_store && !(event && event->store_latency && sample->latency_cycles > 0)) {
+    double period = access->weight.period;
+    if (!has_cost(replay, sample)) {
         access->store_weight = period;
+    } else if (replay->run.cost_unit == COST_EVENTS) {
+        access->weight.cost = period;
     } else {
         access->latency_cycles = sample->latency_cycles;
         if (access->latency_cycles == 0 && event)
@@ -70,16 +82,20 @@ static bool judge_hardware(const Replay *replay, const Sample *sample, bool wait
     bool is_cached =
         level == LEVEL_L1 || level == LEVEL_L2 || (is_in_shared_cache && !source_is_remote);
     access->use = waits ? TIME_WAITING : (is_cached ? TIME_CACHE : TIME_MEMORY);
+    if (!is_cached && (access->store_weight == 0 || !counts_stores_apart(replay, sample)))
+        access->weight.traffic = access->weight.period;
     return access->weight.remote_samples > 0 ||
            (source_is_remote && (is_in_shared_cache || access->place == PLACE_UNPLACED));
 }
 
 void cost_judge(Replay *replay, const Sample *sample, bool waits, Access *access)
 {
+    Weight *weight = &access->weight;
+    weight->period = (double)MAX(sample->period, 1);
+    weight->store_period = weight->stores * weight->period;
     bool is_off_node = !replay->run.is_hardware || (access->flags & ACCESS_CLOCK_ONLY)
                            ? judge_timer(replay, sample, waits, access)
                            : judge_hardware(replay, sample, waits, access);
-    Weight *weight = &access->weight;
     if (access->use == TIME_WAITING)
         weight->waiting_cost = weight->cost;
     if (access->use != TIME_MEMORY)

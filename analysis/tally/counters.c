@@ -57,15 +57,14 @@ const CounterInfo counter_info[COUNTER_COUNT] = {
     [COUNTER_TLB_MISSES] = {"tlb_misses", "TLB misses", "The access missed the TLB", UNIT_SAMPLES,
                             true},
     [COUNTER_STORE_WEIGHT] = {"store_weight", "Store weight",
-                              "Stores that have no latency and so no cost, times their period",
-                              UNIT_EVENTS, true},
+                              "Stores that have no cost, times their period", UNIT_EVENTS, true},
     [COUNTER_REMOTE_STORE_WEIGHT] = {"remote_store_weight", "Remote store weight",
                                      "The part of it off the thread's node, cache hits left out",
                                      UNIT_EVENTS, true},
     [COUNTER_LATENCY_SAMPLES] = {"latency_samples", "Samples with latency",
                                  "Samples that have a latency", UNIT_SAMPLES, true},
-    [COUNTER_LATENCY_CYCLES] = {"latency_cycles", "Latency", "Sum of those latencies",
-                                UNIT_INTERNAL, true},
+    [COUNTER_LATENCY_CYCLES] = {"latency_cycles", "Latency",
+                                "Sum of those latencies times their periods", UNIT_INTERNAL, true},
     [COUNTER_MEMORY_COST] = {"memory_cost", "Memory cost",
                              "Cost of data that came from memory, or from another node's cache",
                              UNIT_COST},
@@ -77,6 +76,13 @@ const CounterInfo counter_info[COUNTER_COUNT] = {
                                       "Memory cost that may be local or remote", UNIT_COST},
     [COUNTER_MEMORY_COST_SQUARES] = {"memory_cost_squares", "Memory cost squares",
                                      "Sum of each sample's memory cost squared", UNIT_INTERNAL},
+    [COUNTER_PERIOD] = {"period", "Period", "Sum of the samples' periods", UNIT_INTERNAL},
+    [COUNTER_STORE_PERIOD] = {"store_period", "Store period", "The part of it that stored",
+                              UNIT_INTERNAL},
+    [COUNTER_TRAFFIC] = {"traffic", "Traffic", "The part of it that the node matrix shows",
+                         UNIT_INTERNAL},
+    [COUNTER_LATENCY_PERIOD] = {"latency_period", "Latency period",
+                                "The part of it that has a latency", UNIT_INTERNAL, true},
 };
 
 /* One bucket a cycle up to 16, then eight for each doubling. */
@@ -103,12 +109,13 @@ static void widen_latencies(Counters *counters, uint32_t least, uint32_t greates
     counters->greatest_latency = MAX(counters->greatest_latency, greatest);
 }
 
-void counters_add_latency(Counters *counters, uint32_t cycles)
+void counters_add_latency(Counters *counters, uint32_t cycles, double period)
 {
     widen_latencies(counters, cycles, cycles);
-    counters->latencies[bucket_of(cycles)]++;
+    counters->latencies[bucket_of(cycles)] += period;
     counters->value[COUNTER_LATENCY_SAMPLES]++;
-    counters->value[COUNTER_LATENCY_CYCLES] += cycles;
+    counters->value[COUNTER_LATENCY_CYCLES] += cycles * period;
+    counters->value[COUNTER_LATENCY_PERIOD] += period;
 }
 
 void counters_add(Counters *sum, const Counters *part)
@@ -158,6 +165,9 @@ void counters_add_access(Counters *counters, const Access *access)
     value[COUNTER_WAITING_COST] += weight->waiting_cost;
     value[COUNTER_UNPLACED_MEMORY_COST] += weight->unplaced_memory_cost;
     value[COUNTER_MEMORY_COST_SQUARES] += weight->memory_cost * weight->memory_cost;
+    value[COUNTER_PERIOD] += weight->period;
+    value[COUNTER_STORE_PERIOD] += weight->store_period;
+    value[COUNTER_TRAFFIC] += weight->traffic;
     value[COUNTER_LOCAL + access->place]++;
     value[COUNTER_LEVEL_UNKNOWN + access->level]++;
     if (access->place == PLACE_UNPLACED)
@@ -170,7 +180,7 @@ void counters_add_access(Counters *counters, const Access *access)
             value[COUNTER_REMOTE_STORE_WEIGHT] += access->store_weight;
     }
     if (access->latency_cycles > 0)
-        counters_add_latency(counters, access->latency_cycles);
+        counters_add_latency(counters, access->latency_cycles, weight->period);
 }
 
 void counters_add_touch(Counters *counters, const FirstTouch *touch)
@@ -193,18 +203,21 @@ Weight counters_weight(const Counters *counters)
         .memory_cost = value[COUNTER_MEMORY_COST],
         .waiting_cost = value[COUNTER_WAITING_COST],
         .unplaced_memory_cost = value[COUNTER_UNPLACED_MEMORY_COST],
+        .period = value[COUNTER_PERIOD],
+        .store_period = value[COUNTER_STORE_PERIOD],
+        .traffic = value[COUNTER_TRAFFIC],
     };
 }
 
 double counters_latency_mean(const Counters *counters)
 {
-    double samples = counters->value[COUNTER_LATENCY_SAMPLES];
-    return samples > 0 ? counters->value[COUNTER_LATENCY_CYCLES] / samples : 0;
+    double period = counters->value[COUNTER_LATENCY_PERIOD];
+    return period > 0 ? counters->value[COUNTER_LATENCY_CYCLES] / period : 0;
 }
 
 double counters_latency_quantile(const Counters *counters, double fraction)
 {
-    double wanted = MAX(ceil(fraction * counters->value[COUNTER_LATENCY_SAMPLES]), 1);
+    double wanted = MAX(ceil(fraction * counters->value[COUNTER_LATENCY_PERIOD]), 1);
     double seen = 0;
     for (unsigned i = 0; i < LATENCY_BUCKETS - 1; i++) {
         seen += counters->latencies[i];

@@ -38,7 +38,7 @@ typedef enum {
     COUNTER_LEVEL_OTHER_CACHE,
     COUNTER_HITM,
     COUNTER_TLB_MISSES,
-    COUNTER_STORE_WEIGHT, /* stores without a latency, which `cost` leaves out */
+    COUNTER_STORE_WEIGHT, /* the hardware's stores, which `cost` leaves out */
     COUNTER_REMOTE_STORE_WEIGHT,
     COUNTER_LATENCY_SAMPLES,
     COUNTER_LATENCY_CYCLES,
@@ -47,6 +47,10 @@ typedef enum {
     COUNTER_WAITING_COST,
     COUNTER_UNPLACED_MEMORY_COST,
     COUNTER_MEMORY_COST_SQUARES,
+    COUNTER_PERIOD, /* these three as in Weight */
+    COUNTER_STORE_PERIOD,
+    COUNTER_TRAFFIC,
+    COUNTER_LATENCY_PERIOD,
     COUNTER_COUNT
 } Counter;
 
@@ -76,7 +80,7 @@ typedef struct {
     double value[COUNTER_COUNT];
     uint32_t least_latency;
     uint32_t greatest_latency;
-    uint32_t latencies[LATENCY_BUCKETS];
+    double latencies[LATENCY_BUCKETS]; /* sums of periods */
 } Counters;
 
 /* A share from 0 to 1, with its 95% interval. */
@@ -96,10 +100,11 @@ void counters_add_touch(Counters *counters, const FirstTouch *touch);
 /* For a sample with a data address. */
 void counters_add_access(Counters *counters, const Access *access);
 
-void counters_add_latency(Counters *counters, uint32_t cycles);
+void counters_add_latency(Counters *counters, uint32_t cycles, double period);
 Weight counters_weight(const Counters *counters);
 
-/* In cycles, and 0 where no sample has a latency. A quantile is within 7% of the true one. */
+/* In cycles, weighted by period, and 0 where no sample has a latency. A quantile is within 7% of
+ * the true one. */
 double counters_latency_mean(const Counters *counters);
 double counters_latency_quantile(const Counters *counters, double fraction);
 

@@ -51,7 +51,7 @@ static EventRole find_role(const PerfFile *file, const struct perf_event_attr *a
         return (has_address && has_source) || attr->sample_type & PERF_SAMPLE_RAW ? ROLE_IBS
                                                                                   : ROLE_IGNORED;
     if ((of_core || unnamed) && attr->precise_ip && has_address &&
-        !intel_event_meaning(attr->config, true).is_auxiliary)
+        !intel_event_meaning(attr->config).is_auxiliary)
         return ROLE_PEBS;
     return ROLE_IGNORED;
 }
@@ -76,7 +76,7 @@ static void describe(CaptureEvents *events, const PerfFile *file, size_t index)
         described->latency_threshold_cycles = attr->config1 & 0xfff;
         return;
     }
-    IntelEventMeaning meaning = intel_event_meaning(attr->config, true);
+    IntelEventMeaning meaning = intel_event_meaning(attr->config);
     sampling->sampler = NP__SAMPLING__SAMPLER__PEBS;
     format->operation = meaning.operation;
     format->level = meaning.level;

@@ -58,6 +58,11 @@ static bool knows_migrations(const Model *model)
     return model->coverage.migrations != NP__COVERAGE__QUALITY__NONE && !model->prediction;
 }
 
+static double traffic_share(const Model *model, const Weight *weight)
+{
+    return weight->traffic / MAX(model->total.value[COUNTER_TRAFFIC], 1);
+}
+
 static void put_summary(json_object *summary, const Result *result)
 {
     const Model *model = result->model;
@@ -70,6 +75,7 @@ static void put_summary(json_object *summary, const Result *result)
         put_weight(entry, &sum->weight);
         put_number(entry, "sample_share",
                    sum->weight.samples / model->total.value[COUNTER_SAMPLES]);
+        put_number(entry, "traffic_share", traffic_share(model, &sum->weight));
     }
     list = put_list(summary, "node_pages");
     for (size_t i = 0; i < model->node_pages.count; i++) {
@@ -105,6 +111,7 @@ static void put_cell(json_object *row, const Model *model, const void *item)
     put_number(row, "distance",
                known_unless_zero(model_distance(model, cell->cpu_node, cell->page_node)));
     put_weight(row, &cell->weight);
+    put_number(row, "traffic_share", traffic_share(model, &cell->weight));
 }
 
 /* The nodes that ran a sample or hold a sampled page, and "unknown" where samples have it. */
@@ -153,11 +160,11 @@ static void print_grid_row(const Grid *grid, const char *label, const MatrixCell
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < grid->count; i++) {
-        double samples = 0;
+        double traffic = 0;
         for (size_t k = 0; k < count; k++)
-            samples += cells[k].page_node == grid->nodes[i] ? cells[k].weight.samples : 0;
+            traffic += cells[k].page_node == grid->nodes[i] ? cells[k].weight.traffic : 0;
         g_string_append_printf(line, "%*s", CELL_WIDTH,
-                               samples > 0 ? format_percent(samples / total).text : ".");
+                               traffic > 0 ? format_percent(traffic / total).text : ".");
     }
     fprintf(grid->page->out, "%-*s%s\n", LABEL_WIDTH, label, line->str);
 }
@@ -165,7 +172,7 @@ static void print_grid_row(const Grid *grid, const char *label, const MatrixCell
 static void print_by_cpu_node(const Grid *grid)
 {
     const Matrix *matrix = &grid->model->matrix;
-    print_grid_heading(grid, "of all samples, pages on");
+    print_grid_heading(grid, "of all traffic, pages on");
     for (size_t first = 0, end = 0; first < matrix->count; first = end) {
         uint16_t node = matrix->at[first].cpu_node;
         while (end < matrix->count && matrix->at[end].cpu_node == node)
@@ -173,15 +180,15 @@ static void print_by_cpu_node(const Grid *grid)
         g_autofree char *label = node == NODE_UNKNOWN ? g_strdup("unknown CPUs")
                                                       : g_strdup_printf("CPUs of node %u", node);
         print_grid_row(grid, label, matrix->at + first, end - first,
-                       grid->model->total.value[COUNTER_SAMPLES]);
+                       grid->model->total.value[COUNTER_TRAFFIC]);
     }
     fputc('\n', grid->page->out);
 }
 
 static int busier_first(const void *a, const void *b)
 {
-    double left = (*(const ModelThread *const *)a)->counters.value[COUNTER_SAMPLES];
-    double right = (*(const ModelThread *const *)b)->counters.value[COUNTER_SAMPLES];
+    double left = (*(const ModelThread *const *)a)->counters.value[COUNTER_TRAFFIC];
+    double right = (*(const ModelThread *const *)b)->counters.value[COUNTER_TRAFFIC];
     return (left < right) - (left > right);
 }
 
@@ -193,7 +200,7 @@ static void print_by_thread(const Grid *grid)
             g_ptr_array_add(threads, &grid->model->threads.at[i]);
     }
     g_ptr_array_sort(threads, busier_first);
-    print_grid_heading(grid, "of its samples, pages on");
+    print_grid_heading(grid, "of its traffic, pages on");
     for (guint i = 0; i < MIN(threads->len, MOST_THREADS); i++) {
         const ModelThread *thread = threads->pdata[i];
         g_autoptr(GString) label = g_string_new(NULL);
@@ -201,7 +208,7 @@ static void print_by_thread(const Grid *grid)
         if (thread->main_node != NODE_UNKNOWN)
             g_string_append_printf(label, " on node %u", thread->main_node);
         print_grid_row(grid, label->str, thread->matrix.at, thread->matrix.count,
-                       thread->counters.value[COUNTER_SAMPLES]);
+                       thread->counters.value[COUNTER_TRAFFIC]);
     }
     if (threads->len > MOST_THREADS)
         page_paragraph(grid->page, "", "%u more threads; choose some with --thread.",
@@ -225,11 +232,11 @@ static void print_distances(const Model *model, const Page *page)
     g_autoptr(TextTable) table = text_table_new();
     for (guint i = 0; i < sums->len; i++) {
         const DistanceSum *sum = &g_array_index(sums, DistanceSum, i);
-        double share = sum->weight.samples / model->total.value[COUNTER_SAMPLES];
+        double share = traffic_share(model, &sum->weight);
         text_table_begin_row(table);
         text_table_add(table, "distance", cell_number(known_unless_zero(sum->distance)));
         text_table_add(table, "samples", cell_count(sum->weight.samples));
-        text_table_add(table, "share", cell_percent(share));
+        text_table_add(table, "traffic", cell_percent(share));
         text_table_add(table, "", cell_bar(share));
     }
     text_table_print(table, page);

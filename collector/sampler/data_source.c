@@ -58,6 +58,9 @@ static Level level_of(union perf_mem_data_src source)
     /* Before the number, which says L3 for one kind of remote DRAM up to Broadwell. */
     if (source.mem_lvl & (PERF_MEM_LVL_LOC_RAM | REMOTE_RAM))
         return LEVEL_MEMORY;
+    /* Zen 2 and 3 have one code for the caches of a node, which is mostly the core's own L3. */
+    if (source.mem_lvl & PERF_MEM_LVL_L3 && source.mem_lvl & PERF_MEM_LVL_REM_CCE1)
+        return LEVEL_L3;
     Level level = level_of_number(source.mem_lvl_num);
     return level != LEVEL_UNKNOWN ? level : level_of_bits(source.mem_lvl);
 }
@@ -102,4 +105,12 @@ void data_source_decode(uint64_t value, Sample *sample)
         sample->flags |= SAMPLE_TLB_MISS;
     if (source.mem_lock & PERF_MEM_LOCK_LOCKED)
         sample->flags |= SAMPLE_LOCKED;
+}
+
+uint64_t data_source_of_ibs(uint64_t value)
+{
+    union perf_mem_data_src source = {.val = value};
+    if (source.mem_lvl & PERF_MEM_LVL_L3)
+        source.mem_snoop &= ~PERF_MEM_SNOOP_HITM;
+    return source.val;
 }

@@ -136,7 +136,8 @@ static void decode_timer(SampleDecoder *decoder, const EventFormat *format, cons
 
 static void decode_access(const EventFormat *format, const PerfSample *raw, Sample *sample)
 {
-    data_source_decode(raw->data_source, sample);
+    bool is_ibs = format->role == ROLE_IBS;
+    data_source_decode(is_ibs ? data_source_of_ibs(raw->data_source) : raw->data_source, sample);
     sample->address = raw->address;
     sample->physical_address = raw->physical_address;
     sample->page_shift = shift_of(raw->page_bytes);
@@ -166,8 +167,11 @@ static bool decode_ibs(const EventFormat *format, const PerfSample *raw, bool ex
     decode_access(format, raw, sample);
     if (!exact_ip)
         sample->ip = 0; /* it is where the interrupt arrived, any distance later */
-    return sample->operation != OPERATION_NONE ||
-           ibs_registers_decode(raw->raw, raw->raw_size, sample);
+    if (sample->operation == OPERATION_NONE &&
+        !ibs_registers_decode(raw->raw, raw->raw_size, sample))
+        return false;
+    ibs_registers_find_update(raw->raw, raw->raw_size, sample);
+    return true;
 }
 
 /* False if nothing of the sample concerns user space. */

@@ -56,7 +56,7 @@ static void decode_miss(const IbsRegisters *registers, Sample *sample)
                    !(data3 & (DATA3_MERGED_MISS | DATA3_PREFETCH));
     if (trusted && !(data3 & DATA3_L2_MISS))
         sample->level = LEVEL_L2;
-    else if (trusted && sample->operation == OPERATION_LOAD)
+    else if (trusted && data3 & DATA3_LOAD)
         sample->level = level_of_source(registers);
 
     if (sample->level == LEVEL_UNKNOWN) {
@@ -67,21 +67,35 @@ static void decode_miss(const IbsRegisters *registers, Sample *sample)
     } else if (sample->level != LEVEL_L2) {
         if (registers->data2 & DATA2_OTHER_NODE)
             sample->flags |= SAMPLE_REMOTE_SOURCE;
-        /* The bit means nothing on Zen 3, which the registers do not tell from Zen 2. */
-        if (sample->level != LEVEL_MEMORY && registers->capabilities & CAPABILITY_ZEN4 &&
-            !(registers->data2 & DATA2_UNMODIFIED)) {
+        /* The bit means nothing on Zen 3, which the registers do not tell from Zen 2. In the L3
+         * it marks the core's own writes too. */
+        if (sample->level == LEVEL_OTHER_CACHE && registers->capabilities & CAPABILITY_ZEN4 &&
+            !(registers->data2 & DATA2_UNMODIFIED))
             sample->flags |= SAMPLE_HITM;
-            sample->level = LEVEL_OTHER_CACHE;
-        }
+    }
+}
+
+/* Registers that are missing read as an op that is no access. */
+static IbsRegisters registers_of(const uint8_t *raw, size_t size)
+{
+    IbsRegisters registers = {0};
+    if (size >= sizeof registers)
+        memcpy(&registers, raw, sizeof registers);
+    return registers;
+}
+
+void ibs_registers_find_update(const uint8_t *raw, size_t size, Sample *sample)
+{
+    uint64_t data3 = registers_of(raw, size).data3;
+    if (data3 & DATA3_LOAD && data3 & DATA3_STORE) {
+        sample->operation = OPERATION_STORE;
+        sample->flags |= SAMPLE_ALSO_LOADS;
     }
 }
 
 bool ibs_registers_decode(const uint8_t *raw, size_t size, Sample *sample)
 {
-    IbsRegisters registers;
-    if (size < sizeof registers)
-        return false;
-    memcpy(&registers, raw, sizeof registers);
+    IbsRegisters registers = registers_of(raw, size);
     uint64_t data3 = registers.data3;
     if (!(data3 & (DATA3_LOAD | DATA3_STORE)))
         return false;

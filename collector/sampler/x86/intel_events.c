@@ -1,13 +1,12 @@
 #include "collector/sampler/x86/intel_events.h"
 
-IntelEventMeaning intel_event_meaning(uint64_t config, bool core_has_auxiliary)
+IntelEventMeaning intel_event_meaning(uint64_t config)
 {
     switch (config & 0xffff) {
     case 0x01cd:
     case 0x05d0: /* E-cores */
         return (IntelEventMeaning){OPERATION_LOAD, .has_latency = true, .takes_threshold = true};
     case 0x02cd:
-        return (IntelEventMeaning){OPERATION_STORE, .has_latency = core_has_auxiliary};
     case 0x06d0: /* E-cores */
         return (IntelEventMeaning){OPERATION_STORE, .has_latency = true};
     case 0x82d0:

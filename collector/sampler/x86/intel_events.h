@@ -14,5 +14,5 @@ typedef struct {
     bool is_auxiliary; /* only there to lead the load event's group */
 } IntelEventMeaning;
 
-/* Event 0x2cd has a latency only on the cores that also have the auxiliary event. */
-IntelEventMeaning intel_event_meaning(uint64_t config, bool core_has_auxiliary);
+/* On Sandy and Ivy Bridge, event 0x2cd lacks the latency that this claims, and gives 0. */
+IntelEventMeaning intel_event_meaning(uint64_t config);

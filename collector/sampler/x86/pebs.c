@@ -70,8 +70,12 @@ static PlannedEvent *add_event(Plan *plan, const Pmu *pmu, const FoundEvent *fou
 {
     FoundEvent auxiliary = {"mem-loads-aux"};
     bool has_auxiliary = pmu_alias(pmu, auxiliary.name, &auxiliary.code);
-    IntelEventMeaning meaning = intel_event_meaning(found->code.config[0], has_auxiliary);
-    EventCode loads;
+    IntelEventMeaning meaning = intel_event_meaning(found->code.config[0]);
+    EventCode loads, old_stores;
+    /* Later cores reuse the code of this event for stores with a latency. */
+    if (meaning.operation == OPERATION_STORE &&
+        !pmu->host->encode(pmu->host, "MEM_TRANS_RETIRED:PRECISE_STORE", &old_stores))
+        meaning.has_latency = false;
     /* The kernel's word counts for a core whose codes are new to us. */
     if (pmu_alias(pmu, load_names.alias, &loads) && loads.config[0] == found->code.config[0])
         meaning = (IntelEventMeaning){OPERATION_LOAD, .has_latency = true,

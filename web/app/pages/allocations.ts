@@ -71,7 +71,7 @@ function allColumns(selection: Selection, rows: SiteRow[]): Column<SiteRow>[] {
   const { total } = selection;
   const unpinned = ({ sums }: SiteRow) =>
     (sums.unpinned_thread + sums.unpinned_page + sums.unpinned_both) / sums.samples;
-  const latency = ({ sums }: SiteRow) => sums.latency_cycles / sums.latency_samples;
+  const latency = ({ sums }: SiteRow) => sums.latency_cycles / sums.latency_period;
   const columns: (Column<SiteRow> | false)[] = [
     NAME,
     {

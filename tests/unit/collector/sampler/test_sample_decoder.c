@@ -222,6 +222,7 @@ static Sample sample_meant_by(const char *remarked)
         Level level;
     } levels[] = {
         {"unknown", LEVEL_UNKNOWN},
+        {"a cache on the same node", LEVEL_L3},
         {"HITM|cache", LEVEL_OTHER_CACHE},
         {"DRAM|PMEM|CXL", LEVEL_MEMORY},
         {"LFB", LEVEL_FILL_BUFFER},
@@ -266,6 +267,31 @@ TEST(the_reference_data_sources_decode_to_their_meaning)
     assert_int_equal(count, 34);
 }
 
+TEST(ibs_takes_a_read_modify_write_as_a_store_with_its_latency)
+{
+    struct perf_event_attr attr = usual;
+    attr.sample_type |= PERF_SAMPLE_RAW;
+    EventFormat format = format_of(&attr, ROLE_IBS);
+    g_autoptr(Harvest) harvest = harvest_new(g_bytes_new(&format, sizeof format));
+    const uint64_t loads_and_stores = 3, misses = 1 << 7 | 1 << 20, has_address = 1 << 17;
+    const uint64_t registers[7] = {0,
+                                   a_load.ip,
+                                   0,
+                                   3,
+                                   loads_and_stores | misses | has_address | a_load.weight << 32,
+                                   a_load.address};
+    RecordFields fields = a_load;
+    fields.ibs_registers = registers;
+    feed(harvest, build_sample(&attr, &fields));
+    fields.data_source = fields.weight = 0; /* as before Linux 6.1 */
+    feed(harvest, build_sample(&attr, &fields));
+    for (size_t i = 0; i < 2; i++) {
+        const Sample *sample = harvest_sample(harvest, i);
+        assert_true(sample->operation == OPERATION_STORE && sample->flags & SAMPLE_ALSO_LOADS);
+        assert_true(sample->level == LEVEL_MEMORY && sample->latency_cycles == a_load.weight);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,6 +303,7 @@ int main(void)
         cmocka_unit_test(only_a_fault_that_makes_a_page_is_a_touch),
         cmocka_unit_test(raw_ibs_registers_decode),
         cmocka_unit_test(the_reference_data_sources_decode_to_their_meaning),
+        cmocka_unit_test(ibs_takes_a_read_modify_write_as_a_store_with_its_latency),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
