@@ -1,5 +1,6 @@
 #include "base/id_list.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 static const char *skip_space(const char *text)
@@ -96,4 +97,9 @@ unsigned id_set_count(const IdSet *set)
     for (size_t i = 0; i < G_N_ELEMENTS(set->words); i++)
         count += __builtin_popcountll(set->words[i]);
     return count;
+}
+
+bool id_set_of_affinity(pid_t tid, IdSet *cpus)
+{
+    return sched_getaffinity(tid, sizeof cpus->words, (cpu_set_t *)cpus->words) == 0;
 }

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define ID_SET_LIMIT 8192 /* the most CPUs that Linux supports */
 
@@ -25,6 +26,9 @@ typedef struct {
 bool id_set_parse(const char *text, IdSet *set);
 
 unsigned id_set_count(const IdSet *set);
+
+/* The CPUs that a thread may run on; 0 is the calling one. False if there is no such thread. */
+bool id_set_of_affinity(pid_t tid, IdSet *cpus);
 
 static inline bool id_set_has(const IdSet *set, unsigned id)
 {

@@ -36,6 +36,7 @@ sources = [
   'sampler/ring.c',
   'sampler/sample_decoder.c',
   'sampler/sampler.c',
+  'sampler/short_threads.c',
   'sampler/side_band.c',
   'sampler/timer/x86/access_finder.c',
   'sampler/timer/x86/access_plan.c',

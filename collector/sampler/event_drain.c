@@ -3,8 +3,9 @@
 
 #include "base/clock.h"
 #include "collector/sampler/event_set.h"
+#include "proto/thinning.h"
 
-/* The fields that plan_add() gives every event fix the start of a sample and the end
+/* The fields that plan_add_event() gives every event fix the start of a sample and the end
  * of the rest. */
 typedef struct {
     struct perf_event_header header;
@@ -103,24 +104,33 @@ static bool is_visible(uint32_t pid)
     return pid != 0 && pid != UINT32_MAX;
 }
 
-static uint64_t scaled(uint64_t period, double scale)
+/* Once a timer's period has changed, the kernel may go on reporting an earlier one. A copy that a
+ * thread has inherited never changes, so its word holds. */
+static uint64_t timer_period(const EventSet *set, const PlannedEvent *event,
+                             const SampleStart *sample, uint64_t reported_ns)
 {
-    return (uint64_t)MIN((double)period * scale, 0x1p63);
+    if (set->period_changed_ns == 0 ||
+        (!set->plan.whole_cpus &&
+         !g_hash_table_contains(set->opened_threads, GUINT_TO_POINTER(sample->tid))))
+        return reported_ns;
+    return sample->time_ns < set->period_changed_ns
+               ? planned_timer_period_ns(event, set->earlier_frequency_hz)
+               : event->attr.sample_period;
 }
 
 static void correct_period(const RingDrain *drain, const PlannedEvent *event, uint64_t *words)
 {
-    const EventSet *set = drain->set;
+    EventSet *set = drain->set;
     const SampleStart *sample = (const SampleStart *)words;
     size_t place = sizeof *sample / 8 + (event->attr.sample_type & PERF_SAMPLE_ADDR ? 2 : 1);
     if (!(event->attr.sample_type & PERF_SAMPLE_PERIOD) || place >= sample->header.size / 8)
         return;
-    if (!planned_event_is_timer(event))
-        words[place] = scaled(words[place], drain->cpu->period_scale[event->operation]);
-    else if (sample->time_ns < set->period_changed_ns)
-        words[place] = planned_timer_period_ns(event, set->earlier_frequency_hz);
-    else /* the kernel goes on reporting a clock's first period */
-        words[place] = event->attr.sample_period;
+    if (planned_event_is_timer(event)) {
+        words[place] = timer_period(set, event, sample, words[place]);
+        set->short_threads.sampled_ns += words[place];
+    } else {
+        words[place] = thinning_weighted(words[place], drain->cpu->period_scale[event->operation]);
+    }
 }
 
 static void take_sample(RingDrain *drain, uint64_t *words)
@@ -204,6 +214,7 @@ static void take_side_band(RingDrain *drain, uint64_t *words)
             ? !duplicate_filter_accepts_exit(duplicates, record.tid, record.time_ns)
             : !is_first_copy(drain, trailer->tid, index, trailer->id, record.time_ns))
         return;
+    drain->set->short_threads.exits += record.kind == RAW_TASK_EXIT && record.tid != record.pid;
     trailer->id = index;
     drain->deliver(drain->context, &record);
 }
@@ -227,7 +238,11 @@ void event_set_drain(EventSet *set, RawRecordFn deliver, void *context)
 {
     clear_wakeups(set);
     event_set_upkeep(set, clock_now_ns());
-    for (CpuEvents *cpu = set->cpus; cpu < set->cpus + set->cpu_count; cpu++) {
+    /* A queue that is nearly full thins the end of a round more, so no CPU is always last. Steps of
+     * the golden ratio spread the starts evenly. */
+    size_t first = (size_t)((uint64_t)(set->drains++ * 0x9e3779b9U) * set->cpu_count >> 32);
+    for (size_t i = 0; i < set->cpu_count; i++) {
+        CpuEvents *cpu = &set->cpus[(first + i) % set->cpu_count];
         for (RingKind kind = 0; kind < RING_KIND_COUNT; kind++) {
             RingDrain drain = {set, cpu, kind, deliver, context, .last_index = UNKNOWN_INDEX};
             Ring *ring = &cpu->rings[kind];
@@ -237,4 +252,5 @@ void event_set_drain(EventSet *set, RawRecordFn deliver, void *context)
                 deliver_loss(&drain, drain.strays, clock_now_ns());
         }
     }
+    event_set_follow_short_threads(set, clock_now_ns());
 }

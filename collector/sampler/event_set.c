@@ -14,16 +14,18 @@
 
 enum {
     LARGEST_RING_BYTES = 1 << 20,
-    ALL_RINGS_BYTES = 32 << 20,
+    ALL_RINGS_BYTES = 32 << 20,  /* of the machine, which ranks with CPUs of their own share */
     AMPLE_RING_BYTES = 64 << 10, /* never less unless the lock limit forces it */
     /* Past this many descriptors, whole CPUs are the cheaper way where they are allowed. */
     COMFORTABLE_DESCRIPTORS = 16384,
+    /* Likewise past this many events for a new thread to copy, at 2 us and 1.3 KiB each. */
+    COMFORTABLE_INHERITED_EVENTS = 256,
     /* A margin for what is opened after the sampler, such as an event for each thread's faults. */
     OTHER_DESCRIPTORS = 512,
     THREAD_SEARCH_ROUNDS = 8,
 };
 
-static bool find_cpus(EventSet *set, GError **error)
+static bool find_cpus(EventSet *set, const IdSet *wanted, GError **error)
 {
     const PerfHost *host = set->host;
     g_autofree char *online = host->read_text(host, "/sys/devices/system/cpu/online");
@@ -31,19 +33,20 @@ static bool find_cpus(EventSet *set, GError **error)
     if (!id_set_parse(online, &set->online))
         return error_set(error, ERROR_NOT_FOUND,
                          "cannot read /sys/devices/system/cpu/online.\n  Mount sysfs on /sys.");
-    /* All of them, whatever our own cpuset: the target's may differ, and CPUs come online. */
+    /* Those that are offline too, since they may come back. */
     IdSet present;
     if (!id_set_parse(present_text, &present))
         present = set->online;
     GArray *cpus = g_array_new(false, false, sizeof(CpuEvents));
     for (int id = 0; id < ID_SET_LIMIT; id++) {
-        if (!id_set_has(&present, id))
+        if (!id_set_has(&present, id) || (wanted && !id_set_has(wanted, id)))
             continue;
         CpuEvents cpu = {id, g_array_new(false, false, sizeof(OpenEvent)),
                          .period_scale = {1, 1, 1}};
         g_array_append_val(cpus, cpu);
     }
     set->cpu_count = cpus->len;
+    set->machine_cpu_count = id_set_count(&present);
     set->cpus = (CpuEvents *)g_array_free(cpus, false);
     return true;
 }
@@ -79,7 +82,7 @@ static int try_rings(EventSet *set, size_t bytes)
 static bool open_rings(EventSet *set, GError **error)
 {
     size_t bytes = LARGEST_RING_BYTES;
-    while (bytes > AMPLE_RING_BYTES && bytes * set->cpu_count > ALL_RINGS_BYTES)
+    while (bytes > AMPLE_RING_BYTES && bytes * set->machine_cpu_count > ALL_RINGS_BYTES)
         bytes /= 2;
     for (; bytes >= BASE_PAGE_BYTES; bytes /= 2) {
         int status = try_rings(set, bytes);
@@ -207,7 +210,7 @@ static GArray *find_new_threads(const PerfHost *host, const SamplerScope *scope,
 
 static size_t descriptors_for(const EventSet *set, size_t threads)
 {
-    size_t each = 0;
+    size_t each = !set->plan.whole_cpus; /* the anchor */
     for (size_t i = 0; i < set->plan.count; i++) {
         for (size_t cpu = 0; cpu < set->cpu_count; cpu++)
             each += planned_event_covers(&set->plan.events[i], set->cpus[cpu].id);
@@ -224,12 +227,25 @@ static bool has_events(const EventSet *set)
     return false;
 }
 
+/* The kernel may swap a thread's events with a child's copies of them, and once that child has
+ * ended, their rate can no longer be changed. It does not if one event of the thread is its own. */
+static void anchor_thread(EventSet *set, pid_t tid)
+{
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1};
+    int fd = set->host->open(set->host, &attr, tid, -1, -1);
+    if (fd >= 0)
+        g_array_append_val(set->anchors, fd);
+}
+
 /* Repeats until no thread is new, since one may be born to a thread that has no events yet. */
 static bool open_threads(EventSet *set, const SamplerScope *scope, GError **error)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     for (int round = 0; round < THREAD_SEARCH_ROUNDS; round++) {
-        g_autoptr(GArray) threads = find_new_threads(set->host, scope, known);
+        g_autoptr(GArray) threads = find_new_threads(set->host, scope, set->opened_threads);
         if (threads->len == 0)
             break;
         if (round > 0 && !set->duplicates)
@@ -237,6 +253,7 @@ static bool open_threads(EventSet *set, const SamplerScope *scope, GError **erro
         set->host->allow_descriptors(set->host, descriptors_for(set, threads->len));
         for (size_t i = 0; i < threads->len; i++) {
             ThreadId thread = g_array_index(threads, ThreadId, i);
+            anchor_thread(set, thread.tid);
             if (!open_everywhere(set, thread.pid, thread.tid, error))
                 return false;
         }
@@ -261,7 +278,9 @@ static bool fit_scope(EventSet *set, const SamplerScope *scope, GError **error)
     g_autoptr(GArray) threads = find_new_threads(host, scope, known);
     size_t wanted = descriptors_for(set, set->plan.whole_cpus ? 1 : threads->len);
     size_t allowed = host->allow_descriptors(host, wanted);
-    if (!set->plan.whole_cpus && wanted > MIN(allowed, COMFORTABLE_DESCRIPTORS)) {
+    bool is_costly = wanted > MIN(allowed, COMFORTABLE_DESCRIPTORS) ||
+                     set->cpu_count * set->plan.count > COMFORTABLE_INHERITED_EVENTS;
+    if (!set->plan.whole_cpus && is_costly) {
         g_autofree Plan *wide = g_memdup2(&set->plan, sizeof set->plan);
         wide->whole_cpus = true;
         if (plan_fit(wide, host, &set->online, NULL)) {
@@ -287,12 +306,16 @@ EventSet *event_set_open(const PerfHost *host, const Plan *plan, const SamplerSc
     set->plan = *plan;
     set->from_exec = scope->from_exec;
     set->index_of_id = g_hash_table_new(NULL, NULL);
+    set->opened_threads = g_hash_table_new(NULL, NULL);
+    set->anchors = g_array_new(false, false, sizeof(int));
+    set->short_threads = (ShortThreads){plan->frequency_hz, plan->highest_frequency_hz};
     set->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (set->epoll_fd < 0) {
         error_set_errno(error, errno, "cannot wait for samples");
         return NULL;
     }
-    if (!find_cpus(set, error) || !fit_scope(set, scope, error) || !open_rings(set, error))
+    if (!find_cpus(set, scope->cpus, error) || !fit_scope(set, scope, error) ||
+        !open_rings(set, error))
         return NULL;
     bool opened = set->plan.whole_cpus ? open_everywhere(set, -1, -1, error)
                                        : open_threads(set, scope, error);
@@ -301,9 +324,6 @@ EventSet *event_set_open(const PerfHost *host, const Plan *plan, const SamplerSc
 
 bool event_set_change_frequency(EventSet *set, uint32_t frequency_hz, GError **error)
 {
-    if (!set->plan.whole_cpus)
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "the rate of events that follow threads cannot change.");
     set->earlier_frequency_hz = set->plan.frequency_hz;
     set->period_changed_ns = clock_now_ns();
     plan_set_frequency(&set->plan, frequency_hz);
@@ -329,6 +349,10 @@ void event_set_free(EventSet *set)
         close_events_from(set, &set->cpus[i], 0);
         g_array_unref(set->cpus[i].events);
     }
+    for (size_t i = 0; i < set->anchors->len; i++)
+        set->host->close(set->host, g_array_index(set->anchors, int, i));
+    g_array_unref(set->anchors);
+    g_hash_table_unref(set->opened_threads);
     close_rings(set);
     owned_fd_close(&set->epoll_fd);
     duplicate_filter_free(set->duplicates);

@@ -1,12 +1,13 @@
 /* A plan's events, opened on every CPU for some threads or for all, and the rings they fill.
  *
- * event_set.c opens them, event_drain.c reads the rings, and event_upkeep.c follows multiplexing
- * and CPUs that come and go. */
+ * event_set.c opens them, event_drain.c reads the rings, and event_upkeep.c follows multiplexing,
+ * short threads, and CPUs that come and go. */
 #pragma once
 
 #include "collector/sampler/duplicate_filter.h"
 #include "collector/sampler/plan.h"
 #include "collector/sampler/ring.h"
+#include "collector/sampler/short_threads.h"
 
 /* Page faults come in floods, so they have their own ring, and crowd out no sample. */
 typedef enum { RING_SAMPLES, RING_FAULTS, RING_KIND_COUNT } RingKind;
@@ -48,6 +49,11 @@ typedef struct {
     int epoll_fd;
     CpuEvents *cpus;
     size_t cpu_count;
+    size_t machine_cpu_count; /* more than cpu_count where the scope names its CPUs */
+    uint32_t drains;
+    GHashTable *opened_threads; /* by id; all others have inherited their events */
+    GArray *anchors;            /* descriptors; see anchor_thread() */
+    ShortThreads short_threads;
     uint32_t thread_count;
     GHashTable *index_of_id;       /* the kernel's event id to 1 + its index in the plan */
     DuplicateFilter *duplicates;   /* NULL unless threads were born while we attached */
@@ -67,6 +73,7 @@ EventSet *event_set_open(const PerfHost *host, const Plan *plan, const SamplerSc
  * are scaled for multiplexing. */
 void event_set_drain(EventSet *set, RawRecordFn deliver, void *context);
 
+/* Threads that have inherited the events keep their rate. */
 bool event_set_change_frequency(EventSet *set, uint32_t frequency_hz, GError **error);
 
 void event_set_free(EventSet *set);
@@ -74,6 +81,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventSet, event_set_free)
 
 /* Between the three files. */
 void event_set_upkeep(EventSet *set, uint64_t now_ns);
+void event_set_follow_short_threads(EventSet *set, uint64_t now_ns);
 void event_set_reopen_cpu(EventSet *set, CpuEvents *cpu);
 bool event_set_read(const EventSet *set, const OpenEvent *event, EventTotals *totals);
 

@@ -1,4 +1,5 @@
-/* Follows how long an event set's events get on the counters, and CPUs that come back online. */
+/* Follows how long an event set's events get on the counters, threads that end soon, and CPUs that
+ * come back online. */
 #include "base/clock.h"
 #include "collector/sampler/event_set.h"
 
@@ -8,7 +9,10 @@
 /* Reading one event after another is no snapshot, so a ratio this close to 1 is 1. */
 #define LEAST_REAL_SCALE 1.02
 
-enum { MOST_READS = 2048 }; /* at a time, since each may interrupt another CPU */
+enum {
+    MOST_READS = 2048,   /* at a time, since each may interrupt another CPU */
+    REST_PER_WORK = 200, /* one read visits the event's copy in every thread that inherited it */
+};
 
 typedef struct {
     uint64_t enabled_ns[SERIES_COUNT];
@@ -107,8 +111,21 @@ void event_set_upkeep(EventSet *set, uint64_t now_ns)
         for (size_t i = 0; i < set->cpu_count; i++)
             tend_whole_cpu(set, &set->cpus[i]);
     } else if (set->plan.events[0].role != ROLE_TIMER) {
+        uint64_t began_cpu_ns = clock_thread_cpu_ns();
         tend_threads(set);
+        uint64_t rest_ns = (clock_thread_cpu_ns() - began_cpu_ns) * REST_PER_WORK;
+        set->upkeep_due_ns = MAX(set->upkeep_due_ns, now_ns + rest_ns);
     }
     if (set->duplicates && last_due_ns > LONGEST_INTERVAL_NS)
         duplicate_filter_prune(set->duplicates, last_due_ns - LONGEST_INTERVAL_NS);
+}
+
+void event_set_follow_short_threads(EventSet *set, uint64_t now_ns)
+{
+    if (set->plan.whole_cpus)
+        return;
+    uint32_t present_hz = set->plan.frequency_hz;
+    uint32_t frequency_hz = short_threads_choose_frequency(&set->short_threads, present_hz, now_ns);
+    if (frequency_hz != present_hz)
+        event_set_change_frequency(set, frequency_hz, NULL);
 }

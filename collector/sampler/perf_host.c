@@ -124,6 +124,11 @@ static void native_exercise(const PerfHost *host G_GNUC_UNUSED, void *buffer, si
     }
 }
 
+static bool native_allowed_cpus(const PerfHost *host G_GNUC_UNUSED, IdSet *cpus)
+{
+    return id_set_of_affinity(0, cpus);
+}
+
 const PerfHost *perf_host_native(void)
 {
     static const PerfHost native = {
@@ -138,6 +143,7 @@ const PerfHost *perf_host_native(void)
         .map = native_map,
         .unmap = native_unmap,
         .exercise = native_exercise,
+        .allowed_cpus = native_allowed_cpus,
     };
     return &native;
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/id_list.h"
+
 typedef struct {
     uint32_t type;
     uint64_t config[3];
@@ -36,6 +38,8 @@ struct PerfHost {
 
     /* Gives the CPU about a millisecond of loads and stores that miss its caches. */
     void (*exercise)(const PerfHost *host, void *buffer, size_t bytes);
+    /* The CPUs that the calling thread may run on. False if that is unknown. */
+    bool (*allowed_cpus)(const PerfHost *host, IdSet *cpus);
 };
 
 /* The machine that we run on. */

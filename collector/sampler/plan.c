@@ -38,7 +38,7 @@ void plan_set_frequency(Plan *plan, uint32_t frequency_hz)
         apply_frequency(&plan->events[i], frequency_hz);
 }
 
-PlannedEvent *plan_add(Plan *plan, const char *name, EventRole role, const EventCode *code)
+PlannedEvent *plan_add_event(Plan *plan, const char *name, EventRole role, const EventCode *code)
 {
     g_assert(plan->count < PLAN_EVENT_LIMIT);
     PlannedEvent *event = &plan->events[plan->count++];
@@ -66,7 +66,7 @@ PlannedEvent *plan_add(Plan *plan, const char *name, EventRole role, const Event
 PlannedEvent *plan_add_access(Plan *plan, const char *name, EventRole role, const EventCode *code,
                               const Pmu *pmu)
 {
-    PlannedEvent *event = plan_add(plan, name, role, code);
+    PlannedEvent *event = plan_add_event(plan, name, role, code);
     event->optional_fields = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
     event->attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_DATA_SRC |
                                PERF_SAMPLE_WEIGHT | event->optional_fields;
@@ -78,7 +78,7 @@ PlannedEvent *plan_add_access(Plan *plan, const char *name, EventRole role, cons
 static PlannedEvent *add_timer(Plan *plan, EventRole role)
 {
     EventCode code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
-    PlannedEvent *event = plan_add(plan, "cpu-clock", role, &code);
+    PlannedEvent *event = plan_add_event(plan, "cpu-clock", role, &code);
     event->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER;
     event->attr.sample_regs_user = ACCESS_REGISTER_MASK;
     return event;
@@ -102,7 +102,8 @@ bool plan_timer(const PerfHost *host G_GNUC_UNUSED, const SamplerRequest *reques
 
 static void add_fault(Plan *plan, const char *name, EventRole role, uint64_t config)
 {
-    PlannedEvent *event = plan_add(plan, name, role, &(EventCode){PERF_TYPE_SOFTWARE, {config}});
+    PlannedEvent *event =
+        plan_add_event(plan, name, role, &(EventCode){PERF_TYPE_SOFTWARE, {config}});
     event->attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
     event->optional_fields = PERF_SAMPLE_DATA_PAGE_SIZE;
 }
@@ -112,7 +113,8 @@ void plan_add_page_faults(Plan *plan)
     /* The kernel serves the events of a fault last to first, so a stack is timed after its touch.
      */
     EventCode code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_PAGE_FAULTS_MIN}};
-    struct perf_event_attr *stacks = &plan_add(plan, "fault-stacks", ROLE_FAULT_STACK, &code)->attr;
+    struct perf_event_attr *stacks =
+        &plan_add_event(plan, "fault-stacks", ROLE_FAULT_STACK, &code)->attr;
     stacks->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     stacks->sample_regs_user = ACCESS_REGISTER_MASK;
     stacks->sample_stack_user = FAULT_STACK_BYTES;

@@ -30,6 +30,7 @@ typedef struct {
     PlannedEvent events[PLAN_EVENT_LIMIT];
     size_t count;
     uint32_t frequency_hz;
+    uint32_t highest_frequency_hz; /* that it may be raised to for short threads; 0 for never */
     bool whole_cpus;
     char dropped[256]; /* the optional events that the kernel refused */
 } Plan;
@@ -40,7 +41,7 @@ typedef bool PlanFn(const PerfHost *host, const SamplerRequest *request, Plan *p
 PlanFn plan_pebs, plan_ibs, plan_timer;
 
 /* Adds an event of user space at the plan's frequency, with the fields that all records share. */
-PlannedEvent *plan_add(Plan *plan, const char *name, EventRole role, const EventCode *code);
+PlannedEvent *plan_add_event(Plan *plan, const char *name, EventRole role, const EventCode *code);
 
 /* The same for hardware that reports an access, on the unit's CPUs. */
 PlannedEvent *plan_add_access(Plan *plan, const char *name, EventRole role, const EventCode *code,

@@ -10,6 +10,9 @@
 
 enum { HIGHEST_FREQUENCY_HZ = 100000 }; /* the kernel's timers go no faster */
 
+/* On more CPUs the default rate falls, so that one worker keeps up with all of them. */
+enum { CPUS_AT_FULL_RATE = 128 };
+
 /* What each row of sampler_kinds opens. */
 static PlanFn *const planners[] = {
     [NP__SAMPLING__SAMPLER__TIMER] = plan_timer,
@@ -31,6 +34,16 @@ static uint32_t highest_frequency(const PerfHost *host)
     return CLAMP(limit, 1, HIGHEST_FREQUENCY_HZ);
 }
 
+static uint32_t default_frequency(const PerfHost *host, const SamplerKind *kind,
+                                  const SamplerScope *scope)
+{
+    g_autofree char *text = host->read_text(host, "/sys/devices/system/cpu/online");
+    IdSet online;
+    id_set_parse(text, &online);
+    unsigned cpus = MAX(id_set_count(scope->cpus ? scope->cpus : &online), CPUS_AT_FULL_RATE);
+    return MIN(kind->default_frequency_hz * CPUS_AT_FULL_RATE / cpus, highest_frequency(host));
+}
+
 static bool check_frequency(const PerfHost *host, uint32_t frequency_hz, GError **error)
 {
     if (frequency_hz > HIGHEST_FREQUENCY_HZ)
@@ -50,29 +63,36 @@ static Plan *make_plan(const PerfHost *host, const SamplerKind *kind, const Samp
                        GError **error)
 {
     g_autofree Plan *plan = g_new0(Plan, 1);
-    plan->frequency_hz = request->frequency_hz
-                             ? request->frequency_hz
-                             : MIN(kind->default_frequency_hz, highest_frequency(host));
+    plan->frequency_hz = request->frequency_hz;
     return planners[kind->id](host, request, plan, error) ? g_steal_pointer(&plan) : NULL;
 }
 
 /* With the default events and rate: a filter or a low rate could starve the trial. */
-static bool passes_trial(const PerfHost *host, const SamplerKind *kind, GError **error)
+static bool passes_trial(const PerfHost *host, const SamplerKind *kind, const SamplerScope *scope,
+                         GError **error)
 {
-    g_autofree Plan *plan = make_plan(host, kind, &(SamplerRequest){0}, error);
-    return plan && trial_run(host, plan, error);
+    SamplerRequest usual = {.frequency_hz =
+                                MIN(kind->default_frequency_hz, highest_frequency(host))};
+    g_autofree Plan *plan = make_plan(host, kind, &usual, error);
+    return plan && sampler_trial_run(host, plan, scope, error);
 }
 
 static EventSet *open_kind(const PerfHost *host, const SamplerKind *kind,
                            const SamplerRequest *request, const SamplerScope *scope, GError **error)
 {
-    g_autofree Plan *plan = make_plan(host, kind, request, error);
-    if (!plan || (kind->is_hardware && !request->event && !passes_trial(host, kind, error)))
+    SamplerRequest with_rate = *request;
+    if (with_rate.frequency_hz == 0)
+        with_rate.frequency_hz = default_frequency(host, kind, scope);
+    g_autofree Plan *plan = make_plan(host, kind, &with_rate, error);
+    if (!plan || (kind->is_hardware && !request->event && !passes_trial(host, kind, scope, error)))
         return NULL;
     if (request->clock && kind->is_hardware)
         plan_add_clock(plan);
     if (request->page_faults)
         plan_add_page_faults(plan);
+    /* It takes a timer to tell how long threads run. */
+    if (request->clock || !kind->is_hardware)
+        plan->highest_frequency_hz = highest_frequency(host);
     return event_set_open(host, plan, scope, error);
 }
 
@@ -244,13 +264,12 @@ void sampler_drain(Sampler *sampler, RawRecordFn deliver, void *context)
 
 bool sampler_set_frequency(Sampler *sampler, uint32_t frequency_hz, GError **error)
 {
-    const PerfHost *host = sampler->set->host;
-    if (frequency_hz == 0)
-        frequency_hz = MIN(find_kind(sampler->description.sampler, NULL)->default_frequency_hz,
-                           highest_frequency(host));
+    if (!sampler->set->plan.whole_cpus)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "the rate of events that follow threads cannot change.");
     if (frequency_hz == sampler->description.frequency_hz)
         return true;
-    if (!check_frequency(host, frequency_hz, error) ||
+    if (!check_frequency(sampler->set->host, frequency_hz, error) ||
         !event_set_change_frequency(sampler->set, frequency_hz, error))
         return false;
     sampler->description.frequency_hz = frequency_hz;

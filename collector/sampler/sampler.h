@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/id_list.h"
 #include "collector/raw_record.h"
 #include "collector/sampler/perf_host.h"
 #include "proto/profile.pb-c.h"
@@ -25,6 +26,7 @@ typedef struct {
     const pid_t *pids;
     size_t pid_count;
     bool from_exec;
+    const IdSet *cpus; /* the only ones to sample on; NULL for all */
 } SamplerScope;
 
 typedef struct Sampler Sampler;

@@ -38,10 +38,10 @@ static size_t count_loads_from(const GArray *samples, const void *buffer)
     return count;
 }
 
-bool trial_run(const PerfHost *host, const Plan *plan, GError **error)
+static bool try_scope(const PerfHost *host, const Plan *plan, const SamplerScope *scope,
+                      GError **error)
 {
-    pid_t pid = getpid();
-    g_autoptr(EventSet) set = event_set_open(host, plan, &(SamplerScope){&pid, 1}, error);
+    g_autoptr(EventSet) set = event_set_open(host, plan, scope, error);
     if (!set)
         return false;
     g_autoptr(GBytes) layout = plan_layout(&set->plan);
@@ -52,7 +52,7 @@ bool trial_run(const PerfHost *host, const Plan *plan, GError **error)
     if (!decoder)
         return false;
 
-    Trial trial = {decoder, pid};
+    Trial trial = {decoder, getpid()};
     g_autofree void *buffer = g_malloc0(BUFFER_BYTES);
     uint64_t deadline_ns = clock_thread_cpu_ns() + LONGEST_TRIAL_NS;
     for (int round = 0; round < MOST_ROUNDS && clock_thread_cpu_ns() < deadline_ns; round++) {
@@ -69,4 +69,22 @@ bool trial_run(const PerfHost *host, const Plan *plan, GError **error)
                      "a trial gave %" G_GUINT64_FORMAT
                      " samples, but not the addresses of the loads that it made.",
                      trial.records);
+}
+
+/* The kernel gives the counters to events of whole CPUs first, and lets only those take turns with
+ * each other. So while the service samples, a trial on one thread may never get its turn. */
+bool sampler_trial_run(const PerfHost *host, const Plan *plan, const SamplerScope *scope,
+                       GError **error)
+{
+    pid_t pid = getpid();
+    IdSet own_cpus;
+    const IdSet *cpus = host->allowed_cpus(host, &own_cpus) ? &own_cpus : NULL;
+    const SamplerScope of_cpus = {.cpus = cpus}, of_thread = {&pid, 1, .cpus = cpus};
+    if (scope->pid_count == 0)
+        return try_scope(host, plan, &of_cpus, error);
+    g_autoptr(GError) cause = NULL;
+    if (try_scope(host, plan, &of_thread, &cause) || try_scope(host, plan, &of_cpus, NULL))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }

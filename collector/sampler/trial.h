@@ -4,5 +4,7 @@
 
 #include "collector/sampler/plan.h"
 
-/* Samples the calling process while it works on a known buffer. */
-bool trial_run(const PerfHost *host, const Plan *plan, GError **error);
+/* Samples the calling process while it works on a known buffer. `scope` is what the caller means to
+ * sample afterwards. */
+bool sampler_trial_run(const PerfHost *host, const Plan *plan, const SamplerScope *scope,
+                       GError **error);

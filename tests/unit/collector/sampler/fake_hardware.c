@@ -61,7 +61,7 @@ static void fill_ibs_registers(const FakeMachine *machine, const FakeAccess *acc
                                uint64_t registers[7])
 {
     const uint64_t valid = 1 << 17 | 1 << 18, missed = 1 << 7 | 1 << 20;
-    const uint64_t data2[] = {fake_machine_is(machine, "zen4") ? 0x21 : 0x22, 0x03, 0x13, 0, 0};
+    const uint64_t data2[] = {fake_machine_is(machine, "zen4") ? 0x01 : 0x02, 0x03, 0x13, 0, 0};
     registers[1] = access->ip;
     registers[3] = data2[access->source];
     if (access->source == FAKE_STORE)
@@ -105,6 +105,21 @@ static void write_sample(FakeMachine *machine, FakeEvent *event, const FakeAcces
     write_record(machine, event, record, &fields);
 }
 
+/* The kernel schedules a CPU's own events first. A CPU has one IBS unit, and one register for the
+ * threshold of PEBS. */
+static bool is_crowded_out(const FakeMachine *machine, const FakeEvent *event)
+{
+    for (size_t fd = 0; event->tid >= 0 && fd < machine->events->len; fd++) {
+        const FakeEvent *other = machine->events->pdata[fd];
+        if (other && other->tid < 0 && other->cpu == event->cpu &&
+            other->attr.type == event->attr.type &&
+            (is_ibs(machine, event) || (other->attr.config == event->attr.config &&
+                                        other->attr.config1 != event->attr.config1)))
+            return true;
+    }
+    return false;
+}
+
 static bool takes(const FakeMachine *machine, const FakeEvent *event, const FakeAccess *access)
 {
     if (!event || event->output_fd < 0 || event->stopped || event->cpu != access->cpu ||
@@ -113,6 +128,8 @@ static bool takes(const FakeMachine *machine, const FakeEvent *event, const Fake
     if (event->attr.type == PERF_TYPE_SOFTWARE)
         return event->attr.config == PERF_COUNT_SW_CPU_CLOCK;
     if (fake_machine_is(machine, "silent") || (access->ip >> 63 && event->attr.exclude_kernel))
+        return false;
+    if (is_crowded_out(machine, event))
         return false;
     if (is_ibs(machine, event))
         return true;

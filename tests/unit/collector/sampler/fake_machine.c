@@ -202,6 +202,11 @@ static void fake_exercise(const PerfHost *host, void *buffer, size_t bytes)
     fake_machine_access(machine_of(host), &access);
 }
 
+static bool fake_allowed_cpus(const PerfHost *host G_GNUC_UNUSED, IdSet *cpus)
+{
+    return id_set_parse("0-3", cpus);
+}
+
 FakeMachine *fake_machine_new(const char *name)
 {
     g_setenv("LIBPFM_ENCODE_INACTIVE", "1", true);
@@ -209,7 +214,7 @@ FakeMachine *fake_machine_new(const char *name)
     machine->host = (PerfHost){
         fake_read_text, fake_list_folder, fake_encode,   fake_allow_descriptors,
         fake_open,      fake_control,     fake_read,     fake_close,
-        fake_map,       fake_unmap,       fake_exercise,
+        fake_map,       fake_unmap,       fake_exercise, fake_allowed_cpus,
     };
     machine->events = g_ptr_array_new();
     machine->now_ns = NS_PER_S;

@@ -49,7 +49,8 @@ static int core_refusal(const FakeMachine *machine, const FakeEvent *event)
     if ((!attr->exclude_kernel || attr->sample_type & PERF_SAMPLE_PHYS_ADDR) && !may(machine, 1))
         return EACCES;
     if ((attr->freq && attr->sample_freq > fake_machine_number(machine, "most_rate")) ||
-        (uint64_t)event->cpu >= fake_machine_number(machine, "cpus"))
+        event->cpu >= (int)fake_machine_number(machine, "cpus") ||
+        (event->cpu < 0 && event->tid < 0))
         return EINVAL;
     if (machine->open_count >= fake_machine_number(machine, "descriptors"))
         return EMFILE;

@@ -67,6 +67,7 @@ static void add_array(Sequencer *sequencer, size_t array)
     Np__Symbol symbol = NP__SYMBOL__INIT;
     Np__Stack stack = NP__STACK__INIT;
     location.id = symbol.location = stack.id = frame.line = id;
+    location.address = CODE - id;
     frame.function = "main";
     frame.file = "/src/app.c";
     symbol.frames = (Np__Frame *[]){&frame};
@@ -162,6 +163,11 @@ static void check_report(const FakeMachine *machine, const Model *model)
     assert_int_equal(counter_of(model, CACHED, COUNTER_REMOTE_COST), 0);
     assert_int_equal(counter_of(model, WRITTEN, COUNTER_STORES), misses_only ? 0 : ROUNDS);
     assert_int_equal(counter_of(model, WRITTEN, COUNTER_LOADS), 0);
+    assert_int_equal(counter_of(model, WRITTEN, COUNTER_COST), 0);
+    assert_int_equal(counter_of(model, WRITTEN, COUNTER_STORE_WEIGHT),
+                     misses_only ? 0 : ROUNDS * PERIOD);
+    assert_int_equal(counter_of(model, CACHED, COUNTER_LEVEL_L3), misses_only ? 0 : 4 * ROUNDS);
+    assert_int_equal(model->total.value[COUNTER_HITM], 0);
     if (!misses_only)
         assert_int_equal(model->sites.at[0].frame.line, REMOTE + 1);
 }

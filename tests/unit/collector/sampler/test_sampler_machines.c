@@ -28,13 +28,18 @@ static void assert_refused(FakeMachine *machine, SamplerRequest request, ErrorCo
     assert_true(g_error_matches(error, NUMAPROF_ERROR, code));
 }
 
+static bool is_dummy(const FakeEvent *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
 /* Each distinct event once, in the notation of machines.ini. */
 static void assert_opens(const FakeMachine *machine, const char *expected)
 {
     g_autoptr(GString) opened = g_string_new(NULL);
     for (size_t fd = 0; fd < machine->events->len; fd++) {
         const FakeEvent *event = machine->events->pdata[fd];
-        if (!event || event->ring)
+        if (!event || is_dummy(event))
             continue;
         const struct perf_event_attr *attr = &event->attr;
         g_autofree char *text =
@@ -53,7 +58,7 @@ static void check_attributes(const FakeMachine *machine)
     unsigned side_band[4] = {0};
     for (size_t fd = 0; fd < machine->events->len; fd++) {
         const FakeEvent *event = machine->events->pdata[fd];
-        if (!event || event->ring)
+        if (!event || is_dummy(event))
             continue;
         const struct perf_event_attr *attr = &event->attr;
         assert_int_equal(event->tid, whole_cpus ? -1 : FAKE_TARGET);
@@ -86,6 +91,8 @@ TEST(each_machine_opens_what_it_should)
         assert_non_null(strstr(sampling->reason, fake_machine_text(machine, "reason")));
         assert_opens(machine, fake_machine_text(machine, "opens"));
         check_attributes(machine);
+        assert_int_equal(sampling->events[sampling->n_events - 1]->store_latency,
+                         fake_machine_is(machine, "store_latency"));
     }
 }
 
@@ -125,7 +132,7 @@ TEST(options_reach_the_attributes)
         {"skylake", {.event = "MEM_INST_RETIRED:ALL_LOADS"}, "4:0x81d0:0:0:2"},
         {"skylake", {.event = "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=64"}, "4:0x1cd:64:0:2"},
         {"granite-rapids", {.event = "r81d0"}, "4:0x81d0:0:0:2"},
-        {"granite-rapids", {.event = "r1cd"}, "4:0x8203:0:0:2 +4:0x1cd:30:0:2"},
+        {"sapphire-rapids", {.event = "r1cd"}, "4:0x8203:0:0:2 +4:0x1cd:30:0:2"},
         {"alder-lake", {.event = "mem-stores"}, "4:0x2cd:0:0:2 10:0x6d0:0:0:2"},
         {"knights-landing", {.event = "MEM_UOPS_RETIRED:L2_HIT_LOADS"}, "4:0x204:0:0:2"},
         {"zen4-on-6.12", {.l3_misses_only = true}, "7:0x90000:0:0:0"},
@@ -217,9 +224,10 @@ static FakeMachine *large_machine(const char *threads)
 TEST(rings_of_512_cpus_shrink_to_the_lock_limit)
 {
     g_autoptr(FakeMachine) machine = large_machine("2");
+    fake_machine_set(machine, "root", "false");
     g_autoptr(Sampler) sampler = open_on(machine, (SamplerRequest){0}, &of_target);
     assert_false(sampler_watches_whole_cpus(sampler));
-    assert_int_equal(machine->open_count, 512 * (1 + 2 * 3));
+    assert_int_equal(machine->open_count, 512 * (1 + 2 * 3) + 2);
     assert_int_equal(machine->locked_bytes, 512 * (4096 + 8192));
 
     g_autoptr(Harvest) harvest = harvest_new(sampler_layout(sampler));
@@ -240,7 +248,7 @@ TEST(too_many_descriptors_turn_to_whole_cpus_or_fail_with_the_count)
     g_clear_pointer(&sampler, sampler_free);
 
     fake_machine_set(machine, "root", "false");
-    assert_refused(machine, (SamplerRequest){0}, ERROR_LIMIT, "1024512 file descriptors");
+    assert_refused(machine, (SamplerRequest){0}, ERROR_LIMIT, "1026512 file descriptors");
 }
 
 TEST(a_missing_process_is_named)
@@ -339,6 +347,62 @@ TEST(a_check_says_what_a_sampler_gives_or_why_not)
     assert_non_null(strstr(cause, "AMD"));
 }
 
+TEST(the_default_rate_falls_on_a_large_machine)
+{
+    g_autoptr(FakeMachine) machine = large_machine("1");
+    g_autoptr(Sampler) usual = open_on(machine, (SamplerRequest){0}, &of_machine);
+    assert_int_equal(sampler_describe(usual)->frequency_hz, 2000 * 128 / 512);
+    g_clear_pointer(&usual, sampler_free);
+    g_autoptr(Sampler) chosen =
+        open_on(machine, (SamplerRequest){.frequency_hz = 2000}, &of_machine);
+    assert_int_equal(sampler_describe(chosen)->frequency_hz, 2000);
+}
+
+TEST(a_trial_passes_while_whole_cpus_are_sampled)
+{
+    const char *names[] = {"zen5-as-a-user", "skylake"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(FakeMachine) machine = fake_machine_new(names[i]);
+        fake_machine_set(machine, "root", "true");
+        fake_machine_set(machine, "lock_kb", "65536");
+        g_autoptr(Sampler) tuned =
+            open_on(machine, (SamplerRequest){.latency_threshold_cycles = 256}, &of_machine);
+        g_autoptr(Sampler) usual = open_on(machine, (SamplerRequest){0}, &of_machine);
+        Np__Sampling__Sampler kind = sampler_describe(tuned)->sampler;
+        assert_int_equal(sampler_describe(usual)->sampler, kind);
+        g_autofree char *detail = NULL;
+        assert_true(sampler_check(&machine->host, kind, &detail));
+    }
+}
+
+TEST(ranks_open_rings_and_events_on_their_own_cpus_only)
+{
+    enum { RANKS = 192, RING_BYTES = 64 << 10 };
+    g_autoptr(FakeMachine) machine = fake_machine_new("sapphire-rapids");
+    fake_machine_set(machine, "cpus", "384");
+    fake_machine_set(machine, "root", "false");
+    fake_machine_set(machine, "lock_kb", "198144"); /* the kernel's allowance: 516 a CPU */
+    g_autoptr(GPtrArray) samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
+    for (int rank = 0; rank < RANKS; rank++) {
+        g_autofree char *list = g_strdup_printf("%d,%d", rank, rank + RANKS);
+        IdSet cpus;
+        require(id_set_parse(list, &cpus));
+        Sampler *sampler =
+            open_on(machine, (SamplerRequest){0}, &(SamplerScope){&target, 1, .cpus = &cpus});
+        assert_int_equal(sampler_describe(sampler)->frequency_hz, 2000);
+        g_ptr_array_add(samplers, sampler);
+    }
+    assert_int_equal(machine->open_count, RANKS * (2 * (1 + 3) + 1));
+    assert_int_equal(machine->locked_bytes, 384 * (4096 + RING_BYTES));
+}
+
+TEST(threads_inherit_nothing_on_a_large_machine_where_whole_cpus_are_allowed)
+{
+    g_autoptr(FakeMachine) machine = large_machine("1");
+    g_autoptr(Sampler) sampler = open_on(machine, (SamplerRequest){0}, &of_target);
+    assert_true(sampler_watches_whole_cpus(sampler));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -358,6 +422,10 @@ int main(void)
         cmocka_unit_test(a_new_rate_reaches_the_events_and_the_periods),
         cmocka_unit_test(a_loss_counts_once_even_before_the_kernel_announces_it),
         cmocka_unit_test(a_check_says_what_a_sampler_gives_or_why_not),
+        cmocka_unit_test(the_default_rate_falls_on_a_large_machine),
+        cmocka_unit_test(a_trial_passes_while_whole_cpus_are_sampled),
+        cmocka_unit_test(ranks_open_rings_and_events_on_their_own_cpus_only),
+        cmocka_unit_test(threads_inherit_nothing_on_a_large_machine_where_whole_cpus_are_allowed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
