@@ -264,7 +264,8 @@ bool dwarf_index_variable(DwarfIndex *index, uint64_t address, bool per_thread,
     Dwarf_Die *die = &g_array_index(index->dies, Dwarf_Die, GPOINTER_TO_UINT(number));
     *declaration = (SourceFrame){.name = g_strdup(dwarf_diename(die)),
                                  .file = die_file(die, DW_AT_decl_file),
-                                 .line = die_number(die, DW_AT_decl_line)};
+                                 .line = die_number(die, DW_AT_decl_line),
+                                 .scope = *die};
     return true;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t line;
     uint32_t function_line;
     uint32_t column;
-    Dwarf_Die scope; /* the function or the inlined call; its `addr` is NULL for unknown */
+    Dwarf_Die scope; /* the function, inlined call or variable; its `addr` is NULL for unknown */
 } SourceFrame;
 
 /* An array of SourceFrame that owns their strings. */

@@ -3,6 +3,7 @@
 #include "proto/message.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/naming/trail.h"
+#include "symbolize/struct_types.h"
 
 enum { REQUESTS_PER_JOB = 4096 };
 
@@ -40,6 +41,7 @@ struct Symbolizer {
     GHashTable *noted; /* the modules that have had their note */
     Debuginfod *servers;
     TrailReader *trails;
+    StructTypes *types;
 };
 
 static char *or_empty(char *text)
@@ -73,7 +75,8 @@ static void answer_symbol(DebugInfo *info, const Request *request, GPtrArray *an
     g_ptr_array_add(answers, message_copy(&catalog.base));
 }
 
-static void answer_variables(DebugInfo *info, const Request *request, GPtrArray *answers)
+static void answer_variables(Symbolizer *symbolizer, DebugInfo *info, const Request *request,
+                             GPtrArray *answers)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(ElfSymbol));
     symbol_table_take_variables(debug_info_symbols(info), request->per_thread, request->address,
@@ -89,6 +92,10 @@ static void answer_variables(DebugInfo *info, const Request *request, GPtrArray 
         variable.file = or_empty(source.file);
         variable.line = source.line;
         variable.per_thread = request->per_thread;
+        /* One without a file is the compiler's own, such as a table of virtual functions. */
+        if (source.file)
+            variable.struct_type = struct_types_id(
+                symbolizer->types, type_element_struct(die_type(&source.scope)), answers);
         Np__Catalog catalog = NP__CATALOG__INIT;
         catalog.n_variables = 1;
         catalog.variables = &variables;
@@ -120,6 +127,20 @@ static void note_problem(Symbolizer *symbolizer, const Module *module, const Deb
     g_ptr_array_add(answers, message_copy(&catalog.base));
 }
 
+static void answer_block_type(Symbolizer *symbolizer, uint32_t stack, const BlockContent *content,
+                              GPtrArray *answers)
+{
+    Np__BlockType type = NP__BLOCK_TYPE__INIT, *types = &type;
+    type.stack = stack;
+    type.struct_type = struct_types_id(symbolizer->types, content->type, answers);
+    type.shape = content->shape;
+    Np__Catalog catalog = NP__CATALOG__INIT;
+    catalog.n_block_types = 1;
+    catalog.block_types = &types;
+    if (type.struct_type)
+        g_ptr_array_add(answers, message_copy(&catalog.base));
+}
+
 /* The symbols of a stack are asked for before its trail, so its modules are open. */
 static void answer_trail(Symbolizer *symbolizer, TrailRequest *request, GPtrArray *answers)
 {
@@ -129,10 +150,12 @@ static void answer_trail(Symbolizer *symbolizer, TrailRequest *request, GPtrArra
         if (!call->info || debug_info_was_overwritten(call->info))
             break;
     }
+    BlockContent content;
     Np__Catalog *catalog = trail_reader_read(symbolizer->trails, request->stack, request->allocator,
-                                             request->calls, depth);
+                                             request->calls, depth, &content);
     if (catalog)
         g_ptr_array_add(answers, catalog);
+    answer_block_type(symbolizer, request->stack, &content, answers);
 }
 
 static void answer(Symbolizer *symbolizer, const Request *request, GPtrArray *answers)
@@ -151,7 +174,7 @@ static void answer(Symbolizer *symbolizer, const Request *request, GPtrArray *an
     if (request->location)
         answer_symbol(info, request, answers);
     else
-        answer_variables(info, request, answers);
+        answer_variables(symbolizer, info, request, answers);
     note_problem(symbolizer, module, info, answers);
 }
 
@@ -205,6 +228,7 @@ Symbolizer *symbolizer_new(void)
     symbolizer->done = g_async_queue_new_full(free_job);
     symbolizer->infos = g_hash_table_new_full(NULL, NULL, NULL, free_info);
     symbolizer->trails = trail_reader_new();
+    symbolizer->types = struct_types_new();
     symbolizer->noted = g_hash_table_new(NULL, NULL);
     symbolizer->servers = debuginfod_new();
     return symbolizer;
@@ -281,6 +305,7 @@ void symbolizer_free(Symbolizer *symbolizer)
         g_thread_join(symbolizer->thread);
     }
     trail_reader_free(symbolizer->trails);
+    struct_types_free(symbolizer->types);
     g_hash_table_unref(symbolizer->infos);
     g_hash_table_unref(symbolizer->noted);
     debuginfod_free(symbolizer->servers);

@@ -340,7 +340,7 @@ bool receipt_read_c_family(const Tokens *tokens, const SourceFrame *frame, const
     call.scope.body = find_body(tokens, call.anchor, frame->function_line);
     call.statement = expression_statement(tokens, call.anchor);
     Lvalue place = receive(&call);
-    *receipt = (Receipt){place, place, .statement = call.statement};
+    *receipt = (Receipt){place, place, .statement = call.statement, .body = call.scope.body};
     if (!place.root || lvalue_reach(&place, tokens->syntax) > 0)
         return true;
 

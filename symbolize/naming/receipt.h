@@ -29,6 +29,7 @@ typedef struct {
     bool is_long; /* the function does too much to be a mere wrapper */
     bool is_freed;
     Span statement;
+    Span body; /* of the function, in C, C++ and Rust */
 } Receipt;
 
 /* Each is false where the source does not fit the frame. */

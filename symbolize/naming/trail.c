@@ -19,6 +19,7 @@ typedef struct {
     const char *statement;
     uint32_t last_line;
     Handover out;
+    BlockContent content;
 } Reading;
 
 /* What is known of one instruction. */
@@ -49,6 +50,7 @@ typedef struct {
     const char *inner_function;
     const char *inner_symbol;
     bool is_in_library;
+    BlockContent content;
     size_t count;
     Np__TrailStep steps[MAX_STEPS];
     Np__Frame tail_callers[MAX_STEPS];
@@ -172,6 +174,8 @@ static void read_frame(TrailReader *reader, const CallFacts *facts, Reading *rea
     reading->statement = statement_text(tokens, receipt.statement);
     reading->last_line = token_at(tokens, receipt.statement.end - 1)->line;
     reading->out = receipt_hand_over(&receipt, frame, tokens->syntax);
+    reading->content =
+        block_content_in_source(tokens, frame, &reading->given, &receipt, &reading->out);
 }
 
 static Reading reading_of(TrailReader *reader, CallFacts *facts, guint frame, const Delivery *given)
@@ -182,7 +186,7 @@ static Reading reading_of(TrailReader *reader, CallFacts *facts, guint frame, co
             known->given.position == given->position && known->given.callee == given->callee)
             return *known;
     }
-    Reading reading = {frame, *given};
+    Reading reading = {frame, *given, .content = CONTENT_UNKNOWN};
     read_frame(reader, facts, &reading);
     g_array_append_val(facts->readings, reading);
     return reading;
@@ -224,6 +228,8 @@ static bool pass_library(Walk *walk, const SourceFrame *frame, Np__Role role)
     bool is_made = walk->delivery.route == ROUTE_RESULT || walk->delivery.is_constructor;
     if (walk->count > 0 && !(frame->scope.addr && (walk->is_in_library || is_made)))
         return false;
+    if (!walk->content.is_decided)
+        walk->content = block_content_in_library(frame);
     walk->delivery = delivery_from_library(frame, role);
     walk->is_in_library = true;
     return true;
@@ -247,6 +253,8 @@ static bool follow_frame(Walk *walk, CallFacts *facts, guint index, uint32_t dep
     bool is_part = !reading.place.root && frame->name && !g_strcmp0(frame->name, inner_function);
     if (is_part)
         reading.out = (Handover){NP__TRAIL_STEP__HANDOVER__WHOLE, walk->delivery, "@"};
+    else if (!walk->content.is_decided)
+        walk->content = reading.content;
     Np__TrailStep *step = add_step(walk, &reading, depth);
     if (is_tail)
         describe_tail_caller(walk, step, frame);
@@ -327,7 +335,7 @@ static Np__Catalog *make_catalog(Walk *walk, uint32_t stack)
 }
 
 Np__Catalog *trail_reader_read(TrailReader *reader, uint32_t stack, const char *allocator,
-                               const TrailCall *calls, size_t depth)
+                               const TrailCall *calls, size_t depth, BlockContent *content)
 {
     const char *name = function_base_name(allocator);
     Walk walk = {reader, delivery_from_allocator(name), "@", .inner_symbol = name};
@@ -336,6 +344,9 @@ Np__Catalog *trail_reader_read(TrailReader *reader, uint32_t stack, const char *
         if (!follow_tail_calls(&walk, facts, i) || !follow_frames(&walk, facts, i, false))
             break;
     }
+    *content = walk.content;
+    if (content->shape == NP__BLOCK_TYPE__SHAPE__ARRAY && allocator_takes_padded_sizes(name))
+        content->shape = NP__BLOCK_TYPE__SHAPE__PADDED_ARRAY;
     return make_catalog(&walk, stack);
 }
 
