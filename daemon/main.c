@@ -211,6 +211,7 @@ static bool run(int argc, char **argv, Options *options, GError **error)
 int main(int argc, char **argv)
 {
     g_set_prgname("numaprofd");
+    g_log_writer_default_set_use_stderr(true); /* for G_MESSAGES_DEBUG */
     Options options = {.client_fd = -1};
     g_autoptr(GError) error = NULL;
     bool succeeded = run(argc, argv, &options, &error);

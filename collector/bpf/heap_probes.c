@@ -224,6 +224,12 @@ static bool start_thread(HeapProbes *heap, GError **error)
 HeapProbes *heap_probes_attach(Probes *probes, pid_t pid, int file_fd,
                                Np__HeapFunction *const *functions, size_t count, GError **error)
 {
+    if (probes_are_legacy(probes)) {
+        error_set(error, ERROR_UNSUPPORTED,
+                  "cannot set heap probes: they need the eBPF of Linux 6.1 or later.\n"
+                  "  Attach without --heap-probes, or use numaprof record.");
+        return NULL;
+    }
     HeapPrograms lent = probes_heap_programs(probes);
     g_autoptr(HeapProbes) heap = g_atomic_rc_box_new0(HeapProbes);
     heap->programs = (HeapPrograms){copy_fd(lent.on_call_fd), copy_fd(lent.on_return_fd),

@@ -35,6 +35,27 @@ const struct bpf_object_open_opts *loader_options(void)
     return &options;
 }
 
+int loader_try_growing_maps(void)
+{
+    struct bpf_map_create_opts options = {.sz = sizeof options, .map_flags = BPF_F_NO_PREALLOC};
+    int map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(int), sizeof(int), 1, &options);
+    if (map < 0)
+        return map;
+    const struct bpf_insn names_the_map[] = {
+        {.code = BPF_LD | BPF_DW, .dst_reg = BPF_REG_1, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map},
+        {0}, /* the upper half of that constant */
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0, .imm = 0},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    int program = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", names_the_map,
+                                G_N_ELEMENTS(names_the_map), NULL);
+    close(map);
+    if (program < 0)
+        return program;
+    close(program);
+    return 0;
+}
+
 bool loader_fail(GError **error, int result, const char *action)
 {
     if (result == -EPERM)
@@ -46,8 +67,8 @@ bool loader_fail(GError **error, int result, const char *action)
         return error_set_errno(error, -result, "cannot %s", action);
     return error_set(error, ERROR_UNSUPPORTED,
                      "cannot %s: %s.\n"
-                     "  It needs Linux 6.1 or later. For the kernel's reason, run numaprofd with "
-                     "G_MESSAGES_DEBUG=libbpf.",
+                     "  This kernel lacks a feature that they need. To see which, run numaprofd "
+                     "with G_MESSAGES_DEBUG=libbpf.",
                      action, g_strerror(-result));
 }
 
@@ -55,5 +76,9 @@ bool loader_calibrate(const struct bpf_program *program, GError **error)
 {
     struct bpf_test_run_opts options = {.sz = sizeof options};
     int result = bpf_prog_test_run_opts(bpf_program__fd(program), &options);
-    return result == 0 || loader_fail(error, result, "run an eBPF program");
+    if (result != 0)
+        return loader_fail(error, result, "run an eBPF program");
+    return options.retval == 0 ||
+           error_set(error, ERROR_UNSUPPORTED,
+                     "cannot use eBPF: this kernel keeps a task's registers in an unusual place.");
 }

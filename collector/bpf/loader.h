@@ -10,6 +10,10 @@ bool loader_prepare(GError **error);
 
 const struct bpf_object_open_opts *loader_options(void);
 
+/* Returns 0 if tracing programs may use hash maps that grow, or else a negative errno. Ask before
+ * loading such a uprobe program: kernels before 6.1 accept it, with a warning that taints them. */
+int loader_try_growing_maps(void);
+
 /* Explains libbpf's negative errno, and returns false. */
 bool loader_fail(GError **error, int result, const char *action);
 

@@ -15,12 +15,17 @@ if get_option('werror')
 endif
 
 bpf_skeletons = []
-foreach name : ['probes', 'remembered_mappings']
+foreach name, variant : {
+  'probes': ['probes', []],
+  'legacy_probes': ['probes', ['-DLEGACY_KERNEL']],
+  'remembered_mappings': ['remembered_mappings', []],
+}
   with_dwarf = custom_target(name + '.debug.o',
-    input: 'kernel' / name + '.bpf.c',
+    input: 'kernel' / variant[0] + '.bpf.c',
     output: name + '.debug.o',
     depfile: name + '.d',
-    command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    command: [clang, bpf_flags, variant[1], '-MD', '-MF', '@DEPFILE@',
+      '-c', '@INPUT@', '-o', '@OUTPUT@'])
   object = custom_target(name + '.bpf.o',
     input: with_dwarf,
     output: name + '.bpf.o',

@@ -11,6 +11,7 @@
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/record_ring.h"
 
+#include "collector/bpf/legacy_probes.skel.h"
 #include "collector/bpf/probes.skel.h"
 
 #define RING_BYTES (8U << 20)
@@ -18,6 +19,7 @@
 
 struct Probes {
     struct probes_bpf *bpf;
+    bool is_legacy;
     bool whole_machine;
     unsigned cpu_count;
     RecordRing *ring;
@@ -35,23 +37,65 @@ typedef struct {
     void *context;
 } ProbesDrain;
 
+/* Both builds come from one source, so the usual one's skeleton serves the other's code too. */
+G_STATIC_ASSERT(sizeof(struct probes_bpf__bss) == sizeof(struct legacy_probes_bpf__bss));
+G_STATIC_ASSERT(sizeof(struct probes_bpf__rodata) == sizeof(struct legacy_probes_bpf__rodata));
+
+static struct probes_bpf *open_legacy_build(void)
+{
+    struct probes_bpf *bpf = calloc(1, sizeof *bpf);
+    int result = bpf ? probes_bpf__create_skeleton(bpf) : -ENOMEM;
+    if (result == 0) {
+        bpf->skeleton->data = (void *)legacy_probes_bpf__elf_bytes(&bpf->skeleton->data_sz);
+        result = bpf_object__open_skeleton(bpf->skeleton, loader_options());
+    }
+    if (result != 0) {
+        probes_bpf__destroy(bpf);
+        errno = -result;
+        return NULL;
+    }
+    /* They tell the allocator's functions apart by cookies, which came with Linux 5.15. */
+    bpf_program__set_autoload(bpf->progs.on_heap_call, false);
+    bpf_program__set_autoload(bpf->progs.on_heap_return, false);
+    return bpf;
+}
+
+/* Takes what an opening returned, and returns it loaded. NULL comes with errno, in and out. */
+static struct probes_bpf *load_build(struct probes_bpf *bpf, unsigned cpu_count)
+{
+    if (!bpf)
+        return NULL;
+    bpf->rodata->cpu_count = cpu_count;
+    bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
+    bpf_map__set_max_entries(bpf->maps.open_runs, cpu_count);
+    int result = probes_bpf__load(bpf);
+    if (result == 0)
+        return bpf;
+    probes_bpf__destroy(bpf);
+    errno = -result;
+    return NULL;
+}
+
+/* The kernel's version is no guide, since distributions add features to old ones. */
 static bool load(Probes *probes, GError **error)
 {
-    probes->bpf = probes_bpf__open_opts(loader_options());
-    if (!probes->bpf) {
-        loader_fail(error, -errno, "open the eBPF programs");
+    int cpu_count = libbpf_num_possible_cpus();
+    if (cpu_count < 0) {
+        error_set_errno(error, -cpu_count, "cannot read /sys/devices/system/cpu/possible");
         return false;
     }
-    int cpu_count = libbpf_num_possible_cpus();
-    if (cpu_count < 0)
-        return error_set_errno(error, -cpu_count, "cannot read /sys/devices/system/cpu/possible");
     probes->cpu_count = (unsigned)cpu_count;
-    probes->bpf->rodata->cpu_count = probes->cpu_count;
-    bpf_map__set_max_entries(probes->bpf->maps.ring, RING_BYTES);
-    bpf_map__set_max_entries(probes->bpf->maps.open_runs, probes->cpu_count);
-    int result = probes_bpf__load(probes->bpf);
-    if (result < 0)
-        return loader_fail(error, result, "load the eBPF programs");
+    errno = -loader_try_growing_maps();
+    if (errno == 0)
+        probes->bpf = load_build(probes_bpf__open_opts(loader_options()), probes->cpu_count);
+    if (!probes->bpf && errno != EPERM && errno != ENOMEM && errno != EMFILE) {
+        probes->is_legacy = true;
+        probes->bpf = load_build(open_legacy_build(), probes->cpu_count);
+    }
+    if (!probes->bpf) {
+        loader_fail(error, -errno, "load the eBPF programs");
+        return false;
+    }
     return loader_calibrate(probes->bpf->progs.calibrate, error);
 }
 
@@ -259,6 +303,11 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
     detach_if_idle(probes);
     if (probes->faults)
         fault_events_follow_hotplug(probes->faults, now_ns);
+}
+
+bool probes_are_legacy(const Probes *probes)
+{
+    return probes->is_legacy;
 }
 
 HeapPrograms probes_heap_programs(const Probes *probes)

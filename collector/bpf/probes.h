@@ -37,6 +37,9 @@ bool probes_record_ends_process(const RawRecord *record);
  * is NULL for any other record. */
 const SavedCredentials *probes_record_exec_credentials(const RawRecord *record);
 
+/* Whether the kernel took only the build for old ones, which has no heap probes. */
+bool probes_are_legacy(const Probes *probes);
+
 /* What heap_probes.c borrows. HeapEndRecords pushed to `ends` come out of the next drain. */
 typedef struct {
     int on_call_fd;

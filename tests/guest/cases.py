@@ -40,7 +40,8 @@ run_case() { # name, seconds
   mkdir "$group"
   (cd "$1" && echo 0 >"$group/cgroup.procs" && timeout -k 5 "$2" bash -eu script >log 2>&1)
   echo $? >"$1/status"
-  echo 1 >"$group/cgroup.kill"
+  # Linux 5.10 has no cgroup.kill.
+  echo 1 2>/dev/null >"$group/cgroup.kill" || xargs -r kill -KILL <"$group/cgroup.procs"
   echo "$1: $((SECONDS - start)) s"
 }
 """

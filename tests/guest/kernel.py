@@ -11,6 +11,9 @@ from pathlib import Path
 
 INIT = Path(__file__).with_name("init")
 MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
+OLDER_RELEASES = {"5.10": "bullseye"}
+DEBIAN_MIRROR = os.environ.get("DEBIAN_MIRROR", "http://deb.debian.org/debian")
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "numaprof-guest"
 
 
@@ -20,9 +23,23 @@ def output_of(*command: str | Path, cwd: Path | None = None) -> str:
                           env={**os.environ, "PATH": path}).stdout
 
 
-def newest_package(series: str) -> str:
-    names = [name for name in output_of("apt-cache", "pkgnames", f"linux-image-{series}.").split()
-             if re.search(r"\d-amd64-unsigned$", name)]
+def apt_options(series: str, stage: Path) -> list[str]:
+    """For an older Debian's kernel, apt gets lists of its own, and the system's stay untouched."""
+    if series not in OLDER_RELEASES:
+        return []
+    (stage / "lists/partial").mkdir(parents=True)
+    (stage / "sources.list").write_text(
+        f"deb [signed-by={KEYRING}] {DEBIAN_MIRROR} {OLDER_RELEASES[series]} main\n")
+    options = [f"-oDir::Etc::SourceList={stage}/sources.list", "-oDir::Etc::SourceParts=/dev/null",
+               f"-oDir::State::Lists={stage}/lists", f"-oDir::Cache={stage}",
+               "-oAcquire::Languages=none", "-oAPT::Sandbox::User=root"]
+    output_of("apt-get", "-qq", *options, "update")
+    return options
+
+
+def newest_package(series: str, options: list[str]) -> str:
+    listing = output_of("apt-cache", *options, "pkgnames", f"linux-image-{series}.")
+    names = [name for name in listing.split() if re.search(r"\d-amd64-unsigned$", name)]
     if not names:
         raise SystemExit(f"apt knows no Debian kernel {series}; run apt-get update")
     return max(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
@@ -32,8 +49,9 @@ def unpack_kernel(series: str, folder: Path) -> None:
     """Leaves the modules that reach the host's files, numbered in load order, and vmlinuz."""
     with tempfile.TemporaryDirectory(dir=folder) as name:
         stage = Path(name)
-        output_of("apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download",
-                  newest_package(series), cwd=stage)
+        options = apt_options(series, stage)
+        output_of("apt-get", "-qq", *options, "-o", "APT::Sandbox::User=root", "download",
+                  newest_package(series, options), cwd=stage)
         root = stage / "root"
         output_of("dpkg", "-x", next(stage.glob("*.deb")), root)
         if not (root / "lib").exists():

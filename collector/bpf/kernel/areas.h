@@ -5,9 +5,10 @@
 #pragma once
 
 #include "base/page.h"
-#include "collector/bpf/kernel/types.h"
+#include "collector/bpf/kernel/legacy.h"
 #include "collector/bpf/probe_records.h"
 
+#define RED_BLACK_MAX_DEPTH 40 /* enough for a million areas */
 #define MAPLE_MAX_DEPTH 10
 #define MAPLE_LEAF 1
 #define MAPLE_RANGE 2
@@ -26,7 +27,7 @@ static __always_inline __u64 page_align(__u64 bytes)
 }
 
 /* Moves to the child that covers the address, and returns the type of the node that it left. */
-__noinline int tree_descend(TreeSlot *slot, __u64 address)
+TAKES_POINTERS int tree_descend(TreeSlot *slot, __u64 address)
 {
     if (!slot)
         return -1;
@@ -54,7 +55,7 @@ __noinline int tree_descend(TreeSlot *slot, __u64 address)
 }
 
 /* Returns 1 if it came to a leaf. */
-__noinline int tree_find(TreeSlot *slot, __u64 address)
+TAKES_POINTERS int tree_find(TreeSlot *slot, __u64 address)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
@@ -72,17 +73,45 @@ __noinline int tree_find(TreeSlot *slot, __u64 address)
     return 0;
 }
 
+static __always_inline bool area_covers(__u64 area_address, struct mm_struct *mm, __u64 address)
+{
+    struct vm_area_struct *area = (void *)area_address;
+    return BPF_CORE_READ(area, vm_mm) == mm && BPF_CORE_READ(area, vm_start) <= address &&
+           address < BPF_CORE_READ(area, vm_end);
+}
+
+/* The red-black tree that came before the maple tree of Linux 6.1. Returns an area or 0. */
+static __always_inline __u64 find_in_red_black_tree(struct mm_struct *mm, __u64 address)
+{
+    struct rb_node *node = BPF_CORE_READ(mm, mm_rb.rb_node);
+    for (int depth = 0; node && depth < RED_BLACK_MAX_DEPTH; depth++) {
+        struct vm_area_struct *area =
+            (void *)node - bpf_core_field_offset(struct vm_area_struct, vm_rb);
+        if (address < BPF_CORE_READ(area, vm_start))
+            node = BPF_CORE_READ(node, rb_left);
+        else if (address >= BPF_CORE_READ(area, vm_end))
+            node = BPF_CORE_READ(node, rb_right);
+        else
+            return (__u64)area;
+    }
+    return 0;
+}
+
 /* The address of the vm_area_struct, or 0. A second try gets past a concurrent change. */
 __noinline __u64 find_area(__u64 address)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
+    struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    /* Inside a loop, the compiler would move the field's offset ahead of this check. */
+    if (IS_LEGACY_KERNEL && bpf_core_field_exists(mm->mm_rb)) {
+        __u64 area = find_in_red_black_tree(mm, address);
+        if (!area_covers(area, mm, address))
+            area = find_in_red_black_tree(mm, address);
+        return area_covers(area, mm, address) ? area : 0;
+    }
     for (int attempt = 0; attempt < 2; attempt++) {
         TreeSlot slot = {0};
-        if (!tree_find(&slot, address))
-            continue;
-        struct vm_area_struct *area = (void *)slot.entry;
-        if (BPF_CORE_READ(area, vm_mm) == BPF_CORE_READ(task, mm) &&
-            BPF_CORE_READ(area, vm_start) <= address && address < BPF_CORE_READ(area, vm_end))
+        if (tree_find(&slot, address) && area_covers(slot.entry, mm, address))
             return slot.entry;
     }
     return 0;

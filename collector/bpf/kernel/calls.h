@@ -8,6 +8,7 @@
 
 #include "base/page.h"
 #include "collector/bpf/kernel/pinning.h"
+#include "collector/bpf/kernel/thread_state.h"
 
 #define USER_ADDRESS_LIMIT (1ULL << 56)
 #define SHM_REMAP 040000
@@ -48,12 +49,12 @@ static __always_inline void enter_mmap(__u32 pid, const struct pt_regs *call)
 
 static __always_inline void enter_brk(__u32 pid, __u64 wanted)
 {
-    struct mm_struct *mm = bpf_get_current_task_btf()->mm;
-    __u64 old = mm->brk;
+    struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
+    __u64 old = KERNEL_FIELD(mm->brk);
     ThreadState *state = thread_state_create();
     if (state)
         state->old_break = old;
-    if (wanted >= mm->start_brk && wanted < old)
+    if (wanted >= KERNEL_FIELD(mm->start_brk) && wanted < old)
         emit_unmapping(pid, page_align(wanted), page_align(old) - page_align(wanted));
 }
 

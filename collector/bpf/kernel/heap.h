@@ -3,7 +3,7 @@
 
 #include <linux/mman.h>
 
-#include "collector/bpf/kernel/watched.h"
+#include "collector/bpf/kernel/thread_state.h"
 
 #define HEAP_MIN_BYTES 4096
 

@@ -7,6 +7,7 @@
 #include "collector/bpf/kernel/watched.h"
 
 #define HUGETLB_SEEN_PAGES 4096
+#define LEGACY_SEARCH_STEPS 128 /* without bpf_loop, the verifier goes through each of them */
 
 typedef struct {
     __u64 folio;
@@ -37,7 +38,7 @@ static long pool_search_step(__u32 step __attribute__((unused)), PoolSearch *sea
     search->link = read_word((void *)search->link);
     if (!search->link || search->link == search->head)
         return 1;
-    struct folio *folio = (void *)(search->link - bpf_core_field_offset(struct folio, lru));
+    Folio *folio = (void *)(search->link - bpf_core_field_offset(Folio, lru));
     if ((__u64)BPF_CORE_READ(folio, mapping) != search->mapping)
         return 0;
     __u64 index = BPF_CORE_READ(folio, index);
@@ -47,19 +48,31 @@ static long pool_search_step(__u32 step __attribute__((unused)), PoolSearch *sea
     return 1;
 }
 
-/* The count starts at -1. */
-static __always_inline bool is_mapped_once(struct folio *folio)
+/* Other CPUs may have taken pages while this one was being cleared, so it need not be the first. */
+static __always_inline void search_pool(PoolSearch *search)
 {
-    if (bpf_core_field_exists(folio->_entire_mapcount))
-        return BPF_CORE_READ(folio, _entire_mapcount.counter) == 0;
+#ifdef LEGACY_KERNEL
+    for (__u32 step = 0; step < LEGACY_SEARCH_STEPS && !pool_search_step(step, search); step++)
+        continue;
+#else
+    bpf_loop(4 * cpu_count + 64, pool_search_step, search, 0);
+#endif
+}
+
+/* The count starts at -1. */
+static __always_inline bool is_mapped_once(Folio *folio)
+{
+    struct folio *whole = (void *)folio;
+    if (bpf_core_field_exists(whole->_entire_mapcount))
+        return BPF_CORE_READ(whole, _entire_mapcount.counter) == 0;
     struct page___compound_mapcount *second = (void *)folio + bpf_core_type_size(struct page);
     return BPF_CORE_READ(second, compound_mapcount.counter) == 0;
 }
 
-/* The new page at that address, with its order, or 0. */
-__noinline __u64 find_new_huge_page(__u64 address, __u64 *order)
+/* The new page at that address of the area, with its order, or 0. */
+TAKES_POINTERS __u64 find_new_huge_page(__u64 area_address, __u64 address, __u64 *order)
 {
-    struct vm_area_struct *area = (void *)find_area(address);
+    struct vm_area_struct *area = (void *)area_address;
     __u64 flags = BPF_CORE_READ(area, vm_flags);
     if (!order || !(flags & VM_HUGETLB))
         return 0;
@@ -75,8 +88,7 @@ __noinline __u64 find_new_huge_page(__u64 address, __u64 *order)
     __u64 index = ((address - BPF_CORE_READ(area, vm_start)) >> BASE_PAGE_SHIFT) +
                   BPF_CORE_READ(area, vm_pgoff);
     search.index = index >> search.order << search.order;
-    /* Other CPUs may have taken pages while this one was being cleared. */
-    bpf_loop(4 * cpu_count + 64, pool_search_step, &search, 0);
+    search_pool(&search);
     if (!search.found || !is_mapped_once((void *)search.found))
         return 0;
 

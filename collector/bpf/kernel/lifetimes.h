@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/bpf/kernel/pinning.h"
+#include "collector/bpf/kernel/thread_state.h"
 
 #define ENDED_PROCESSES 1024
 
@@ -39,7 +40,7 @@ int BPF_PROG(on_task_start, struct task_struct *child)
         return 0;
     end_runs(process);
 
-    TaskRecord record = {.stack_pointer = STACK_POINTER((struct pt_regs *)bpf_task_pt_regs(child))};
+    TaskRecord record = {.stack_pointer = KERNEL_FIELD(STACK_POINTER(registers_of(child)))};
     header_fill(&record.header, PROBE_TASK_START, pid);
     record.parent_pid = parent;
     record.parent_tid = record.header.tid;
@@ -54,6 +55,7 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_task_exit, struct task_struct *task)
 {
     __u32 pid = current_pid();
+    thread_state_end();
     __u64 identity = (__u64)BPF_CORE_READ(task, signal);
     if (!watched_process(pid)) {
         __u64 *ended_identity = bpf_map_lookup_elem(&ended, &pid);

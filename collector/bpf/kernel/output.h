@@ -77,7 +77,7 @@ static __always_inline bool can_pay(__u64 *paid_until_ns, __u64 now_ns, __u64 pr
     return true;
 }
 
-__noinline int emit_stack(__u32 pid, const Allocation *allocation)
+TAKES_POINTERS int emit_stack(__u32 pid, const Allocation *allocation)
 {
     if (!allocation)
         return 0;

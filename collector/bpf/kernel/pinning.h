@@ -33,12 +33,34 @@ __noinline int emit_affinity(__u64 task_address)
     return 0;
 }
 
+/* Before Linux 5.14, a preferred node is a number, and "local" is a flag beside it. */
+static __always_inline void read_old_policy(struct mempolicy *policy, PolicyRecord *record)
+{
+    struct mempolicy___before_one_mask *old = (void *)policy;
+    record->mode = BPF_CORE_READ(policy, mode);
+    if (record->mode != MPOL_PREFERRED) {
+        __u32 size = bpf_core_field_size(old->v.nodes);
+        bpf_probe_read_kernel(record->nodes,
+                              size < sizeof record->nodes ? size : sizeof record->nodes,
+                              &old->v.nodes);
+    } else if (BPF_CORE_READ(old, flags) & MPOL_F_LOCAL_NODE) {
+        record->mode = MPOL_LOCAL;
+    } else {
+        __u64 node = BPF_CORE_READ(old, v.preferred_node);
+#pragma unroll
+        for (__u64 word = 0; word < PROBE_NODE_WORDS; word++)
+            record->nodes[word] = node / 64 == word ? 1ULL << node % 64 : 0;
+    }
+}
+
 __noinline int emit_policy(__u64 policy_address, __u64 address, __u64 bytes, __u32 moves_pages)
 {
     struct mempolicy *policy = (void *)policy_address;
     PolicyRecord record = {.address = address, .bytes = bytes, .moves_pages = moves_pages};
     header_fill(&record.header, PROBE_POLICY, current_pid());
-    if (policy) {
+    if (policy && !bpf_core_field_exists(policy->nodes)) {
+        read_old_policy(policy, &record);
+    } else if (policy) {
         __u32 size = bpf_core_field_size(policy->nodes);
         record.mode = BPF_CORE_READ(policy, mode);
         if (record.mode != MPOL_LOCAL)

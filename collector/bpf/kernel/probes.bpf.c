@@ -7,11 +7,11 @@
 /* The kernel lends its tracing helpers only to programs that declare a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* The daemon runs this once, before it attaches the others. */
+/* The daemon runs this once, before it attaches the others. It returns 0 if they can work. */
 SEC("raw_tp")
 int calibrate(void *context __attribute__((unused)))
 {
     note_daemon_namespace();
     note_nodes_shift();
-    return 0;
+    return KERNEL_FIELD(SYSCALL_NUMBER(user_registers())) != __NR_bpf;
 }

@@ -14,6 +14,23 @@ struct {
     __type(value, OpenRuns);
 } open_runs SEC(".maps");
 
+static __always_inline void run_send(RunRecord *run)
+{
+    if (ring_is_crowded())
+        count_loss();
+    else
+        emit(run, sizeof *run);
+}
+
+#ifdef LEGACY_KERNEL
+
+/* Sharing a run with the daemon takes compare-and-swap, which eBPF has from Linux 5.12. Without it
+ * each page is a record. */
+#define runs_add_touch run_send
+#define runs_add_migration run_send
+
+#else
+
 /* Sends off what the slot holds, unless the daemon has taken it, and puts `next` there. */
 __noinline int run_replace(RunRecord *slot, const RunRecord *next)
 {
@@ -22,12 +39,8 @@ __noinline int run_replace(RunRecord *slot, const RunRecord *next)
     RunRecord run = *slot;
     __u64 serial = (run.state & RUN_SERIAL) + RUN_SERIAL_UNIT;
     run.state = __sync_lock_test_and_set(&slot->state, serial);
-    if (run.state & RUN_PAGES) {
-        if (ring_is_crowded())
-            count_loss();
-        else
-            emit(&run, sizeof run);
-    }
+    if (run.state & RUN_PAGES)
+        run_send(&run);
 
     run = *next;
     run.state = serial;
@@ -91,3 +104,5 @@ static __always_inline void runs_add_migration(const RunRecord *pages)
         __sync_val_compare_and_swap(&run->state, state, state + pages->state) != state)
         run_replace(run, pages);
 }
+
+#endif

@@ -95,7 +95,7 @@ __noinline __u64 find_task(__u32 number)
 
 static __always_inline struct pt_regs *user_registers(void)
 {
-    return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    return registers_of(current_task());
 }
 
 static __always_inline bool in_exec(struct task_struct *task)
@@ -140,8 +140,9 @@ static __always_inline void save_credentials(SavedCredentials *saved)
     saved->dumpable = is_dumpable(task, namespace);
 }
 
-/* One read past the top of a stack fails as a whole, so each page is read by itself. */
-static __always_inline void save_stack(StackRecord *record)
+/* One read past the top of a stack fails as a whole, so each page is read by itself. It is not
+ * inlined because a chain of calls may use only 512 bytes of eBPF stack, and this takes a third. */
+static __noinline void save_stack(StackRecord *record)
 {
     struct pt_regs r = {0};
     bpf_probe_read_kernel(&r, sizeof r, user_registers());

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/bpf/kernel/areas.h"
-#include "collector/bpf/kernel/watched.h"
+#include "collector/bpf/kernel/thread_state.h"
 
 #define TOUCH_STACK_PRICE_NS 5000000ULL /* 200 stacks a second for each process, */
 #define TOUCH_STACK_BURST 512           /* after this many at once */

@@ -30,6 +30,15 @@ static __always_inline __u16 node_of(__u64 page_flags)
     return page_flags >> (64 - MAX_NODES_SHIFT) >> (MAX_NODES_SHIFT - nodes_shift);
 }
 
+/* How many pages the NUMA balancer has moved in this thread's faults. */
+static __always_inline __u64 balancer_migrations(void)
+{
+    struct task_struct *task = current_task();
+    if (!bpf_core_field_exists(task->numa_pages_migrated))
+        return 0;
+    return KERNEL_FIELD(task->numa_pages_migrated);
+}
+
 SEC("tp_btf/mm_page_alloc")
 int BPF_PROG(on_page_alloc, struct page *page, unsigned int order, unsigned int gfp_flags)
 {
@@ -40,19 +49,36 @@ int BPF_PROG(on_page_alloc, struct page *page, unsigned int order, unsigned int 
         return 0;
     state->page = (__u64)page;
     state->page_order = order;
-    state->page_faults = bpf_get_current_task_btf()->min_flt;
-    state->page_ip = INSTRUCTION_POINTER(user_registers());
+    if (IS_LEGACY_KERNEL)
+        state->page_migrations = balancer_migrations();
+    state->page_faults = KERNEL_FIELD(current_task()->min_flt);
+    state->page_ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers()));
     return 0;
 }
 
 /* write(2) to tmpfs allocates a page, and may then fault on its source buffer. */
-static __always_inline bool page_is_mapped_at(struct folio *folio, __u64 address)
+static __always_inline bool page_is_mapped_at(Folio *folio, __u64 address)
 {
     void *mapping = BPF_CORE_READ(folio, mapping);
     if ((__u64)mapping & MAPPING_ANON)
         return true;
     struct vm_area_struct *area = (void *)find_area(address);
     return BPF_CORE_READ(area, vm_file, f_mapping) == mapping;
+}
+
+/* Before Linux 5.14 the balancer moves a huge page without passing mm_migrate_pages. So the copy is
+ * still the thread's newest page as the fault ends, and would pass for a first touch. */
+static __always_inline bool report_unannounced_migration(__u32 pid)
+{
+    ThreadState *state = thread_state();
+    if (!state || !state->page || state->page_migrations == balancer_migrations() ||
+        state->page_faults + 1 != KERNEL_FIELD(current_task()->min_flt))
+        return false;
+    state->page = 0;
+    RunRecord pages = {.state = 1ULL << (state->page_order & 15), .flags = RUN_BY_BALANCER};
+    header_fill(&pages.header, PROBE_MIGRATIONS, pid);
+    runs_add_migration(&pages);
+    return true;
 }
 
 /* The anonymous or shared-memory page that the fault now ending allocated, or 0. */
@@ -63,7 +89,7 @@ static __always_inline __u64 claim_page(const RunRecord *touch, __u64 *order)
         return 0;
     void *page = (void *)state->page;
     state->page = 0;
-    if (state->page_faults + 1 != bpf_get_current_task_btf()->min_flt ||
+    if (state->page_faults + 1 != KERNEL_FIELD(current_task()->min_flt) ||
         state->page_ip != touch->ip)
         return 0;
     if (!(read_word(page) >> bpf_core_enum_value(enum pageflags, PG_swapbacked) & 1))
@@ -76,8 +102,8 @@ static __always_inline __u64 claim_page(const RunRecord *touch, __u64 *order)
 
 static __always_inline bool uses_hugetlb(void)
 {
-    struct mm_struct *mm = bpf_get_current_task_btf()->mm;
-    return bpf_core_field_exists(mm->hugetlb_usage) && mm->hugetlb_usage.counter > 0;
+    struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
+    return bpf_core_field_exists(mm->hugetlb_usage) && KERNEL_FIELD(mm->hugetlb_usage.counter) > 0;
 }
 
 /* Runs on PERF_COUNT_SW_PAGE_FAULTS_MIN, which the kernel counts as a fault ends. */
@@ -86,11 +112,11 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
 {
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
-    if (!process)
+    if (!process || (IS_LEGACY_KERNEL && report_unannounced_migration(pid)))
         return 0;
     RunRecord touch = {
         .state = 1,
-        .ip = INSTRUCTION_POINTER(user_registers()),
+        .ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())),
         .address = fault->addr,
         .epoch = process->epoch,
         .flags = (__s64)INSTRUCTION_POINTER(&fault->regs) < 0 ? RUN_IN_KERNEL : 0,
@@ -98,7 +124,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
     __u64 order = 0;
     __u64 page = claim_page(&touch, &order);
     if (!page && uses_hugetlb())
-        page = find_new_huge_page(touch.address, &order);
+        page = find_new_huge_page(find_area(touch.address), touch.address, &order);
     if (!page)
         return 0;
 
@@ -106,7 +132,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
         touch.ip = 0; /* it lies in the old program */
     else
         bpf_probe_read_user(&touch.stack_top, sizeof touch.stack_top,
-                            (void *)STACK_POINTER(user_registers()));
+                            (void *)KERNEL_FIELD(STACK_POINTER(user_registers())));
     header_fill(&touch.header, PROBE_TOUCHES, pid);
     touch.node = node_of(read_word((void *)page));
     touch.page_shift = BASE_PAGE_SHIFT + (order & 31);
@@ -139,9 +165,9 @@ int on_migration(__u64 *arguments)
     __u32 owner = pid;
     if (reason == bpf_core_enum_value(enum migrate_reason, MR_SYSCALL)) {
         struct pt_regs *registers = user_registers();
-        if (SYSCALL_NUMBER(registers) == __NR_move_pages ||
-            SYSCALL_NUMBER(registers) == __NR_migrate_pages)
-            owner = task_pid((void *)find_task(SYSCALL_ARG1(registers)));
+        __u64 call = KERNEL_FIELD(SYSCALL_NUMBER(registers));
+        if (call == __NR_move_pages || call == __NR_migrate_pages)
+            owner = task_pid((void *)find_task(KERNEL_FIELD(SYSCALL_ARG1(registers))));
     } else if (!by_balancer &&
                reason != bpf_core_enum_value(enum migrate_reason, MR_MEMPOLICY_MBIND)) {
         return 0; /* compaction and the like move anyone's pages */

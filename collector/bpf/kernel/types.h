@@ -93,6 +93,14 @@ struct mempolicy {
     nodemask_t nodes;
 };
 
+struct mempolicy___before_one_mask {
+    unsigned short flags;
+    union {
+        short preferred_node;
+        nodemask_t nodes;
+    } v;
+};
+
 struct zonelist {
     char unread;
 };
@@ -107,6 +115,12 @@ struct page {
 
 struct page___compound_mapcount {
     atomic_t compound_mapcount;
+};
+
+struct page___before_folios {
+    struct list_head lru;
+    void *mapping;
+    unsigned long index;
 };
 
 struct folio {
@@ -173,7 +187,17 @@ struct ma_state {
     unsigned long last;
 };
 
+struct rb_node {
+    struct rb_node *rb_right;
+    struct rb_node *rb_left;
+};
+
+struct rb_root {
+    struct rb_node *rb_node;
+};
+
 struct mm_struct {
+    struct rb_root mm_rb;
     struct maple_tree mm_mt;
     unsigned long start_brk;
     unsigned long brk;
@@ -193,6 +217,7 @@ struct mm_struct___flag_bitmap {
 struct vm_area_struct {
     unsigned long vm_start;
     unsigned long vm_end;
+    struct rb_node vm_rb;
     struct mm_struct *vm_mm;
     unsigned long vm_flags;
     void *anon_vma;
@@ -227,6 +252,7 @@ struct hlist_node {
 
 struct task_struct {
     struct thread_info thread_info;
+    void *stack;
     struct cpumask cpus_mask;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
@@ -240,6 +266,7 @@ struct task_struct {
     char comm[16];
     struct signal_struct *signal;
     struct mempolicy *mempolicy;
+    unsigned long numa_pages_migrated;
 };
 
 struct trace_event_raw_mm_migrate_pages {
@@ -260,6 +287,7 @@ enum migrate_reason { MR_SYSCALL, MR_MEMPOLICY_MBIND, MR_NUMA_MISPLACED };
 #define VM_HUGETLB 0x400000
 #define MAPPING_ANON 0x1
 #define MMF_DUMPABLE_MASK 0x3
+#define MPOL_F_LOCAL_NODE 0x2
 #define MAX_ERRNO 4095
 
 static __always_inline __u64 read_word(const void *address)

@@ -3,7 +3,7 @@
 
 #include <asm/unistd_64.h>
 
-#include "collector/bpf/kernel/types.h"
+#include "collector/bpf/kernel/legacy.h"
 #include "collector/bpf/probe_records.h"
 
 #define INSTRUCTION_POINTER(registers) ((registers)->rip)
@@ -31,6 +31,21 @@ static __always_inline bool in_compat_call(void)
     struct task_struct *task = (void *)bpf_get_current_task();
     return BPF_CORE_READ(task, thread_info.status) & TS_COMPAT;
 }
+
+#ifdef LEGACY_KERNEL
+#define USUAL_STACK_BYTES (16 << 10)
+
+/* They are at the top of the task's kernel stack. calibrate() checks that. */
+static __always_inline struct pt_regs *registers_of(struct task_struct *task)
+{
+    return (struct pt_regs *)(BPF_CORE_READ(task, stack) + USUAL_STACK_BYTES) - 1;
+}
+#else
+static __always_inline struct pt_regs *registers_of(struct task_struct *task)
+{
+    return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+#endif
 
 /* In the order of their DWARF numbers, which is what an unwinder needs. */
 static __always_inline void save_registers(__u64 saved[PROBE_REGISTERS], const struct pt_regs *r)
