@@ -15,6 +15,7 @@ sources = [
   'placement/cpu_time.c',
   'placement/frame_map.c',
   'placement/memory_areas.c',
+  'placement/node_usage.c',
   'placement/page_abilities.c',
   'placement/page_locator.c',
   'placement/page_query.c',

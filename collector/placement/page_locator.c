@@ -113,6 +113,14 @@ void page_locator_resolve(PageLocator *locator, Sample *samples, size_t count)
         resolve_batch(locator, samples + done, MIN(count - done, PAGE_QUERY_MAX));
 }
 
+void page_locator_look_up(PageLocator *locator, const uint64_t *pages, size_t count,
+                          uint16_t *nodes)
+{
+    for (size_t done = 0; done < count; done += PAGE_QUERY_MAX)
+        page_query_scattered(locator->query, pages + done, MIN(count - done, PAGE_QUERY_MAX),
+                             nodes + done);
+}
+
 /* Touches on their way out, a page at a time. */
 typedef struct {
     uint64_t pages[PAGE_QUERY_MAX];

@@ -21,6 +21,10 @@ void page_locator_resolve(PageLocator *locator, Sample *samples, size_t count);
  * of the zero page. */
 void page_locator_place_touches(PageLocator *locator, const Touch *touches, size_t count);
 
+/* The node of each page now. A page that has no memory gets a number above every node's. */
+void page_locator_look_up(PageLocator *locator, const uint64_t *pages, size_t count,
+                          uint16_t *nodes);
+
 /* The most pages that one call of page_locator_scan() looks at. */
 #define PAGE_LOCATOR_SCAN_PAGES 1024
 

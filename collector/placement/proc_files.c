@@ -11,6 +11,8 @@
 #include "base/owned_fd.h"
 #include "collector/topology/sysfs.h"
 
+#define MAX_MAPS_BYTES (256 << 20) /* over a million areas */
+
 bool proc_is_running(int pidfd)
 {
     struct pollfd exited = {.fd = pidfd, .events = POLLIN};
@@ -101,4 +103,9 @@ pid_t proc_memory_thread(pid_t pid)
         if (has_memory(pid, g_array_index(tids, pid_t, i)))
             return g_array_index(tids, pid_t, i);
     return pid;
+}
+
+GString *proc_read_memory_file(pid_t pid, const char *name)
+{
+    return proc_read(pid, proc_memory_thread(pid), name, MAX_MAPS_BYTES);
 }

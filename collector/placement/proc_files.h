@@ -35,3 +35,6 @@ GArray *proc_threads(pid_t pid);
 
 /* A thread through which the process's memory can be seen: the first, unless that has exited. */
 pid_t proc_memory_thread(pid_t pid);
+
+/* A whole file that describes the process's memory, read through that thread. */
+GString *proc_read_memory_file(pid_t pid, const char *name);

@@ -7,12 +7,10 @@
 #include "base/error.h"
 #include "base/proc_maps.h"
 #include "collector/placement/cpu_time.h"
-#include "collector/placement/memory_areas.h"
+#include "collector/placement/node_usage.h"
 #include "collector/placement/page_scan.h"
 #include "collector/placement/proc_files.h"
 #include "collector/placement/thread_watch.h"
-
-#define MAX_MAPS_BYTES (256 << 20) /* over a million areas */
 
 /* How often a periodic reading is done: less often as the process ages, and never so often that it
  * takes more than its share of time. */
@@ -22,40 +20,31 @@ typedef struct {
     unsigned rest_per_work;
 } Pace;
 
-/* The kernel walks every page for numa_maps, and the target's mmap calls wait meanwhile. */
 static const Pace usage_pace = {100 * NS_PER_MS, 2 * NS_PER_S, 400};
 static const Pace poll_pace = {5 * NS_PER_MS, 100 * NS_PER_MS, 100};
 static const Pace cpu_time_pace = {10 * NS_PER_MS, 40 * NS_PER_MS, 500};
 
 #define SLEEPER_READ_EVERY_NS (2 * NS_PER_S)
+#define SLEEPER_USAGE_EVERY_NS (30 * NS_PER_S)
 
 struct ProcessWatch {
     pid_t pid;
     int pidfd;
+    PageLocator *locator;
     Sequencer *out;
     bool polls;
+    bool has_noted_size;
     ThreadWatch *threads;
     PageScan *scan;
     GHashTable *policies; /* "address+bytes policy" of each area last seen with its own */
     uint64_t start_ns;
+    uint64_t usage_ns; /* of the last reading, or 0 once the process has run since */
     uint64_t next_usage_ns;
     uint64_t next_poll_ns;
     uint64_t next_cpu_time_ns;
     CpuTimeReading cpu_time;
     bool has_run; /* since that reading */
 };
-
-/* One reading of numa_maps. */
-typedef struct {
-    GArray *areas; /* of AreaUsage, by rising address */
-    uint64_t node_bytes[AREAS_MAX_NODES];
-} Usage;
-
-static void usage_clear(Usage *usage)
-{
-    g_clear_pointer(&usage->areas, g_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Usage, usage_clear)
 
 static GHashTable *new_policies(void)
 {
@@ -68,6 +57,7 @@ ProcessWatch *process_watch_new(pid_t pid, int pidfd, PageLocator *locator, bool
     ProcessWatch *watch = g_new0(ProcessWatch, 1);
     watch->pid = pid;
     watch->pidfd = pidfd;
+    watch->locator = locator;
     watch->out = out;
     watch->polls = poll_threads;
     watch->threads = thread_watch_new(pid, pidfd, out);
@@ -106,29 +96,16 @@ static Np__Event new_event(const ProcessWatch *watch, uint64_t time_ns, Np__Even
     return event;
 }
 
-static GString *read_memory_file(const ProcessWatch *watch, const char *name)
+static GString *read_maps(const ProcessWatch *watch)
 {
-    g_autoptr(GString) text =
-        proc_read(watch->pid, proc_memory_thread(watch->pid), name, MAX_MAPS_BYTES);
+    g_autoptr(GString) text = proc_read_memory_file(watch->pid, "maps");
     if (!text || proc_is_running(watch->pidfd))
         return g_steal_pointer(&text);
     errno = ESRCH;
     return NULL;
 }
 
-static bool read_usage(const ProcessWatch *watch, Usage *usage)
-{
-    usage->areas = g_array_new(false, false, sizeof(AreaUsage));
-    g_autoptr(GString) text = read_memory_file(watch, "numa_maps");
-    for (char *rest = text ? text->str : NULL, *line; (line = strsep(&rest, "\n"));) {
-        AreaUsage area;
-        if (area_parse_usage(line, &area, usage->node_bytes))
-            g_array_append_val(usage->areas, area);
-    }
-    return usage->areas->len > 0;
-}
-
-static void add_usage(ProcessWatch *watch, const Usage *usage, uint64_t time_ns)
+static void add_usage(ProcessWatch *watch, const NodeUsage *usage, uint64_t time_ns)
 {
     uint32_t nodes[AREAS_MAX_NODES];
     uint64_t bytes[AREAS_MAX_NODES];
@@ -147,29 +124,15 @@ static void add_usage(ProcessWatch *watch, const Usage *usage, uint64_t time_ns)
     sequencer_add_event(watch->out, &event);
 }
 
-static int compare_areas(const void *left, const void *right)
-{
-    uint64_t a = ((const AreaUsage *)left)->address, b = ((const AreaUsage *)right)->address;
-    return (a > b) - (a < b);
-}
-
-static const AreaUsage *find_area(const Usage *usage, uint64_t address)
-{
-    AreaUsage key = {.address = address};
-    unsigned index;
-    return g_array_binary_search(usage->areas, &key, compare_areas, &index)
-               ? &g_array_index(usage->areas, AreaUsage, index)
-               : NULL;
-}
-
 /* An area that shows the same policy as the first one is taken to show the thread's. */
-static bool has_own_policy(const Usage *usage, const AreaUsage *area)
+static bool has_own_policy(const NodeUsage *usage, const AreaUsage *area)
 {
     return !g_str_equal(area->policy, g_array_index(usage->areas, AreaUsage, 0).policy);
 }
 
-/* The mappings, with paths that point into `maps`. The kernel's vsyscall page is left out. */
-static GArray *parse_mappings(GString *maps)
+/* The mappings, with paths that point into `maps`. The kernel's vsyscall page is left out.
+ * The starts of those that allow no access are added to `reserved`, unless that is NULL. */
+static GArray *parse_mappings(GString *maps, GHashTable *reserved)
 {
     GArray *mappings = g_array_new(false, false, sizeof(Np__Mapping));
     MapsEntry entry;
@@ -185,18 +148,20 @@ static GArray *parse_mappings(GString *maps)
         mapping.shared = entry.shared;
         mapping.path = entry.path;
         g_array_append_val(mappings, mapping);
+        if (reserved && !entry.readable && !entry.writable)
+            g_hash_table_add(reserved, GSIZE_TO_POINTER(entry.start));
     }
     return mappings;
 }
 
-static void add_area_policies(ProcessWatch *watch, const GArray *mappings, const Usage *usage,
+static void add_area_policies(ProcessWatch *watch, const GArray *mappings, const NodeUsage *usage,
                               uint64_t time_ns, Np__Origin origin)
 {
     g_autoptr(GHashTable) before = watch->policies;
     watch->policies = new_policies();
     for (unsigned i = 0; i < mappings->len; i++) {
         const Np__Mapping *mapping = &g_array_index(mappings, Np__Mapping, i);
-        const AreaUsage *area = find_area(usage, mapping->address);
+        const AreaUsage *area = node_usage_find_area(usage, mapping->address);
         uint32_t nodes[AREAS_MAX_NODES];
         Np__Policy policy = NP__POLICY__INIT;
         if (!area || !has_own_policy(usage, area) ||
@@ -216,12 +181,12 @@ static void add_area_policies(ProcessWatch *watch, const GArray *mappings, const
     }
 }
 
-static void add_existing_mapping(ProcessWatch *watch, Np__Mapping *mapping, const Usage *usage,
-                                 uint64_t time_ns)
+static void add_existing_mapping(ProcessWatch *watch, Np__Mapping *mapping, const NodeUsage *usage,
+                                 bool is_reserved, uint64_t time_ns)
 {
-    const AreaUsage *area = find_area(usage, mapping->address);
+    const AreaUsage *area = node_usage_find_area(usage, mapping->address);
     mapping->existed = true;
-    mapping->hugetlb = area && area->hugetlb;
+    mapping->hugetlb = area ? area->hugetlb : g_str_has_prefix(mapping->path, "/anon_hugepage");
     Np__Event event = new_event(watch, time_ns, NP__EVENT__WHAT_MAPPING);
     event.mapping = mapping;
     sequencer_add_event(watch->out, &event);
@@ -230,7 +195,26 @@ static void add_existing_mapping(ProcessWatch *watch, Np__Mapping *mapping, cons
                      .bytes = mapping->bytes,
                      .pid = watch->pid,
                      .page_shift = area ? area->hugetlb_shift : 0};
-    page_scan_add(watch->scan, &range, area ? area->resident_bytes : mapping->bytes);
+    uint64_t most_bytes = is_reserved ? 0 : mapping->bytes;
+    page_scan_add(watch->scan, &range, area ? area->resident_bytes : most_bytes);
+}
+
+/* numa_maps is the only place where the kernel shows another process's policies. */
+static void note_unread_policies(ProcessWatch *watch)
+{
+    if (watch->has_noted_size)
+        return;
+    watch->has_noted_size = true;
+    sequencer_add_note(
+        watch->out, "policies-unread",
+        watch->polls ? "Calls of mbind are not seen while a process has over 2 GiB of memory, "
+                       "because reading its policies would stall it. Samples still have their "
+                       "nodes. To see the calls, use the numaprofd service, or run as root."
+                     : "Calls of mbind from before the recording are unknown for a process "
+                       "with over 2 GiB of memory, because reading its policies would stall "
+                       "it. Samples still have their nodes. To see the calls, use numaprof "
+                       "record.",
+        (uint32_t)watch->pid);
 }
 
 bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, GError **error)
@@ -240,44 +224,52 @@ bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, 
     cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, time_ns, NULL);
     if (!memory)
         return true;
-    g_autoptr(GString) maps = read_memory_file(watch, "maps");
+    g_autoptr(GString) maps = read_maps(watch);
     if (!maps)
         return error_set_errno(error, errno, "cannot read the mappings of process %d", watch->pid);
-    g_autoptr(GArray) mappings = parse_mappings(maps);
+    g_autoptr(GHashTable) reserved = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) mappings = parse_mappings(maps, reserved);
 
     uint64_t began_cpu_ns = clock_thread_cpu_ns();
-    g_auto(Usage) usage = {0};
-    if (read_usage(watch, &usage))
+    g_auto(NodeUsage) usage = {0};
+    if (node_usage_read(&usage, watch->pid, watch->pidfd, watch->locator))
         add_usage(watch, &usage, time_ns);
     watch->next_usage_ns = next_turn_ns(watch, &usage_pace, clock_now_ns(), began_cpu_ns);
 
-    for (unsigned i = 0; i < mappings->len; i++)
-        add_existing_mapping(watch, &g_array_index(mappings, Np__Mapping, i), &usage, time_ns);
+    for (unsigned i = 0; i < mappings->len; i++) {
+        Np__Mapping *mapping = &g_array_index(mappings, Np__Mapping, i);
+        bool is_reserved = g_hash_table_contains(reserved, GSIZE_TO_POINTER(mapping->address));
+        add_existing_mapping(watch, mapping, &usage, is_reserved, time_ns);
+    }
+    if (usage.is_estimate)
+        note_unread_policies(watch);
     add_area_policies(watch, mappings, &usage, time_ns, NP__ORIGIN__SNAPSHOT);
     return true;
 }
 
-static void poll_area_policies(ProcessWatch *watch, const Usage *usage, uint64_t now_ns)
+static void poll_area_policies(ProcessWatch *watch, const NodeUsage *usage, uint64_t now_ns)
 {
     bool any = false;
     for (unsigned i = 0; i < usage->areas->len && !any; i++)
         any = has_own_policy(usage, &g_array_index(usage->areas, AreaUsage, i));
-    g_autoptr(GString) maps = any ? read_memory_file(watch, "maps") : NULL;
+    g_autoptr(GString) maps = any ? read_maps(watch) : NULL;
     if (!maps) {
         g_hash_table_remove_all(watch->policies);
         return;
     }
-    g_autoptr(GArray) mappings = parse_mappings(maps);
+    g_autoptr(GArray) mappings = parse_mappings(maps, NULL);
     add_area_policies(watch, mappings, usage, now_ns, NP__ORIGIN__POLL);
 }
 
 static void measure_usage(ProcessWatch *watch, uint64_t now_ns)
 {
-    g_auto(Usage) usage = {0};
-    if (!read_usage(watch, &usage))
+    g_auto(NodeUsage) usage = {0};
+    if (!node_usage_read(&usage, watch->pid, watch->pidfd, watch->locator))
         return;
     add_usage(watch, &usage, now_ns);
-    if (watch->polls)
+    if (watch->polls && usage.is_estimate)
+        note_unread_policies(watch);
+    else if (watch->polls)
         poll_area_policies(watch, &usage, now_ns);
 }
 
@@ -291,7 +283,11 @@ bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
     if (watch->has_run ? now_ns >= watch->next_cpu_time_ns
                        : now_ns >= watch->cpu_time.time_ns + SLEEPER_READ_EVERY_NS) {
         uint64_t began_cpu_ns = clock_thread_cpu_ns();
+        CpuTimeReading before = watch->cpu_time;
         cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, now_ns, watch->out);
+        if (watch->has_run || watch->cpu_time.page_faults > before.page_faults ||
+            watch->cpu_time.kernel_ns > before.kernel_ns)
+            watch->usage_ns = 0;
         watch->next_cpu_time_ns = next_turn_ns(watch, &cpu_time_pace, now_ns, began_cpu_ns);
         watch->has_run = false;
     }
@@ -300,8 +296,12 @@ bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
         thread_watch_poll(watch->threads, now_ns);
         watch->next_poll_ns = next_turn_ns(watch, &poll_pace, now_ns, began_cpu_ns);
     }
-    if (now_ns >= watch->next_usage_ns) {
+    /* Polling must go on, since a call of mbind leaves no trace in the CPU time. */
+    bool is_settled =
+        !watch->polls && watch->usage_ns && now_ns < watch->usage_ns + SLEEPER_USAGE_EVERY_NS;
+    if (now_ns >= watch->next_usage_ns && !is_settled) {
         uint64_t began_cpu_ns = clock_thread_cpu_ns();
+        watch->usage_ns = now_ns;
         measure_usage(watch, now_ns);
         watch->next_usage_ns = next_turn_ns(watch, &usage_pace, now_ns, began_cpu_ns);
     }

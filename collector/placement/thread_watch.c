@@ -6,7 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collector/placement/memory_areas.h"
+#include "base/proc_maps.h"
+#include "collector/placement/node_usage.h"
 #include "collector/placement/proc_files.h"
 
 #define MAX_CPUS 8192 /* the kernel's own limit */
@@ -23,6 +24,7 @@ struct ThreadWatch {
     int pidfd;
     Sequencer *out;
     GHashTable *states; /* tid to the ReportedThread last reported */
+    bool has_noted_policies;
 };
 
 static GHashTable *new_states(void)
@@ -56,15 +58,30 @@ static Np__Event new_event(const ThreadWatch *watch, pid_t tid, uint64_t time_ns
     return event;
 }
 
+/* Reading a thread's policy makes the kernel walk the first area or two. They are usually the
+ * program's own header and code, but a Java heap lies below those. */
+static bool policies_are_quick_to_read(pid_t pid)
+{
+    const uint64_t quick_bytes = UINT64_C(256) << 20;
+    g_autoptr(GString) maps = proc_read(pid, proc_memory_thread(pid), "maps", 1024);
+    char *cursor = maps ? maps->str : NULL;
+    uint64_t bytes = 0;
+    MapsEntry entry;
+    for (int i = 0; i < 3 && proc_maps_next(&cursor, &entry); i++)
+        bytes += entry.end - entry.start;
+    return bytes <= quick_bytes || process_size_read(pid).resident_bytes <= quick_bytes;
+}
+
 /* NULL once the thread is gone. */
-static ReportedThread *read_state(const ThreadWatch *watch, pid_t tid)
+static ReportedThread *read_state(const ThreadWatch *watch, pid_t tid, bool with_policy)
 {
     g_autofree ReportedThread *state = g_new0(ReportedThread, 1);
     state->has_affinity =
         sched_getaffinity(tid, sizeof state->affinity, (cpu_set_t *)state->affinity) == 0;
     /* An area without a policy shows the thread's, and the first is the program's own header.
      * Asking for less than a line keeps the kernel from walking the pages of the others. */
-    g_autoptr(GString) line = proc_read(watch->pid, tid, "numa_maps", POLICY_TEXT_BYTES - 16);
+    g_autoptr(GString) line =
+        with_policy ? proc_read(watch->pid, tid, "numa_maps", POLICY_TEXT_BYTES - 16) : NULL;
     if (line)
         area_policy_text(line->str, state->policy);
     else if (!state->has_affinity)
@@ -103,9 +120,18 @@ static void add_policy(ThreadWatch *watch, pid_t tid, const ReportedThread *stat
 static void add_changes(ThreadWatch *watch, const GArray *tids, uint64_t time_ns, Np__Origin origin)
 {
     GHashTable *states = new_states();
+    bool with_policy = policies_are_quick_to_read(watch->pid);
+    if (!with_policy && !watch->has_noted_policies) {
+        watch->has_noted_policies = true;
+        sequencer_add_note(watch->out, "policies-unread",
+                           "The memory policies of a process's threads could not be read without "
+                           "stalling it, because a large mapping lies below its program, as in "
+                           "Java. Samples still have their nodes.",
+                           (uint32_t)watch->pid);
+    }
     for (unsigned i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
-        ReportedThread *now = read_state(watch, tid);
+        ReportedThread *now = read_state(watch, tid, with_policy);
         if (!now)
             continue;
         const ReportedThread *before = g_hash_table_lookup(watch->states, GINT_TO_POINTER(tid));

@@ -205,7 +205,41 @@ TEST(polls_for_changes_and_paces_itself)
     process_watch_tick(watch, now_ns + 3 * hour_ns);
     stop_pinned(&pinned);
     own_process_collect(process);
-    assert_int_equal(process->events->len, 1);
+    /* Whether the CPU time has moved depends on the kernel's tick. */
+    bool has_cpu_time = find_event(process, NP__EVENT__WHAT_CPU_TIME, getpid(), NULL);
+    assert_int_equal(process->events->len, 1 + has_cpu_time);
+}
+
+/* One small file, mapped many times, counts as resident each time. */
+TEST(estimates_the_memory_of_a_large_process)
+{
+    enum { COPIES = 160 };
+    const size_t bytes = (size_t)16 << 20;
+    g_autoptr(OwnProcess) process = own_process_new();
+    int file = memfd_create("large", MFD_CLOEXEC);
+    require(ftruncate(file, (off_t)bytes) == 0);
+    void *copies[COPIES];
+    for (size_t i = 0; i < COPIES; i++)
+        copies[i] = mmap(NULL, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    char *bound = map_bound(4);
+    g_autoptr(ProcessWatch) watch = watch_of(process, false);
+    bool succeeded = process_watch_snapshot(watch, 1, true, NULL);
+    for (size_t i = 0; i < COPIES; i++)
+        munmap(copies[i], bytes);
+    close(file);
+
+    assert_true(succeeded);
+    own_process_collect(process);
+    const Np__NodeUsage *usage =
+        need_event(process, NP__EVENT__WHAT_NODE_USAGE, getpid(), NULL)->node_usage;
+    uint64_t total = 0;
+    for (size_t i = 0; i < usage->n_bytes; i++)
+        total += usage->bytes[i];
+    assert_in_range(total, COPIES * bytes, COPIES * bytes * 11 / 10);
+    need_event(process, NP__EVENT__WHAT_MAPPING, getpid(), bound);
+    /* Only numa_maps could have told of the policy. */
+    assert_null(find_event(process, NP__EVENT__WHAT_POLICY, getpid(), bound));
+    assert_non_null(strstr(process->notes->str, "policies-unread"));
 }
 
 TEST(says_that_a_process_is_gone)
@@ -226,6 +260,7 @@ int main(void)
         cmocka_unit_test(snapshots_threads),
         cmocka_unit_test(snapshots_mappings_policies_and_pages),
         cmocka_unit_test(polls_for_changes_and_paces_itself),
+        cmocka_unit_test(estimates_the_memory_of_a_large_process),
         cmocka_unit_test(says_that_a_process_is_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
