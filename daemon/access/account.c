@@ -20,6 +20,7 @@ struct Ledger {
 struct Account {
     Ledger *ledger;
     uid_t uid;
+    uint64_t resting_until_ns;
     uint64_t used[RESOURCE_COUNT];
 };
 
@@ -100,6 +101,16 @@ void account_give_back(Account *account, Resource resource, uint64_t amount)
 {
     account->used[resource] -= amount;
     account->ledger->used[resource] -= amount;
+}
+
+void account_rest_until(Account *account, uint64_t time_ns)
+{
+    account->resting_until_ns = time_ns;
+}
+
+uint64_t account_resting_until_ns(const Account *account)
+{
+    return account->resting_until_ns;
 }
 
 void ledger_free(Ledger *ledger)

@@ -26,5 +26,10 @@ uint64_t account_room(const Account *account, Resource resource);
 void account_take(Account *account, Resource resource, uint64_t amount);
 void account_give_back(Account *account, Resource resource, uint64_t amount);
 
+/* A user whose request has kept the daemon busy waits until this time, so that others get a turn.
+ */
+void account_rest_until(Account *account, uint64_t time_ns);
+uint64_t account_resting_until_ns(const Account *account);
+
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)

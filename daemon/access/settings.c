@@ -22,8 +22,8 @@ typedef struct {
 #define FIELD(name) #name, offsetof(Settings, name)
 
 static const Setting SETTINGS[] = {
-    {FIELD(max_clients), 2048, 1, 65536},
-    {FIELD(max_clients_per_user), 512, 1, 65536},
+    {FIELD(max_clients), 4096, 1, 65536},
+    {FIELD(max_clients_per_user), 1024, 1, 65536},
     {FIELD(max_processes), 65536, 1, 4194304},
     {FIELD(max_processes_per_user), 16384, 1, 4194304},
     {FIELD(max_frequency_hz), 5000, 1, 100000},

@@ -23,7 +23,7 @@ static bool name_cgroup(Targets *targets, const char *path, GError **error)
 
 bool targets_init(Targets *targets, const Np__Start *start, GError **error)
 {
-    *targets = (Targets){.kind = start->target};
+    *targets = (Targets){.kind = start->target, .most = SIZE_MAX};
     switch (start->target) {
     case NP__START__TARGET__PROCESS:
     case NP__START__TARGET__TREE:
@@ -70,12 +70,17 @@ bool targets_cgroup_matches(const char *listing, const char *cgroup)
     return false;
 }
 
-static bool is_in_cgroup(pid_t pid, const char *cgroup)
+char *targets_read_cgroups(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid);
-    g_autofree char *listing = NULL;
-    return g_file_get_contents(path, &listing, NULL, NULL) &&
-           targets_cgroup_matches(listing, cgroup);
+    char *listing;
+    return g_file_get_contents(path, &listing, NULL, NULL) ? listing : NULL;
+}
+
+static bool is_in_cgroup(pid_t pid, const char *cgroup)
+{
+    g_autofree char *listing = targets_read_cgroups(pid);
+    return listing && targets_cgroup_matches(listing, cgroup);
 }
 
 static AccessDecision check(const Peer *peer, pid_t pid)
@@ -104,17 +109,21 @@ static bool read_candidate(const Peer *peer, pid_t pid, ProcStatus *status)
            status->parent != getpid();
 }
 
-static void add_members(GArray *found, const Targets *targets, const Peer *peer)
+bool targets_include(const Targets *targets, const Peer *peer, pid_t pid)
 {
     bool any_user = targets->cgroup && peer->trusted;
+    ProcStatus status;
+    return (any_user || access_looks_unchanged(peer, pid)) &&
+           (!targets->cgroup || is_in_cgroup(pid, targets->cgroup)) &&
+           read_candidate(peer, pid, &status) && (any_user || status.uids[0] == peer->uid);
+}
+
+static void add_members(GArray *found, const Targets *targets, const Peer *peer)
+{
     g_autoptr(GArray) all = list_processes();
-    for (guint i = 0; i < all->len; i++) {
+    for (guint i = 0; i < all->len && found->len <= targets->most; i++) {
         pid_t pid = g_array_index(all, pid_t, i);
-        ProcStatus status;
-        if ((any_user || access_looks_unchanged(peer, pid)) &&
-            (!targets->cgroup || is_in_cgroup(pid, targets->cgroup)) &&
-            read_candidate(peer, pid, &status) && (any_user || status.uids[0] == peer->uid) &&
-            check(peer, pid) == ACCESS_GRANTED)
+        if (targets_include(targets, peer, pid) && check(peer, pid) == ACCESS_GRANTED)
             g_array_append_val(found, pid);
     }
 }

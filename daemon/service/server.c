@@ -15,14 +15,19 @@
 
 #define LOG_LINES_PER_SECOND 20
 #define TURN_US 10000
+#define LONG_REQUEST_NS (50 * NS_PER_MS)
+
+typedef struct {
+    gint64 time; /* the main loop's, which stands still within a turn */
+    gint64 deadline_us;
+} Turn;
 
 struct Server {
     Supervisor *supervisor;
     Inspector *inspector;
     Ledger *ledger;
     GQueue clients;
-    gint64 turn; /* the main loop's time, which stands still within a turn */
-    gint64 turn_deadline_us;
+    Turn turns[2]; /* root has its own, so that it never waits behind other users */
     uint64_t log_second;
     unsigned log_lines;
 };
@@ -35,7 +40,7 @@ typedef struct {
     Account *account;
     Conversation *conversation;
     Session *session;
-    guint watch;
+    guint watch; /* of its socket, or the timer that ends its rest */
     guint idle_timer;
 } Connection;
 
@@ -121,24 +126,50 @@ static void on_stop(void *context)
 
 /* When many clients ask at once, the rest wait for the main loop's next turn, so that the rings
  * are drained and the watchdog is fed in between. */
-static bool turn_has_time_left(Server *server)
+static bool turn_has_time_left(Turn *turn)
 {
-    gint64 turn = g_source_get_time(g_main_current_source());
-    if (turn != server->turn) {
-        server->turn = turn;
-        server->turn_deadline_us = g_get_monotonic_time() + TURN_US;
+    gint64 time = g_source_get_time(g_main_current_source());
+    if (time != turn->time) {
+        *turn = (Turn){time, g_get_monotonic_time() + TURN_US};
         return true;
     }
-    return g_get_monotonic_time() < server->turn_deadline_us;
+    return g_get_monotonic_time() < turn->deadline_us;
+}
+
+static gboolean on_readable(int fd, GIOCondition condition, void *data);
+
+static gboolean start_reading(void *data)
+{
+    Connection *client = data;
+    client->watch = g_unix_fd_add(client->socket, G_IO_IN, on_readable, client);
+    return G_SOURCE_REMOVE;
+}
+
+/* After a long request, such as one for thousands of processes, its user waits as long again. */
+static bool step_and_charge(Connection *client, GError **fault)
+{
+    uint64_t began_ns = clock_thread_cpu_ns();
+    bool goes_on = conversation_step(client->conversation, fault);
+    uint64_t spent_ns = clock_thread_cpu_ns() - began_ns;
+    if (spent_ns > LONG_REQUEST_NS && client->peer.uid != 0)
+        account_rest_until(client->account, clock_now_ns() + spent_ns);
+    return goes_on;
 }
 
 static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
 {
     Connection *client = data;
-    if (!turn_has_time_left(client->server))
+    uint64_t now_ns = clock_now_ns();
+    uint64_t rested_ns = account_resting_until_ns(client->account);
+    if (now_ns < rested_ns) {
+        guint wait_ms = (guint)((rested_ns - now_ns) / NS_PER_MS) + 1;
+        client->watch = g_timeout_add(wait_ms, start_reading, client);
+        return G_SOURCE_REMOVE;
+    }
+    if (!turn_has_time_left(&client->server->turns[client->peer.trusted]))
         return G_SOURCE_CONTINUE;
     g_autoptr(GError) fault = NULL;
-    if (conversation_step(client->conversation, &fault))
+    if (step_and_charge(client, &fault))
         return G_SOURCE_CONTINUE;
     if (fault)
         log_client(client->server, &client->peer, "dropped", fault->message);
@@ -175,11 +206,13 @@ void server_add_client(Server *server, int socket)
     else
         client->peer = peer_of_private_daemon();
 
+    /* Those that will not be served share their places, since one may be root in a container. */
+    uid_t holder = client->unwelcome ? (uid_t)-1 : client->peer.uid;
     g_autoptr(GError) refusal = NULL;
     if (!g_unix_set_fd_nonblocking(socket, true, &refusal) ||
-        !(client->account = ledger_open_account(server->ledger, client->peer.uid, &refusal))) {
+        !(client->account = ledger_open_account(server->ledger, holder, &refusal))) {
         log_client(server, &client->peer, "refused", refusal->message);
-        conversation_refuse(socket, refusal, NULL);
+        conversation_refuse(socket, client->unwelcome ? client->unwelcome : refusal, NULL);
         client_free(client);
         return;
     }
@@ -193,7 +226,7 @@ void server_add_client(Server *server, int socket)
                              .takes_fds = client->peer.trusted,
                              .max_request_bytes = supervisor->settings.max_request_bytes};
     client->conversation = conversation_new(socket, &host);
-    client->watch = g_unix_fd_add(socket, G_IO_IN, on_readable, client);
+    start_reading(client);
     if (supervisor->settings.idle_client_seconds)
         client->idle_timer = g_timeout_add(supervisor->settings.idle_client_seconds * 1000,
                                            on_idle_too_long, client);

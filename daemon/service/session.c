@@ -12,7 +12,6 @@
 
 /* A record is timed just before it is put in its ring. */
 #define WATERMARK_LAG_NS (2 * NS_PER_MS)
-#define SEARCH_INTERVAL_NS NS_PER_S
 
 struct Session {
     Supervisor *supervisor;
@@ -22,7 +21,7 @@ struct Session {
     RoundListener listener;
     bool is_routed;
     bool searches_again;
-    uint64_t searched_ns;
+    CensusListener search;
     const char *stop_reason;
     HeapProbes *heap_probes;
     pid_t worker;
@@ -34,6 +33,7 @@ static void detach(Session *session)
     Supervisor *supervisor = session->supervisor;
     g_clear_pointer(&session->heap_probes, heap_probes_free);
     sampler_pool_leave(supervisor->samplers, &session->route);
+    census_unlisten(supervisor->census, &session->search);
     supervisor_unlisten(supervisor, &session->listener);
     if (session->is_routed)
         router_remove(supervisor->router, &session->route);
@@ -43,12 +43,6 @@ static void detach(Session *session)
 static void finish(Session *session, uint64_t time_ns, const char *reason, bool failed)
 {
     Route *route = &session->route;
-    if (route->unfollowed_count > 0)
-        feed_put_note(route->feed, "process-limit", 0,
-                      "%u processes were not followed, because the daemon was at its limit of "
-                      "processes or of descriptors.",
-                      route->unfollowed_count);
-    feed_count_lost_processes(route->feed, route->unfollowed_count);
     Np__Finished finished = NP__FINISHED__INIT;
     finished.time_ns = time_ns;
     finished.reason = (char *)reason;
@@ -69,36 +63,33 @@ static void announce(Session *session, pid_t pid, ProcessOrigin origin, uint64_t
         kernel_probes_recall(session->supervisor->probes, &session->route, pid, time_ns);
 }
 
-/* Takes in processes that have joined the cgroup, or that the user has started elsewhere. */
-static void search_again(Session *session, uint64_t now_ns)
+/* A process that has ended, or that the client may not profile, is no loss. */
+static void count_failure(Session *session, pid_t pid, const GError *failure)
 {
+    if (failure->code != ERROR_NOT_FOUND && failure->code != ERROR_PERMISSION)
+        route_count_unfollowed(&session->route, pid, false);
+}
+
+/* Takes in a process that has joined the cgroup, or that the user has started elsewhere. */
+static void on_found(void *context, pid_t pid)
+{
+    Session *session = context;
     Router *router = session->supervisor->router;
     Route *route = &session->route;
-    unsigned refused, past_limit = 0;
-    g_autoptr(GArray) pids = targets_find(&session->targets, &route->peer, &refused, NULL);
-    for (guint i = 0; pids && i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        if (router_follows(router, route, pid))
-            continue;
-        g_autoptr(GError) failure = NULL;
-        if (router_follow(router, route, pid, PROCESS_EXISTED, &failure))
-            announce(session, pid, PROCESS_EXISTED, clock_now_ns());
-        else
-            past_limit += failure->code == ERROR_LIMIT;
-    }
-    /* Every search meets the same processes again, so the counts do not add up. */
-    route->unfollowed_count = MAX(route->unfollowed_count, past_limit);
-    /* On a machine with very many processes, searching must not crowd out the rounds. */
-    uint64_t done_ns = clock_now_ns();
-    session->searched_ns = done_ns + 50 * (done_ns - now_ns);
+    if (router_follows(router, route, pid) ||
+        !targets_include(&session->targets, &route->peer, pid))
+        return;
+    g_autoptr(GError) failure = NULL;
+    if (router_follow(router, route, pid, PROCESS_EXISTED, &failure))
+        announce(session, pid, PROCESS_EXISTED, clock_now_ns());
+    else
+        count_failure(session, pid, failure);
 }
 
 static void on_round_done(void *context, uint64_t cutoff_ns)
 {
     Session *session = context;
     Route *route = &session->route;
-    if (session->searches_again && cutoff_ns >= session->searched_ns + SEARCH_INTERVAL_NS)
-        search_again(session, clock_now_ns());
     bool outlives_processes =
         session->searches_again && session->targets.kind == NP__START__TARGET__OWN;
 
@@ -226,8 +217,8 @@ static bool follow_first_processes(Session *session, GArray *pids, ProcessOrigin
         } else if (pid == session->targets.pid || failure->code == ERROR_LIMIT) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
-        } else if (failure->code != ERROR_NOT_FOUND) {
-            session->route.unfollowed_count++;
+        } else {
+            count_failure(session, pid, failure);
         }
     }
     g_array_set_size(pids, kept);
@@ -256,7 +247,11 @@ static bool begin(Session *session, const Np__Start *start, int fd, GArray *pids
                                     session->supervisor->probes, start, fd, error)))
         return false;
 
-    route->start_ns = session->searched_ns = clock_now_ns();
+    if (session->searches_again) {
+        session->search = (CensusListener){&session->targets, &route->peer, on_found, session};
+        census_listen(session->supervisor->census, &session->search);
+    }
+    route->start_ns = clock_now_ns();
     for (guint i = 0; i < pids->len; i++)
         announce(session, g_array_index(pids, pid_t, i), origin, route->start_ns);
     feed_put(route->feed, (FeedEntry){.kind = FEED_STARTED, .time_ns = route->start_ns}, NULL);
@@ -276,6 +271,8 @@ Session *session_start(Supervisor *supervisor, const SessionClient *client, cons
     if (!check_request(supervisor, &client->peer, start, error) ||
         !targets_init(&session->targets, start, error))
         return NULL;
+
+    session->targets.most = account_room(client->account, RESOURCE_PROCESSES);
 
     /* All that does not need the eBPF programs comes first, while they are still loading. */
     unsigned refused;

@@ -1,4 +1,5 @@
 sources = [
+  'census.c',
   'kernel_probes.c',
   'machine.c',
   'routing/feed.c',

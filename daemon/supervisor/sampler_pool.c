@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "proto/message.h"
 
-/* Each takes hardware counters and rings on every CPU, and a client chooses how they differ. */
+/* Each takes hardware counters and rings on every CPU, and a client chooses how they differ.
+ * Root may have so many, and all other users together so many more. */
 #define MAX_TUNED_SAMPLERS 2
 
 typedef struct {
@@ -81,11 +82,23 @@ static Shared *find_shared(const SamplerPool *pool, const SamplerRequest *reques
     return NULL;
 }
 
-static bool has_room(const SamplerPool *pool, const SamplerRequest *request, GError **error)
+static bool is_used_by_root(const Shared *shared)
+{
+    for (guint i = 0; i < shared->users->len; i++) {
+        if (g_array_index(shared->users, User, i).route->peer.trusted)
+            return true;
+    }
+    return false;
+}
+
+static bool has_room(const SamplerPool *pool, const SamplerRequest *request, const Peer *peer,
+                     GError **error)
 {
     unsigned tuned = 0;
-    for (guint i = 0; i < pool->samplers->len; i++)
-        tuned += is_tuned(&((const Shared *)pool->samplers->pdata[i])->request);
+    for (guint i = 0; i < pool->samplers->len; i++) {
+        const Shared *shared = pool->samplers->pdata[i];
+        tuned += is_tuned(&shared->request) && is_used_by_root(shared) == peer->trusted;
+    }
     if (!is_tuned(request) || tuned < MAX_TUNED_SAMPLERS)
         return true;
     return error_set(error, ERROR_LIMIT,
@@ -102,7 +115,7 @@ static Shared *open_shared(SamplerPool *pool, const SamplerRequest *request,
     SamplerRequest opened = *request;
     if (whole_machine)
         opened.frequency_hz = 0;
-    Sampler *sampler = has_room(pool, request, error) ? sampler_open(&opened, scope, error) : NULL;
+    Sampler *sampler = sampler_open(&opened, scope, error);
     if (!sampler)
         return NULL;
 
@@ -156,7 +169,8 @@ Np__Sampling *sampler_pool_join(SamplerPool *pool, Route *route, const SamplerRe
                                 const SamplerScope *scope, GError **error)
 {
     Shared *shared = scope->pid_count == 0 ? find_shared(pool, request) : NULL;
-    if (!shared && !(shared = open_shared(pool, request, scope, error)))
+    if (!shared && (!has_room(pool, request, &route->peer, error) ||
+                    !(shared = open_shared(pool, request, scope, error))))
         return NULL;
     User user = {.route = route, .frequency_hz = MIN(shared->default_hz, pool->max_default_hz)};
     if (shared->whole_machine && request->frequency_hz)

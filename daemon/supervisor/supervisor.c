@@ -23,6 +23,7 @@ Supervisor *supervisor_new(const Settings *settings, bool is_service)
     supervisor->is_service = is_service;
     supervisor->probes = kernel_probes_new(is_service, on_round_due, supervisor);
     supervisor->samplers = sampler_pool_new(settings->max_frequency_hz, on_round_due, supervisor);
+    supervisor->census = census_new();
     supervisor->listeners = g_ptr_array_new();
     return supervisor;
 }
@@ -74,6 +75,7 @@ void supervisor_run_round(Supervisor *supervisor)
     sampler_pool_drain(supervisor->samplers, router);
     kernel_probes_drain(supervisor->probes, router);
     router_deliver(router);
+    bool is_searching = census_step(supervisor->census, cutoff_ns);
     for (guint i = supervisor->listeners->len; i-- > 0;) {
         const RoundListener *listener = supervisor->listeners->pdata[i];
         listener->round_done(listener->context, cutoff_ns);
@@ -87,7 +89,7 @@ void supervisor_run_round(Supervisor *supervisor)
     if (supervisor->listeners->len == 0)
         go_idle(supervisor);
     else
-        set_interval(supervisor, router_unchanged_ns(router));
+        set_interval(supervisor, is_searching ? 0 : router_unchanged_ns(router));
 }
 
 void supervisor_free(Supervisor *supervisor)
@@ -95,6 +97,7 @@ void supervisor_free(Supervisor *supervisor)
     if (!supervisor)
         return;
     go_idle(supervisor);
+    census_free(supervisor->census);
     router_free(supervisor->router);
     sampler_pool_free(supervisor->samplers);
     kernel_probes_free(supervisor->probes);

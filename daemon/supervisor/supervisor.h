@@ -1,6 +1,7 @@
 /* Owns what the recordings share, and moves records from the kernel's rings to their workers. */
 #pragma once
 
+#include "daemon/supervisor/census.h"
 #include "daemon/supervisor/kernel_probes.h"
 #include "daemon/supervisor/machine.h"
 #include "daemon/supervisor/sampler_pool.h"
@@ -17,6 +18,7 @@ typedef struct {
     MachineCache machine;
     KernelProbes *probes;
     SamplerPool *samplers;
+    Census *census;
 
     Router *router;
     GPtrArray *listeners;

@@ -1,5 +1,6 @@
 #include "daemon/worker/process_set.h"
 
+#include <errno.h>
 #include <sys/pidfd.h>
 
 #include "base/clock.h"
@@ -104,7 +105,9 @@ void process_set_add(ProcessSet *set, pid_t pid, ProcessOrigin origin, uint64_t 
 {
     process_set_remove(set, pid);
     int pidfd = pidfd_open(pid, 0);
-    if (pidfd < 0 && origin == PROCESS_EXISTED)
+    if (pidfd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        sequencer_add_loss(set->out, time_ns, NP__LOSS__WHAT__PROCESSES, 1);
+    else if (pidfd < 0 && origin == PROCESS_EXISTED)
         note_missed_snapshot(set, pid);
     if (pidfd < 0)
         return;

@@ -49,7 +49,7 @@ rights.
 Each line is _name_ *=* _value_, and *#* starts a comment. A change takes a
 restart. The defaults are in parentheses.
 
-*max_clients* (2048), *max_clients_per_user* (512)
+*max_clients* (4096), *max_clients_per_user* (1024)
 	Connections. A recording takes one.
 
 *idle_client_seconds* (60)

@@ -123,8 +123,10 @@ class Client:
     def hello(self, oldest=1, newest=1):
         return self.ask(HELLO, {1: oldest, 2: newest}, WELCOME)
 
-    def start(self, pid, target=PROCESS, hz=0, event=b"", heap_probes=False, cgroup=b""):
-        fields = {1: target, 2: pid, 3: 1, 4: hz, 5: event, 8: int(heap_probes), 10: cgroup}
+    def start(self, pid, target=PROCESS, hz=0, event=b"", heap_probes=False, cgroup=b"", sampler=1,
+              ldlat=0):
+        fields = {1: target, 2: pid, 3: sampler, 4: hz, 5: event, 6: ldlat, 8: int(heap_probes),
+                  10: cgroup}
         self.started_ns = self.ask(START, fields, STARTED).number(1)
 
     def read_one(self):

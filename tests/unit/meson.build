@@ -53,6 +53,7 @@ test_sources = [
   'daemon/access/test_daemon_access.c',
   'daemon/access/test_settings.c',
   'daemon/supervisor/routing/test_router.c',
+  'daemon/supervisor/test_census.c',
   'daemon/worker/test_worker_pipeline.c',
   'proto/test_batch_codec.c',
   'proto/test_profile_file.c',

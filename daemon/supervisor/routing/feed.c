@@ -12,7 +12,11 @@
 #define CHUNK_BYTES ((size_t)64 << 10)
 #define RESERVE_BYTES ((size_t)4 << 20)
 #define SOCKET_BYTES (1 << 20)
-#define IDLE_MARK_INTERVAL_NS (250 * NS_PER_MS)
+/* Each watermark wakes the worker and its client. So the longer a feed has had no records, the
+ * less often it gets one. */
+#define SHORTEST_IDLE_INTERVAL_NS (250 * NS_PER_MS)
+#define LONGEST_IDLE_INTERVAL_NS (2 * NS_PER_S)
+#define IDLE_TIME_PER_INTERVAL 4
 /* A watermark lags behind the newest records, so the worker holds those back at the first one. It
  * takes a second watermark, a round later, to send them on. */
 #define MARKS_AFTER_RECORDS 2
@@ -35,6 +39,7 @@ struct Feed {
     double weight; /* that the worker gives to samples */
     FeedLoss loss;
     uint64_t last_mark_ns;
+    uint64_t last_records_ns;
     unsigned marks_due;
 };
 
@@ -176,7 +181,12 @@ bool feed_is_overrun(const Feed *feed)
 
 void feed_mark(Feed *feed, uint64_t watermark_ns, bool last)
 {
-    bool due = feed->marks_due > 0 || watermark_ns >= feed->last_mark_ns + IDLE_MARK_INTERVAL_NS;
+    if (feed->marks_due > 0)
+        feed->last_records_ns = watermark_ns;
+    uint64_t idle_ns = watermark_ns - MIN(watermark_ns, feed->last_records_ns);
+    uint64_t interval_ns = CLAMP(idle_ns / IDLE_TIME_PER_INTERVAL, SHORTEST_IDLE_INTERVAL_NS,
+                                 LONGEST_IDLE_INTERVAL_NS);
+    bool due = feed->marks_due > 0 || watermark_ns >= feed->last_mark_ns + interval_ns;
     if (last || (due && feed->held_bytes <= feed->limit_bytes)) {
         unsigned marks_due = feed->marks_due;
         FeedEntry loss = {.kind = FEED_LOSS, .time_ns = watermark_ns, .size = sizeof feed->loss};

@@ -5,6 +5,8 @@
 #include "daemon/access/proc_status.h"
 #include "daemon/supervisor/routing/state.h"
 
+#define PID_LIMIT (1 << 22) /* the kernel's own */
+
 Follower *followers_find(const FollowedProcess *process, const Route *route)
 {
     for (guint i = 0; process && i < process->followers->len; i++)
@@ -62,8 +64,27 @@ void router_remove(Router *router, Route *route)
             followers_forget_process(router, process);
     }
     g_ptr_array_remove(router->routes, route);
+    g_clear_pointer(&route->unfollowed_pids, g_free);
     if (router->routes->len == 0)
         stage_release(router->stage);
+}
+
+void route_count_unfollowed(Route *route, pid_t pid, bool is_new)
+{
+    if (!route->unfollowed_pids)
+        route->unfollowed_pids = g_malloc0(PID_LIMIT / 8);
+    uint8_t *byte = &route->unfollowed_pids[(uint32_t)pid % PID_LIMIT / 8];
+    uint8_t bit = 1U << ((uint32_t)pid % 8);
+    if (!is_new && (*byte & bit))
+        return;
+    *byte |= bit;
+    if (route->unfollowed_count++ == 0)
+        feed_put_note(
+            route->feed, "process-limit", 0,
+            "Some processes were not followed, nor were those that they started, because "
+            "the daemon was at its limit of processes or of descriptors. For the service, "
+            "have max_processes_per_user raised in numaprofd.conf.");
+    feed_count_lost_processes(route->feed, 1);
 }
 
 unsigned router_count_running(Router *router, const Route *route)

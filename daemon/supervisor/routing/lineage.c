@@ -9,7 +9,8 @@ static void follow_child(Router *router, Route *route, const Staged *start)
         return;
     if (!account_allows(route->account, RESOURCE_PROCESSES, 1, NULL) ||
         (!child && !(child = process_table_add(router->processes, pid, start->time_ns, NULL)))) {
-        route->unfollowed_count += start->source == route->sampler;
+        if (start->source == route->sampler)
+            route_count_unfollowed(route, pid, true);
         return;
     }
     child->parent = (pid_t)start->parent_pid;

@@ -57,6 +57,19 @@ static void mark_ended(ProcessTable *table, FollowedProcess *process)
     g_hash_table_add(table->ended, process);
 }
 
+/* The last descriptors are left for checking rights, searching /proc and answering clients. The
+ * kernel gives out the lowest number that is free. */
+static int open_pidfd(pid_t pid)
+{
+    enum { SPARE_DESCRIPTORS = 16 };
+    int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0 || pidfd < sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
+        return pidfd;
+    close(pidfd);
+    errno = EMFILE;
+    return -1;
+}
+
 FollowedProcess *process_table_add(ProcessTable *table, pid_t pid, uint64_t since_ns,
                                    GError **error)
 {
@@ -64,7 +77,7 @@ FollowedProcess *process_table_add(ProcessTable *table, pid_t pid, uint64_t sinc
     *process = (FollowedProcess){.pid = pid,
                                  .since_ns = since_ns,
                                  .followers = g_array_new(false, false, table->follower_size)};
-    process->pidfd = pidfd_open(pid, 0);
+    process->pidfd = open_pidfd(pid);
     struct epoll_event interest = {.events = EPOLLIN, .data.ptr = process};
     if (process->pidfd < 0 && (errno == ESRCH || errno == ENOENT || errno == EINVAL)) {
         mark_ended(table, process);

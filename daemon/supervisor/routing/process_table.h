@@ -1,10 +1,7 @@
 /* The processes that some recording follows, each held by a pidfd. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "daemon/access/access.h"
 
 typedef struct {
     pid_t pid;
@@ -14,6 +11,12 @@ typedef struct {
     uint64_t ended_ns;   /* when it was found to have ended, or 0 */
     uint64_t exec_round; /* the last round that saw it call exec */
     GArray *followers;   /* the router's own */
+    struct {
+        uint64_t round;
+        uid_t uid;
+        gid_t gid;
+        AccessDecision decision;
+    } last_check;
 } FollowedProcess;
 
 typedef struct ProcessTable ProcessTable;

@@ -36,6 +36,20 @@ static AccessDecision check_again(const Peer *peer, pid_t pid, bool thoroughly)
     return access_check(peer, directory, NULL);
 }
 
+/* One check serves all recordings of a user. */
+static AccessDecision check_in_round(const Router *router, FollowedProcess *process,
+                                     const Peer *peer, bool thoroughly)
+{
+    if (process->last_check.round != router->round || process->last_check.uid != peer->uid ||
+        process->last_check.gid != peer->gid) {
+        process->last_check.round = router->round;
+        process->last_check.uid = peer->uid;
+        process->last_check.gid = peer->gid;
+        process->last_check.decision = check_again(peer, process->pid, thoroughly);
+    }
+    return process->last_check.decision;
+}
+
 /* Decides, once in each round, which of the process's records this follower's client may have.
  *
  * The records were made before this check, and the check sees only the present. It does not see a
@@ -54,7 +68,7 @@ static AccessDecision check_again(const Peer *peer, pid_t pid, bool thoroughly)
  * Samples are the first to be withheld because they hold the registers of whichever program ran.
  * Once a process is gone, lost records alone are enough: they may have hidden an exec, and nothing
  * is left to check. What is withheld is counted as lost. */
-Release rights_decide_release(Router *router, const FollowedProcess *process, Follower *follower)
+Release rights_decide_release(Router *router, FollowedProcess *process, Follower *follower)
 {
     if (follower->route->peer.trusted || follower->release == RELEASE_NEVER_AGAIN ||
         follower->checked_round == router->round)
@@ -64,7 +78,8 @@ Release rights_decide_release(Router *router, const FollowedProcess *process, Fo
     bool lossy = is_recent(router, router->lossy_round);
     bool called_exec = is_recent(router, process->exec_round);
     bool unverified_exec = called_exec && (lossy || !router->watcher.watch);
-    AccessDecision access = check_again(&follower->route->peer, process->pid, lossy || called_exec);
+    AccessDecision access =
+        check_in_round(router, process, &follower->route->peer, lossy || called_exec);
     if (access == ACCESS_DENIED)
         revoke_follower(router, process, follower);
     else if (access == ACCESS_GONE)

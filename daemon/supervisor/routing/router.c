@@ -32,8 +32,7 @@ static void offer(Route *route, const Staged *record)
         feed_offer(route->feed, entry, record->bytes);
 }
 
-static void deliver_to_followers(Router *router, const FollowedProcess *process,
-                                 const Staged *record)
+static void deliver_to_followers(Router *router, FollowedProcess *process, const Staged *record)
 {
     bool is_sample = record->kind == RAW_SAMPLE;
     for (guint i = 0; process && i < process->followers->len; i++) {
@@ -111,12 +110,12 @@ void router_deliver(Router *router)
     }
     for (guint i = 0; i < events->len; i++) {
         const Staged *record = events->pdata[i];
-        const FollowedProcess *process = process_table_find(router->processes, (pid_t)record->pid);
+        FollowedProcess *process = process_table_find(router->processes, (pid_t)record->pid);
         if (!record->is_credentials)
             deliver_to_followers(router, process, record);
     }
 
-    const FollowedProcess *process = NULL;
+    FollowedProcess *process = NULL;
     size_t position = 0;
     for (const Staged *record; (record = stage_next(router->stage, &position));) {
         if (record->kind == RAW_BROADCAST) {

@@ -16,6 +16,7 @@ typedef struct {
     unsigned process_count;
     unsigned revoked_count;    /* processes that it lost the right to follow */
     unsigned unfollowed_count; /* processes that a limit kept it from following */
+    uint8_t *unfollowed_pids;  /* a bit for each of those, until router_remove(); or NULL */
 } Route;
 
 /* How the router tells the eBPF programs which processes are wanted. */
@@ -41,6 +42,10 @@ unsigned router_count_running(Router *router, const Route *route);
 /* Follows a running process, and all that it starts from now on, provided that the route's peer
  * may. A PROCESS_COMMAND yields nothing until its exec. The caller tells the worker. */
 bool router_follow(Router *router, Route *route, pid_t pid, ProcessOrigin origin, GError **error);
+
+/* Counts a process that a limit keeps the route from following, and tells the client. Unless
+ * `is_new` says that it has just started, it may have been counted before, and is not again. */
+void route_count_unfollowed(Route *route, pid_t pid, bool is_new);
 
 /* A round is one pass over all the rings: begin it, take every record that the sources hold, and
  * deliver. The feeds then have every record older than the time that router_begin_round() gave. */

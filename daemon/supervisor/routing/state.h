@@ -56,7 +56,7 @@ void followers_remove_ended(Router *router);
 
 /* ---- rights.c ---- */
 
-Release rights_decide_release(Router *router, const FollowedProcess *process, Follower *follower);
+Release rights_decide_release(Router *router, FollowedProcess *process, Follower *follower);
 void rights_apply_credentials(Router *router, const Staged *record);
 
 /* ---- lineage.c ---- */

@@ -293,6 +293,11 @@ TEST(processes_past_the_limit_are_counted)
         start(&scene, scene.target, GONE_PID + i, now + i, (char)('A' + i));
     assert_string_equal(deliver(&scene), "AB");
     assert_int_equal(scene.first.route.unfollowed_count, 3);
+    /* A search of /proc comes upon one of them again, and upon another twice. */
+    route_count_unfollowed(&scene.first.route, GONE_PID + 4, false);
+    route_count_unfollowed(&scene.first.route, scene.other, false);
+    route_count_unfollowed(&scene.first.route, scene.other, false);
+    assert_int_equal(scene.first.route.unfollowed_count, 4);
     scene_close(&scene);
 }
 
