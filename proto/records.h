@@ -94,6 +94,7 @@ typedef enum {
 typedef enum {
     BLOCK_END = 1 << 0,        /* ends the block of this kind that starts at address */
     BLOCK_REMEMBERED = 1 << 1, /* allocated before the recording */
+    BLOCK_POPULATED = 1 << 2,  /* mapped with MAP_POPULATE */
 } BlockFlag;
 
 /* A beginning is timed after the allocating call and an end before the freeing one, so that two

@@ -19,6 +19,12 @@ const char *action_kind_name(ActionKind kind)
         [ACTION_REUSE_BLOCK] = "reuse-block",
         [ACTION_PLACE_BY_USERS] = "place-by-users",
         [ACTION_FRESH_PAGES] = "fresh-pages",
+        [ACTION_WIDEN_AFFINITY] = "widen-affinity",
+        [ACTION_REREAD_FILE] = "reread-file",
+        [ACTION_DROP_PREFAULT] = "drop-prefault",
+        [ACTION_ALLOW_NODE] = "allow-node",
+        [ACTION_RESERVE_HUGE_PAGES] = "reserve-huge-pages",
+        [ACTION_MAKE_ROOM] = "make-room",
     };
     return names[kind];
 }

@@ -7,10 +7,12 @@
 
 /* The most specific cause comes first, and the first that fits a site claims its remote cost. */
 static const Rule *const rules[] = {
-    &rule_contended_cache_line, &rule_contradicting_policy, &rule_shared_huge_page,
-    &rule_used_from_all_nodes,  &rule_recycled_pages,       &rule_serial_first_touch,
-    &rule_misplaced_pages,      &rule_unpinned_threads,     &rule_overloaded_node,
-    &rule_move_to_hbm,          &rule_needs_huge_pages,     &rule_refaulting,
+    &rule_contended_cache_line, &rule_placement_refused, &rule_page_cache,
+    &rule_contradicting_policy, &rule_prefaulted,        &rule_shared_huge_page,
+    &rule_used_from_all_nodes,  &rule_recycled_pages,    &rule_serial_first_touch,
+    &rule_misplaced_pages,      &rule_unpinned_threads,  &rule_overloaded_node,
+    &rule_move_to_hbm,          &rule_needs_huge_pages,  &rule_refaulting,
+    &rule_crowded_cpus,
 };
 
 bool model_samples_stores(const Model *model)
@@ -125,6 +127,8 @@ static double winnable_cost(const Model *model, const Finding *finding)
     if (finding->stake == STAKE_PAGE_FAULTS)
         return finding->cost_share * model->time.cpu_ns *
                (1 + time[TIME_OTHER_KERNEL] / time[TIME_PAGE_FAULTS]);
+    if (finding->stake == STAKE_CPU_WAITS)
+        return finding->cost_share * (double)model->duration_ns;
     if (finding->stake != STAKE_PAGE_WALKS)
         return finding->cost;
     double cost = 0;
@@ -153,7 +157,7 @@ Advice *advice_new(const Model *model)
     for (size_t i = 0; i < advice->findings->len; i++) {
         Finding *finding = advice->findings->pdata[i];
         finding_finish(finding);
-        if (finding->stake != STAKE_PAGE_FAULTS)
+        if (finding->stake != STAKE_PAGE_FAULTS && finding->stake != STAKE_CPU_WAITS)
             finding->cost_share = finding->cost / MAX(model->total.value[COUNTER_COST], 1);
         finding->gain = gain_bound(model, finding->stake, winnable_cost(model, finding));
     }
@@ -168,6 +172,8 @@ bool finding_has_stake(const Finding *finding)
 
 const char *finding_share_basis(const Finding *finding)
 {
+    if (finding->stake == STAKE_CPU_WAITS)
+        return "run time";
     return finding->stake == STAKE_PAGE_FAULTS ? "CPU time" : "cost";
 }
 

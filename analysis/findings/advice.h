@@ -4,7 +4,7 @@
 #include "analysis/findings/action.h"
 #include "analysis/findings/gain.h"
 
-#define ADVICE_DETAILS (DETAIL_PARTS | DETAIL_CACHE_LINES | DETAIL_HUGE_PAGES)
+#define ADVICE_DETAILS (DETAIL_PARTS | DETAIL_CACHE_LINES | DETAIL_HUGE_PAGES | DETAIL_FIELDS)
 
 typedef struct {
     const char *role; /* allocated, first-touched, used or written */
@@ -29,7 +29,7 @@ typedef struct {
     GArray *actions;       /* of Action, best first */
     Stake stake;
     double cost;       /* at stake, and counted under no other finding */
-    double cost_share; /* of the run's cost or, for STAKE_PAGE_FAULTS, of its CPU time */
+    double cost_share; /* of the run's cost or what else finding_share_basis() says */
     Gain gain;         /* the most that its fix could win */
     GString *title;
     GString *evidence;

@@ -4,6 +4,7 @@
 
 #include "analysis/findings/run_setup.h"
 #include "analysis/findings/source_call.h"
+#include "base/id_list.h"
 
 #define MOST_CALLS 64
 #define MOST_LEFT_OUT_NAMED 3
@@ -98,9 +99,50 @@ void fix_with_plan(Finding *finding, const Model *model)
     finding_fix_code(finding, "numaprof run --plan app.plan -- COMMAND");
 }
 
+void fix_cpuset(Finding *finding, const ModelThread *thread, uint16_t node)
+{
+    const Confinement *confinement = &thread->confinement;
+    g_autofree char *folder = g_shell_quote(confinement->cpuset ? confinement->cpuset : "CGROUP");
+    g_autofree char *nodes = g_strdup_printf("%s,%u", confinement->nodes, node);
+    finding_evidence(finding, "The process's cpuset allows memory on node %s only.",
+                     confinement->nodes);
+    finding_add_run_action(finding, ACTION_ALLOW_NODE, short_text("%u", node).text);
+    finding_fix(finding,
+                "No policy overrides a cpuset. Add node %u to it where it is set up (Docker's "
+                "--cpuset-mems, systemd's AllowedMemoryNodes, the batch system) or, as root:",
+                node);
+    finding_fix_code(finding, "echo %s > %s/cpuset.mems", nodes, folder);
+}
+
+bool fix_is_ruled_out(Finding *finding, const SiteGroup *group)
+{
+    const ModelSite *site = site_group_at(group, 0)->site;
+    for (size_t i = 0; i < site->threads.count; i++) {
+        const ModelThread *user = site->threads.at[i].thread;
+        if (user->main_node != NODE_UNKNOWN && shares_includes(&group->users, user->main_node) &&
+            !thread_may_use_node(user, user->main_node)) {
+            fix_cpuset(finding, user, user->main_node);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* numactl refuses a list with a node that the cpuset lacks. */
+static bool run_may_use_nodes(const Model *model, const char *list)
+{
+    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
+    id_list_parse(list, ADVICE_MAX_NODES, nodes);
+    for (guint i = 0; i < nodes->len; i++) {
+        if (!run_may_use_node(model, (uint16_t)g_array_index(nodes, uint32_t, i)))
+            return false;
+    }
+    return true;
+}
+
 void fix_with_interleaved_run(Finding *finding, const Model *model, const char *nodes)
 {
-    if (run_has_policy(model, NP__POLICY__MODE__INTERLEAVE))
+    if (run_has_policy(model, NP__POLICY__MODE__INTERLEAVE) || !run_may_use_nodes(model, nodes))
         return;
     finding_add_run_action(finding, ACTION_INTERLEAVE, nodes);
     finding_fix(finding, "This spreads all of the program's memory, which evens the load on the "

@@ -33,6 +33,12 @@ void fix_with_plan(Finding *finding, const Model *model);
 /* Gives the numactl command that interleaves everything, unless the run did that. */
 void fix_with_interleaved_run(Finding *finding, const Model *model, const char *nodes);
 
+/* Where a cpuset forbids memory on a node of the group's users, says so as the fix. */
+bool fix_is_ruled_out(Finding *finding, const SiteGroup *group);
+
+/* Says that the thread's cpuset lacks the node, and how to add it. */
+void fix_cpuset(Finding *finding, const ModelThread *thread, uint16_t node);
+
 /* A number above 0 that is the same for sites that fix_placement() treats alike. */
 unsigned placement_class(const SiteUse *use);
 

@@ -236,6 +236,8 @@ void fix_placement(Finding *finding, const Model *model, const SiteGroup *group)
         [REMEDY_SPREAD_SMALL_BLOCKS] = spread_small_blocks,
         [REMEDY_REUSE] = reuse,
     };
+    if (fix_is_ruled_out(finding, group))
+        return;
     unsigned remedy = placement_class(site_group_at(group, 0));
     g_autofree char *nodes = shares_node_list(&group->users);
     if (remedy >= REMEDY_BIND)

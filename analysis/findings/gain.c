@@ -101,6 +101,8 @@ Gain gain_bound(const Model *model, Stake stake, double cost)
     case STAKE_PAGE_FAULTS:
         saved = share_of_run(model, cost / model->time.cpu_ns);
         break;
+    case STAKE_CPU_WAITS:
+        return (Gain){cost / (double)MAX(model->duration_ns, 1), cost / 1e9};
     }
     return gain_of(model, parts, saved);
 }

@@ -11,6 +11,7 @@ typedef enum {
     STAKE_DRAM,        /* local accesses that HBM could serve */
     STAKE_PAGE_WALKS,  /* local accesses that miss the TLB */
     STAKE_PAGE_FAULTS, /* the kernel's time in page faults, in ns; no part of Model.total */
+    STAKE_CPU_WAITS,   /* the run time, in ns, that threads lose while they wait for a CPU */
 } Stake;
 
 /* Both are NAN where the profile does not tell where the time went, or where the pages lived. In a

@@ -33,10 +33,14 @@ typedef struct {
 
 extern const Rule rule_contended_cache_line;
 extern const Rule rule_contradicting_policy;
+extern const Rule rule_crowded_cpus;
 extern const Rule rule_misplaced_pages;
 extern const Rule rule_move_to_hbm;
 extern const Rule rule_needs_huge_pages;
 extern const Rule rule_overloaded_node;
+extern const Rule rule_page_cache;
+extern const Rule rule_placement_refused;
+extern const Rule rule_prefaulted;
 extern const Rule rule_recycled_pages;
 extern const Rule rule_refaulting;
 extern const Rule rule_serial_first_touch;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/id_list.h"
+
 #define USABLE_CAPACITY 0.9
 
 const char *run_environment(const Model *model, const char *name)
@@ -24,6 +26,15 @@ const char *run_environment(const Model *model, const char *name)
 static const char *file_name(const char *path)
 {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static bool run_has_command(const Model *model, const char *name)
+{
+    for (size_t i = 0; i < model->run->n_command; i++) {
+        if (g_str_equal(file_name(model->run->command[i]), name))
+            return true;
+    }
+    return false;
 }
 
 bool run_has_numactl_option(const Model *model, const char *start)
@@ -142,20 +153,81 @@ static double usable_bytes(const Model *model, uint16_t node)
     return memory->bytes > 0 ? (double)memory->bytes * USABLE_CAPACITY : INFINITY;
 }
 
-double run_room_on_node(const Model *model, uint16_t node)
+const NodePages *run_node_pages(const Model *model, uint16_t node)
 {
-    double room = usable_bytes(model, node);
     for (size_t i = 0; i < model->node_pages.count; i++) {
         if (model->node_pages.at[i].node == node)
-            room -= peak_bytes(&model->node_pages.at[i]);
+            return &model->node_pages.at[i];
     }
-    return room;
+    return NULL;
+}
+
+static bool list_allows(const char *list, unsigned id)
+{
+    IdSet allowed;
+    return !id_set_parse(list, &allowed) || id_set_has(&allowed, id);
+}
+
+bool thread_may_use_node(const ModelThread *thread, uint16_t node)
+{
+    return list_allows(thread->confinement.nodes, node);
+}
+
+bool run_may_use_node(const Model *model, uint16_t node)
+{
+    g_autoptr(GPtrArray) busy = run_busy_threads(model);
+    for (size_t i = 0; i < busy->len; i++) {
+        if (!thread_may_use_node(busy->pdata[i], node))
+            return false;
+    }
+    return true;
+}
+
+bool affinity_is_from_launch(const Model *model, const AffinityChange *affinity)
+{
+    const ModelThread *first = model->threads.count > 0 ? &model->threads.at[0] : NULL;
+    if (!first || first->affinities.count == 0)
+        return false;
+    bool has_launcher = run_has_numactl_option(model, "--physcpubind") ||
+                        run_has_numactl_option(model, "-C") || run_has_command(model, "taskset");
+    size_t at_launch = has_launcher && first->affinities.count > 1;
+    return g_str_equal(first->affinities.at[at_launch].cpus, affinity->cpus);
+}
+
+bool run_asks_openmp_to_bind(const Model *model)
+{
+    const char *bind = run_environment(model, "OMP_PROC_BIND");
+    return bind ? g_ascii_strcasecmp(bind, "false") != 0
+                : run_environment(model, "OMP_PLACES") ||
+                      run_environment(model, "GOMP_CPU_AFFINITY") ||
+                      run_environment(model, "KMP_AFFINITY");
+}
+
+double run_room_on_node(const Model *model, uint16_t node)
+{
+    if (!run_may_use_node(model, node))
+        return 0;
+    const NodePages *pages = run_node_pages(model, node);
+    double room = usable_bytes(model, node) - (pages ? peak_bytes(pages) : 0);
+    return pages && pages->spare.is_known
+               ? MIN(room, pages->spare.available_bytes * USABLE_CAPACITY)
+               : room;
+}
+
+static size_t allowed_cpus_of(const Np__Node *node, const ModelThread *thread)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < node->n_local_cpus; i++)
+        count += list_allows(thread->confinement.cpus, node->local_cpus[i]);
+    return count;
 }
 
 bool run_fits_on_node(const Model *model, uint16_t node)
 {
     const Np__Node *cpus = model_node(model, node);
     g_autoptr(GPtrArray) busy = run_busy_threads(model);
-    return cpus && busy->len <= cpus->n_local_cpus &&
-           run_peak_bytes(model) <= usable_bytes(model, node);
+    const NodePages *pages = run_node_pages(model, node);
+    double moving_bytes = run_peak_bytes(model) - (pages ? peak_bytes(pages) : 0);
+    return cpus && busy->len > 0 && busy->len <= allowed_cpus_of(cpus, busy->pdata[0]) &&
+           run_may_use_node(model, node) && moving_bytes <= run_room_on_node(model, node);
 }

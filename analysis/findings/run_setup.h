@@ -29,7 +29,22 @@ bool run_has_policy(const Model *model, Np__Policy__Mode mode);
 /* The most that the run kept in memory, on all nodes. */
 double run_peak_bytes(const Model *model);
 
-/* What a node could take beyond what the run keeps there. Other programs' use is not known. */
+/* NULL where the run has nothing on that node, and nothing is known of it. */
+const NodePages *run_node_pages(const Model *model, uint16_t node);
+
+/* Whether its cpuset allows memory there, or is unknown. */
+bool thread_may_use_node(const ModelThread *thread, uint16_t node);
+
+/* The same for every busy thread. */
+bool run_may_use_node(const Model *model, uint16_t node);
+
+/* Whether the program was started with these CPUs, rather than choosing them. */
+bool affinity_is_from_launch(const Model *model, const AffinityChange *affinity);
+
+/* Whether the environment asks OpenMP to bind its threads. */
+bool run_asks_openmp_to_bind(const Model *model);
+
+/* What the run could put on a node beyond what it keeps there. */
 double run_room_on_node(const Model *model, uint16_t node);
 
 /* Whether the node has a CPU for each busy thread and room for all of the memory. */

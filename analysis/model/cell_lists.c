@@ -22,6 +22,8 @@ typedef struct {
 ORDER(user_order, SiteUser, by_weight(&a->weight, &b->weight))
 ORDER(thread_order, SiteThread, by_weight(&a->weight, &b->weight))
 ORDER(policy_order, SitePolicy, by_weight(&a->weight, &b->weight))
+ORDER(displacement_order, SiteDisplacement, by_weight(&a->weight, &b->weight))
+ORDER(field_order, SiteField, by_weight(&a->weight, &b->weight))
 ORDER(toucher_order, SiteToucher,
       either(falling(a->bytes, b->bytes), falling(a->inherited_samples, b->inherited_samples)))
 ORDER(matrix_order, MatrixCell, either(a->cpu_node - b->cpu_node, a->page_node - b->page_node))
@@ -54,6 +56,25 @@ static bool fill_policy(const Merger *merger, const Key *key, const void *cell, 
 {
     *(SitePolicy *)item =
         (SitePolicy){*ITEM(merger->policies, ModelPolicy, key->b), *(const Weight *)cell};
+    return true;
+}
+
+static bool fill_displacement(const Merger *merger, const Key *key, const void *cell, void *item)
+{
+    *(SiteDisplacement *)item = (SiteDisplacement){
+        .policy = *ITEM(merger->policies, ModelPolicy, key->b),
+        .cpu_node = (uint16_t)key->c,
+        .page_node = (uint16_t)(key->c >> 16),
+        .toucher_node = (uint16_t)key->d,
+        .page_shift = (uint16_t)(key->d >> 16),
+        .weight = *(const Weight *)cell,
+    };
+    return true;
+}
+
+static bool fill_field(const Merger *merger, const Key *key, const void *cell, void *item)
+{
+    *(SiteField *)item = (SiteField){merger_field(merger, key->b), *(const Weight *)cell};
     return true;
 }
 
@@ -111,6 +132,9 @@ static const ListRule site_lists[CELLS_COUNT] = {
     [CELLS_THREADS] = SITE_LIST(threads, SiteThread, fill_thread, thread_order),
     [CELLS_MATRIX] = SITE_LIST(matrix, MatrixCell, fill_matrix, matrix_order),
     [CELLS_POLICIES] = SITE_LIST(policies, SitePolicy, fill_policy, policy_order),
+    [CELLS_DISPLACEMENTS] =
+        SITE_LIST(displacements, SiteDisplacement, fill_displacement, displacement_order),
+    [CELLS_FIELDS] = SITE_LIST(fields, SiteField, fill_field, field_order),
     [CELLS_BINS] = SITE_LIST(bins, SiteBin, fill_bin, bin_order),
     [CELLS_TOUCHERS] = SITE_LIST(touchers, SiteToucher, fill_toucher, toucher_order),
     [CELLS_NODES] = SITE_LIST(nodes, SiteNode, fill_node, node_order),
@@ -172,6 +196,8 @@ void merger_list_site_cells(Merger *merger)
             deal(merger, &merger->cells[which], &site_lists[which], sites, count, sizeof *sites);
     }
     deal(merger, &merger->site_profiles, &profile_list, sites, count, sizeof *sites);
+    for (size_t i = 0; i < count; i++)
+        site_keep_sound_fields(&sites[i]);
     /* The threads' parts point into this table. */
     model_adopt(model, g_steal_pointer(&merger->cells[CELLS_THREAD_PARTS].cells));
 }

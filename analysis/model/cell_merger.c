@@ -3,7 +3,7 @@
 
 enum { LEAST_SHARED_HUGE_PAGE_SAMPLES = 8 };
 
-static Key policy_key(MergeSource *source, uint32_t site, uint32_t id)
+static uint32_t merge_policy(MergeSource *source, uint32_t id)
 {
     ModelPolicy policy = model_policy(source->merger->model, *policy_at(source->run, id));
     g_autofree char *key =
@@ -12,7 +12,7 @@ static Key policy_key(MergeSource *source, uint32_t site, uint32_t id)
     Registry *policies = &source->merger->policies;
     uint32_t index = registry_get(policies, model_text(source->merger->model, key), &is_new);
     *ITEM(*policies, ModelPolicy, index) = policy;
-    return (Key){site, index};
+    return index;
 }
 
 static Key translate(MergeSource *source, CellKind which, Key key)
@@ -26,9 +26,13 @@ static Key translate(MergeSource *source, CellKind which, Key key)
         key.b += source->first_thread;
     if (which == CELLS_TOUCHERS)
         key.c += source->first_thread;
+    if (which == CELLS_FIELDS)
+        key.b = merge_field(source, key.b);
     if (which == CELLS_BINS)
         key.b /= source->merger->timeline.bin_ns / source->tally->timeline.bin_ns;
-    return which == CELLS_POLICIES ? policy_key(source, key.a, key.b) : key;
+    if (which == CELLS_POLICIES || which == CELLS_DISPLACEMENTS)
+        key.b = merge_policy(source, key.b);
+    return key;
 }
 
 /* Every cell is a row of doubles, or for the parts a row of floats. */

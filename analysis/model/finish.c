@@ -144,6 +144,7 @@ static void finish_cache_lines(Merger *merger, const ModelSite *const *sorted_si
         line->users.at = model_allocate(model, line->users.count, sizeof(CacheLineUser));
         for (size_t k = 0; k < line->users.count; k++) {
             const LineUser *user = &merged->users[k];
+            const ModelField *field = merger_field(merger, user->field);
             line->users.at[k] = (CacheLineUser){
                 &model->threads.at[user->thread],
                 &model->locations.at[user->location],
@@ -151,6 +152,7 @@ static void finish_cache_lines(Merger *merger, const ModelSite *const *sorted_si
                 user->offset,
                 user->samples,
                 user->stores,
+                field && field->name && line->site->fields.count > 0 ? field : NULL,
             };
         }
         qsort(line->users.at, line->users.count, sizeof(CacheLineUser), line_user_order);

@@ -24,6 +24,7 @@ Merger *merger_new(const AnalysisOptions *options)
     merger->stacks = registry_make(sizeof(MergedStack));
     merger->regions = registry_make(sizeof(MergedRegion));
     merger->policies = registry_make(sizeof(ModelPolicy));
+    merger->fields = registry_make(sizeof(ModelField *));
     merger->notes = registry_make(sizeof(ModelNote));
     merger->paths = g_array_new(FALSE, TRUE, sizeof(CallPath));
     g_array_set_clear_func(merger->paths, clear_path);
@@ -45,8 +46,9 @@ void merger_free(Merger *merger)
         return;
     for (guint i = 0; i < merger->regions.items->len; i++)
         region_times_clear(&ITEM(merger->regions, MergedRegion, i)->times);
-    Registry *registries[] = {&merger->lines,   &merger->locations, &merger->sites, &merger->stacks,
-                              &merger->regions, &merger->policies,  &merger->notes};
+    Registry *registries[] = {&merger->lines,  &merger->locations, &merger->sites,
+                              &merger->stacks, &merger->regions,   &merger->policies,
+                              &merger->notes,  &merger->fields};
     for (size_t i = 0; i < G_N_ELEMENTS(registries); i++)
         registry_clear(registries[i]);
     g_array_unref(merger->paths);
@@ -116,12 +118,17 @@ static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally
         NodePages *sum = table_get(&merger->node_pages, *table_key(&run->node_pages, i));
         sum->last_bytes += given->last_bytes;
         sum->peak_bytes += given->peak_bytes;
+        spare_memory_keep_least(&sum->spare, given->spare);
     }
     merger->emulated_workers = MAX(merger->emulated_workers, run->emulated_workers);
 }
 
 static void take_histories(Model *model, const Thread *given, ModelThread *thread)
 {
+    const Confinement *confinement = given->confinement;
+    thread->confinement =
+        (Confinement){model_text(model, confinement->nodes), model_text(model, confinement->cpus),
+                      model_text(model, confinement->cpuset), confinement->locked_bytes};
     thread->affinities.count = given->affinities->len;
     thread->affinities.at = model_allocate(model, given->affinities->len, sizeof(AffinityChange));
     for (guint i = 0; i < given->affinities->len; i++) {
@@ -227,6 +234,8 @@ static void take_owner(MergeSource *source, uint32_t id, uint32_t index)
         .is_pool = owner->is_pool,
         .is_per_thread = owner->is_per_thread,
         .is_remembered = owner->is_remembered,
+        .is_populated = owner->is_populated,
+        .is_hugetlb = owner->is_hugetlb,
         .has_small_blocks = owner->has_small_blocks,
         .allocations = owner->allocations,
         .bytes = owner->bytes,
@@ -327,6 +336,7 @@ static void take_cache_line(MergeSource *source, const SharedLine *given)
         merged.users[i] = given->users[i];
         merged.users[i].thread += source->first_thread;
         merged.users[i].location = merge_location(source, given->users[i].location);
+        merged.users[i].field = merge_field(source, given->users[i].field);
     }
     g_array_append_val(source->merger->cache_lines, merged);
 }
@@ -343,6 +353,9 @@ static ModelProfile describe_profile(Model *model, const RunHistory *run, const 
         .end = model_message(model, catalog->end),
         .damage = model_text(model, damage),
         .duration_ns = MAX(run->now_ns, end_ns),
+        .idle_ns = {model_adopt(model,
+                                g_memdup2(run->idle_ns->data, run->idle_ns->len * sizeof(double))),
+                    run->idle_ns->len},
     };
 }
 

@@ -57,6 +57,7 @@ struct Merger {
     Registry stacks;     /* MergedStack */
     Registry regions;    /* MergedRegion */
     Registry policies;   /* ModelPolicy */
+    Registry fields;     /* pointers to ModelField */
     Registry notes;      /* ModelNote */
     GArray *paths;       /* CallPath, one for each site until they are folded */
     GArray *threads;     /* ModelThread */
@@ -133,6 +134,15 @@ const char *call_path_object_key(Merger *merger, const CallPath *path, const Mod
 const char *call_path_part_key(Merger *merger, const CallPath *path);
 
 void call_path_name_site(Model *model, const CallPath *path, bool as_member, ModelSite *site);
+
+/* ---- site_fields.c ---- */
+
+/* Takes an Access.field, and returns a number for merger_field(). Both keep 0 for none. */
+uint32_t merge_field(MergeSource *source, uint32_t id);
+const ModelField *merger_field(const Merger *merger, uint32_t merged);
+
+/* Drops the samples that fit no field, or all fields where those samples are many. */
+void site_keep_sound_fields(ModelSite *site);
 
 /* ---- site_folding.c ---- */
 

@@ -8,6 +8,7 @@ sources = [
   'merger.c',
   'model.c',
   'notes.c',
+  'site_fields.c',
   'site_folding.c',
   'site_names.c',
   'time_shares.c',

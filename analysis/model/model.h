@@ -67,6 +67,7 @@ typedef struct {
     uint16_t main_node;    /* where most of its samples ran */
     uint64_t node_changes; /* between one sample and the next */
     bool is_selected;      /* by the thread filter */
+    Confinement confinement;
     /* In time order. Past 1,024 changes, the last entry is the latest. */
     LIST_OF(AffinityChange) affinities;
     LIST_OF(PolicyChange) policies;
@@ -148,6 +149,21 @@ typedef struct {
     Weight weight;
 } SitePolicy;
 
+/* Samples on pages that a policy placed, or that went to another node than their toucher's. */
+typedef struct {
+    ModelPolicy policy;
+    uint16_t cpu_node;
+    uint16_t page_node;
+    uint16_t toucher_node;
+    uint16_t page_shift;
+    Weight weight;
+} SiteDisplacement;
+
+typedef struct {
+    const ModelField *field;
+    Weight weight;
+} SiteField;
+
 typedef struct {
     uint32_t bin; /* in Model.timeline */
     Weight weight;
@@ -176,6 +192,8 @@ typedef struct {
     bool is_pool;          /* an allocator's arena, or other memory of many unnamed owners */
     bool is_per_thread;    /* TLS */
     bool is_remembered;    /* allocated before the recording, and named by the service */
+    bool is_populated;     /* by MAP_POPULATE */
+    bool is_hugetlb;
     bool has_small_blocks;
     double allocations;
     double bytes;      /* of all its allocations */
@@ -191,6 +209,8 @@ typedef struct {
     LIST_OF(SiteNode) nodes;           /* by rising node */
     LIST_OF(SiteNodeParts) node_parts; /* by rising node */
     LIST_OF(SitePolicy) policies;
+    LIST_OF(SiteDisplacement) displacements; /* DETAIL_PARTS */
+    LIST_OF(SiteField) fields;               /* DETAIL_FIELDS: empty but for an array of structs */
     LIST_OF(SiteBin) bins;         /* DETAIL_TIMELINE: those with samples, in time order */
     LIST_OF(SiteProfile) profiles; /* those with samples, in their order */
     /* DETAIL_HUGE_PAGES. One is shared when it has 8 samples or more, and a fifth of them come
@@ -218,6 +238,7 @@ typedef struct {
     uint8_t offset; /* in the line */
     double samples;
     double stores;
+    const ModelField *field; /* or NULL */
 } CacheLineUser;
 
 /* A line that CPUs of several nodes wrote, counted from the store before the second node's. */
@@ -258,6 +279,7 @@ typedef struct {
     uint64_t duration_ns;
     double taken;
     Counters counters;
+    LIST_OF(double) idle_ns; /* by CPU of its machine */
     /* DETAIL_TIMELINE: what the ids of an Access stand for, or NULL where nothing counted. */
     LIST_OF(const ModelSite *) owner_sites;
     LIST_OF(const SiteStack *) owner_stacks; /* NULL too for an owner without a stack */
@@ -326,6 +348,9 @@ uint32_t model_distance(const Model *model, uint32_t from_node, uint32_t to_node
 
 /* How CPUs of one node see pages of another. */
 Place model_place(const Model *model, uint32_t cpu_node, uint32_t page_node);
+
+/* Such as "head, tail", for g_free(), or NULL where no field is known. */
+char *cache_line_written_fields(const ModelCacheLine *line);
 
 /* Losses of every kind: samples, events, the kernel's pauses, and processes. */
 double model_losses(const Model *model);

@@ -26,6 +26,8 @@ void site_add(ModelSite *sum, const ModelSite *part)
     sum->is_pool |= part->is_pool;
     sum->is_per_thread |= part->is_per_thread;
     sum->is_remembered |= part->is_remembered;
+    sum->is_populated |= part->is_populated;
+    sum->is_hugetlb |= part->is_hugetlb;
     sum->has_small_blocks |= part->has_small_blocks;
     sum->allocations += part->allocations;
     sum->bytes += part->bytes;

@@ -87,6 +87,7 @@ typedef struct {
     uint32_t location;
     uint32_t thread;
     uint16_t node;
+    uint16_t toucher_node; /* of the CPU that made the touch */
     bool is_known;
     bool is_inherited; /* the page's bytes count for another owner than the sample's */
 } Placer;
@@ -112,6 +113,7 @@ typedef struct {
     uint8_t binding;  /* the thread's, at that time */
     uint32_t policy;  /* that placed the page; 0 for the default */
     uint32_t regions; /* the RegionSet that the thread was in; 0 for none */
+    uint32_t field;   /* see struct_catalog_find() */
     Placer placer;
     DataAddress data;
 } Access;

@@ -75,7 +75,8 @@ static uint32_t owner_of_mapping(Replay *replay, Process *process, uint64_t addr
 {
     const Range *range = range_map_find(&process->layers[LAYER_BACKING], address);
     const Owner *backing = owner_at(&replay->run, range ? range->value.extent.id : 0);
-    Owner owner = {OWNER_MAPPING, .stack = stack, .is_shared = backing->is_shared};
+    Owner owner = {OWNER_MAPPING, .stack = stack, .is_shared = backing->is_shared,
+                   .is_hugetlb = backing->is_hugetlb};
     if (backing->kind == OWNER_FILE) {
         owner.kind = OWNER_FILE;
         owner.text = backing->text;
@@ -165,6 +166,7 @@ static void begin_block(Replay *replay, Process *process, BlockKind kind, Range 
 
 static void note_birth(Replay *replay, Owner *owner, const Block *block)
 {
+    owner->is_populated |= (block->flags & BLOCK_POPULATED) != 0;
     owner->is_remembered |= (block->flags & BLOCK_REMEMBERED) != 0;
     if (owner->first_life.has_begun)
         return;

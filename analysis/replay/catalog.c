@@ -52,6 +52,7 @@ void catalog_init(Catalog *catalog, size_t *usage)
         .names = g_ptr_array_new(),
         .variables = g_array_new(FALSE, FALSE, sizeof(CatalogVariable)),
         .notes = g_array_new(FALSE, FALSE, sizeof(ModelNote)),
+        .structs = struct_catalog_new(usage),
     };
 }
 
@@ -172,6 +173,13 @@ static void add_trail(Catalog *catalog, const Np__Trail *trail)
     }
 }
 
+static void add_block_type(Catalog *catalog, const Np__BlockType *given)
+{
+    CatalogStack *stack = catalog_get(catalog->stacks, given->stack);
+    if (stack)
+        stack->type = (BlockType){given->struct_type, given->shape};
+}
+
 static void add_name(Catalog *catalog, const Np__Name *name)
 {
     void **slot = vacancy(catalog, catalog->names, name->id);
@@ -188,6 +196,7 @@ static void add_variable(Catalog *catalog, const Np__Variable *given)
         .name = keep_text(catalog, given->name),
         .frame = {.file = file, .line = file ? given->line : 0},
         .bytes = given->bytes,
+        .struct_type = given->struct_type,
     };
     if (!module || !variable.name)
         return;
@@ -245,6 +254,10 @@ void catalog_add(Catalog *catalog, const Np__Catalog *part)
         add_stack(catalog, part->stacks[i]);
     for (size_t i = 0; i < part->n_trails; i++)
         add_trail(catalog, part->trails[i]);
+    for (size_t i = 0; i < part->n_struct_types; i++)
+        struct_catalog_add(catalog->structs, part->struct_types[i]);
+    for (size_t i = 0; i < part->n_block_types; i++)
+        add_block_type(catalog, part->block_types[i]);
     for (size_t i = 0; i < part->n_names; i++)
         add_name(catalog, part->names[i]);
     for (size_t i = 0; i < part->n_variables; i++)
@@ -265,6 +278,7 @@ void catalog_clear(Catalog *catalog)
     g_ptr_array_unref(catalog->names);
     g_array_unref(catalog->variables);
     g_array_unref(catalog->notes);
+    struct_catalog_free(catalog->structs);
     pool_clear(&catalog->ranges);
     g_string_chunk_free(catalog->strings);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/replay/code.h"
 #include "analysis/replay/range_map.h"
+#include "analysis/replay/struct_catalog.h"
 
 typedef struct {
     ModelModule facts;
@@ -38,6 +39,7 @@ typedef struct {
 typedef struct {
     const char *allocator;
     GArray *trail; /* CatalogStep; NULL for none */
+    BlockType type;
     size_t depth;
     uint32_t locations[];
 } CatalogStack;
@@ -47,6 +49,7 @@ typedef struct {
     const char *name;
     ModelFrame frame;
     uint64_t bytes;
+    uint32_t struct_type;
 } CatalogVariable;
 
 typedef struct {
@@ -69,6 +72,7 @@ typedef struct {
     GPtrArray *names;
     GArray *variables; /* CatalogVariable */
     GArray *notes;     /* ModelNote */
+    StructCatalog *structs;
     size_t entries;
 } Catalog;
 

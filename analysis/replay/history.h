@@ -30,6 +30,8 @@ typedef struct {
     bool is_pool;
     bool is_per_thread;
     bool is_remembered;
+    bool is_populated;
+    bool is_hugetlb;
     bool has_small_blocks;
     double allocations;
     double bytes;
@@ -51,8 +53,18 @@ typedef struct {
     uint32_t outer;
 } RegionSet;
 
+/* What a node had to spare when it had least free. */
+typedef struct {
+    bool is_known;
+    double free_bytes;
+    double available_bytes; /* with the page cache that the kernel could give up */
+} SpareMemory;
+
+void spare_memory_keep_least(SpareMemory *least, SpareMemory other);
+
 typedef struct {
     uint16_t node;
+    SpareMemory spare;
     double last_bytes; /* resident, summed over processes */
     double peak_bytes;
     double touched_bytes;
@@ -72,6 +84,7 @@ typedef struct {
     GPtrArray *region_names; /* by region */
     GArray *region_sets;     /* RegionSet; the first is the empty set */
     Table node_pages;        /* node -> NodePages, without touched_bytes */
+    GArray *idle_ns;         /* double, by CPU */
     size_t emulated_workers; /* in a prediction, the threads that were given a CPU */
 } RunHistory;
 

@@ -8,6 +8,7 @@ typedef enum {
     LOCATION_SELECTED = 1 << 1, /* by the filters on module and function */
     LOCATION_IN_AGENT = 1 << 2,
     LOCATION_WAITS = 1 << 3,
+    LOCATION_IN_BULK = 1 << 4, /* of memcpy and its like, which know no fields */
 } LocationTrait;
 
 unsigned location_find_traits(Replay *replay, uint32_t location);

@@ -18,6 +18,8 @@ sources = [
   'samples.c',
   'seating.c',
   'space.c',
+  'struct_catalog.c',
+  'surroundings.c',
   'tasks.c',
   'teams.c',
   'write_sharing.c',

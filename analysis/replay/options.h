@@ -13,7 +13,8 @@ typedef enum {
     DETAIL_CACHE_LINES = 1 << 2,
     DETAIL_HUGE_PAGES = 1 << 3,
     DETAIL_PLACED = 1 << 4,
-    DETAIL_ALL = (1 << 5) - 1,
+    DETAIL_FIELDS = 1 << 5,
+    DETAIL_ALL = (1 << 6) - 1,
 } ModelDetail;
 
 /* Sees all that passes the filters, for cross tables that the model lacks. */

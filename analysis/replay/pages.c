@@ -117,6 +117,8 @@ void pages_touch(Replay *replay, const Touch *touch)
             .owner = counts && owned.owner != replay->owners.own_memory ? owned.owner : 0,
             .policy = policy_for(store.pages, thread, key, &bytes),
             .node = node_map_checked(replay->run.nodes, touch->node),
+            .toucher_node =
+                replay->emulation ? NODE_UNKNOWN : node_map_node_of(replay->run.nodes, touch->cpu),
             .page_shift = touch->page_shift,
             .slice = slice_ns ? (uint16_t)MIN(time_ns / slice_ns, UINT16_MAX) : 0,
         };

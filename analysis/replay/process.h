@@ -40,6 +40,7 @@ struct Process {
     Thread *leader;
     RangeMap layers[LAYER_COUNT];
     Pages pages;
+    Confinement confinement;
     Table live_bytes;          /* owner -> double */
     Table resident;            /* node -> double */
     double huge_bytes_touched; /* since its CPU time was last read */

@@ -27,8 +27,9 @@ typedef struct {
     uint32_t owner; /* whose first-touch bytes they count in; 0 for nobody's */
     uint32_t policy;
     uint16_t node;
-    uint16_t page_shift;
-    uint16_t flags;
+    uint16_t toucher_node; /* of the CPU that made the touch */
+    uint8_t page_shift;
+    uint8_t flags;
     uint16_t slice; /* of AnalysisObserver.slice_ns, in which the touch fell */
 } PageHistory;
 

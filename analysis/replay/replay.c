@@ -7,6 +7,7 @@
 #include "analysis/replay/regions.h"
 #include "analysis/replay/samples.h"
 #include "analysis/replay/space.h"
+#include "analysis/replay/surroundings.h"
 #include "analysis/replay/tasks.h"
 #include "base/page.h"
 #include "proto/samplers.h"
@@ -24,6 +25,7 @@ Replay *replay_new(const AnalysisOptions *options, ReplaySink sink)
     run->policies = g_array_new(FALSE, TRUE, sizeof(ModelPolicy));
     g_array_append_vals(run->policies, &(ModelPolicy){.mode_name = "default", .nodes = ""}, 1);
     run->region_names = g_ptr_array_new();
+    run->idle_ns = g_array_new(FALSE, TRUE, sizeof(double));
     run->region_sets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(RegionSet)), 1);
     replay->policy_ids = replay->region_ids = replay->touch_callers =
         table_make(sizeof(uint32_t), usage);
@@ -175,6 +177,15 @@ static void take_event(Replay *replay, const Np__Event *event)
     case NP__EVENT__WHAT_CPU_TIME:
         cpu_time_add(replay, event);
         break;
+    case NP__EVENT__WHAT_CONFINEMENT:
+        surroundings_confine(replay, event);
+        break;
+    case NP__EVENT__WHAT_HEADROOM:
+        surroundings_note_headroom(replay, event);
+        break;
+    case NP__EVENT__WHAT_CPU_WAIT:
+        surroundings_note_cpu_wait(replay, event);
+        break;
     case NP__EVENT__WHAT_LOSS:
         replay_emit(replay, (ReplayEvent){EVENT_LOSS,
                                           .loss = {event->loss->what, (double)event->loss->count}});
@@ -191,7 +202,8 @@ static void take_record(Replay *replay, const Batch *batch, RecordKind kind, siz
     Np__Event__WhatCase what =
         kind == RECORD_EVENT ? batch->events[index]->what_case : NP__EVENT__WHAT__NOT_SET;
     bool is_look = kind == RECORD_PAGE_RUN || what == NP__EVENT__WHAT_NODE_USAGE ||
-                   what == NP__EVENT__WHAT_CPU_TIME;
+                   what == NP__EVENT__WHAT_CPU_TIME || what == NP__EVENT__WHAT_CONFINEMENT ||
+                   what == NP__EVENT__WHAT_HEADROOM || what == NP__EVENT__WHAT_CPU_WAIT;
     if (!is_look)
         replay->run.now_ns = MAX(replay->run.now_ns, time_ns);
     if (kind == RECORD_EVENT)
@@ -265,6 +277,7 @@ void replay_free(Replay *replay)
     g_array_unref(run->policies);
     g_ptr_array_unref(run->region_names);
     g_array_unref(run->region_sets);
+    g_array_unref(run->idle_ns);
     node_map_free(run->nodes);
     catalog_clear(&run->catalog);
     g_free(replay);

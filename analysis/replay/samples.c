@@ -175,6 +175,7 @@ static void find_placer(const PageHistory *history, Access *access)
         .location = history->location,
         .thread = history->thread,
         .node = history->flags & PAGE_INTERLEAVED ? access->page_node : history->node,
+        .toucher_node = history->toucher_node,
         .is_known = true,
         .is_inherited = history->owner != access->owner,
     };
@@ -188,6 +189,20 @@ static void find_part(const Replay *replay, const OwnedBlock *owned, Access *acc
         double part = (double)offset * SITE_PARTS / (double)owned->bytes;
         access->part = (uint8_t)MIN(part, SITE_PARTS - 1);
     }
+}
+
+static void find_field(Replay *replay, Access *access)
+{
+    const Catalog *catalog = &replay->run.catalog;
+    const Owner *owner = owner_at(&replay->run, access->owner);
+    const CatalogStack *stack = catalog_get(catalog->stacks, owner->stack);
+    BlockType type = stack ? stack->type : (BlockType){0};
+    if (owner->kind == OWNER_VARIABLE)
+        type.struct_type =
+            g_array_index(catalog->variables, CatalogVariable, owner->label).struct_type;
+    if (type.struct_type != 0 && !(location_traits(replay, access->location) & LOCATION_IN_BULK))
+        access->field = struct_catalog_find(catalog->structs, type, access->data.block_bytes,
+                                            access->data.block_offset);
 }
 
 static void judge(Replay *replay, Pending *pending, const Range *heap, const Range *touched)
@@ -207,6 +222,8 @@ static void judge(Replay *replay, Pending *pending, const Range *heap, const Ran
         pending->history = touched ? &touched->value.page : NULL;
         find_part(replay, &owned, access);
         find_page(replay, pending);
+        if (replay->options.details & DETAIL_FIELDS)
+            find_field(replay, access);
     }
     find_placer(pending->history, access);
     judge_intent(pending);

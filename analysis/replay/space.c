@@ -88,7 +88,7 @@ static char *describe_memory(const Np__Mapping *mapping, const char *path)
 static uint32_t backing_owner(Replay *replay, const Process *process, const Np__Mapping *mapping,
                               const char *path)
 {
-    Owner owner = {.is_shared = mapping->shared};
+    Owner owner = {.is_shared = mapping->shared, .is_hugetlb = mapping->hugetlb};
     if (mapping->kind == NP__MAPPING__KIND__STACK && process->leader) {
         owner = (Owner){OWNER_STACK, .label = process->leader->index};
     } else if (mapping->kind == NP__MAPPING__KIND__FILE) {

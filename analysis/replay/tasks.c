@@ -81,6 +81,7 @@ static Thread *thread_new(Replay *replay, Process *process, uint32_t tid, uint64
     thread->pid = process->pid;
     thread->tid = tid;
     thread->process = process;
+    thread->confinement = &process->confinement;
     thread->begin_ns = time_ns;
     thread->home_cpu = CPU_UNKNOWN;
     thread->affinities = g_array_new(FALSE, FALSE, sizeof(AffinityChange));
@@ -178,8 +179,11 @@ static Process *start_process(Replay *replay, const Np__Event *event, uint64_t t
         process_end(replay, former);
     }
     Process *process = process_new(replay, event->pid);
-    if (parent && parent != former)
+    if (parent && parent != former) {
         space_inherit(process, parent);
+        process->confinement = parent->confinement;
+        process->confinement.locked_bytes = 0;
+    }
     return process;
 }
 

@@ -20,7 +20,18 @@ typedef struct {
     const char *nodes; /* of those CPUs */
     Binding binding;
     const char *cause; /* inherited, call, other-thread, outside, snapshot or poll */
+    /* Of the stretches under this affinity in which the thread had to wait for a CPU. */
+    double running_ns;
+    double waiting_ns;
 } AffinityChange;
+
+/* What holds for all threads of a process. The texts are NULL where unknown. */
+typedef struct {
+    const char *nodes;   /* that its cpuset allows for memory */
+    const char *cpus;    /* that it allows */
+    const char *cpuset;  /* its folder */
+    double locked_bytes; /* the most that it had */
+} Confinement;
 
 typedef struct {
     Np__Policy__Mode mode;
@@ -41,6 +52,7 @@ typedef struct {
     uint32_t pid;
     uint32_t tid;
     Process *process;
+    const Confinement *confinement; /* its process's */
     bool is_selected;
     bool has_ended;
     uint16_t home_cpu; /* in a prediction, where it runs; else any CPU of its affinity */

@@ -118,6 +118,20 @@ static void count_huge_page(Tally *tally, const Access *access)
     weight_add(table_get(&tally->cells[CELLS_HUGE_PAGES], key), &access->weight);
 }
 
+/* Counts a sample on a page that lies where it was first put, if that may not be where it was
+ * asked for. */
+static void count_displacement(Tally *tally, const Access *access)
+{
+    const Placer *placer = &access->placer;
+    if (!placer->is_known || placer->toucher_node == NODE_UNKNOWN ||
+        placer->node != access->page_node || placer->node == NODE_UNKNOWN ||
+        (access->policy == 0 && placer->toucher_node == placer->node))
+        return;
+    Key key = {access->owner, access->policy, key_pair(access->cpu_node, access->page_node),
+               key_pair(placer->toucher_node, (uint16_t)access->data.page_shift)};
+    weight_add(table_get(&tally->cells[CELLS_DISPLACEMENTS], key), &access->weight);
+}
+
 /* The sums that only some samples, or only some views, have a part in. */
 static void count_rest(Tally *tally, const Access *access)
 {
@@ -125,6 +139,11 @@ static void count_rest(Tally *tally, const Access *access)
     if (access->policy != 0)
         weight_add(table_get(&tally->cells[CELLS_POLICIES], (Key){access->owner, access->policy}),
                    &access->weight);
+    if (access->field != 0 && (tally->details & DETAIL_FIELDS))
+        weight_add(table_get(&tally->cells[CELLS_FIELDS], (Key){access->owner, access->field}),
+                   &access->weight);
+    if (tally->details & DETAIL_PARTS)
+        count_displacement(tally, access);
     bool counts_cost = placer->is_known && access->weight.remote_cost > 0;
     if (placer->is_inherited || counts_cost) {
         Key key = {access->owner, placer->location, placer->thread, placer->node};

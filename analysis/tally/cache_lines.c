@@ -13,6 +13,7 @@ typedef struct {
     Key key;
     uint32_t thread;
     uint32_t location;
+    uint32_t field;
     float cost;
     float remote_cost;
     float memory_cost;
@@ -86,7 +87,8 @@ static LineUser *user_of(SharedLine *line, const Access *access, uint8_t offset)
     if (line->user_count == CACHE_LINE_USERS)
         return NULL;
     LineUser *user = &line->users[line->user_count++];
-    *user = (LineUser){access->thread, access->location, access->cpu_node, offset};
+    *user = (LineUser){access->thread, access->location, access->cpu_node, offset,
+                       .field = access->field};
     return user;
 }
 
@@ -144,6 +146,7 @@ static SharedLine *promote(CacheLines *lines, const RecentStore *earlier, const 
     Access first = {
         .location = earlier->location,
         .thread = earlier->thread,
+        .field = earlier->field,
         .cpu_node = earlier->cpu_node,
         .weight = {1, 1, earlier->is_remote, earlier->cost, earlier->remote_cost,
                    earlier->memory_cost, earlier->waiting_cost},
@@ -173,6 +176,7 @@ void cache_lines_add(CacheLines *lines, const Access *access)
                 key,
                 access->thread,
                 access->location,
+                access->field,
                 (float)access->weight.cost,
                 (float)access->weight.remote_cost,
                 (float)access->weight.memory_cost,

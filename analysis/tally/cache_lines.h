@@ -16,6 +16,7 @@ typedef struct {
     uint8_t offset;
     double samples;
     double stores;
+    uint32_t field;
 } LineUser;
 
 typedef struct {

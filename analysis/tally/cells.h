@@ -32,6 +32,8 @@ typedef enum {
     CELLS_MATRIX,        /* owner, CPU node, page node -> Weight */
     CELLS_THREAD_MATRIX, /* thread, CPU node, page node -> Weight */
     CELLS_POLICIES,      /* owner, policy -> Weight */
+    CELLS_FIELDS,        /* owner, field -> Weight */
+    CELLS_DISPLACEMENTS, /* owner, policy, two pairs from key_pair() -> Weight */
     CELLS_BINS,          /* owner, bin -> Weight */
     CELLS_HUGE_PAGES,    /* owner, page store, page, CPU node -> Weight */
     CELLS_TOUCHERS,      /* owner, location, thread, node -> ToucherCell */
@@ -40,5 +42,11 @@ typedef enum {
     CELLS_NODE_PARTS,    /* owner, node -> NodePartsCell */
     CELLS_COUNT
 } CellKind;
+
+/* A displacement has the CPU's node with the page's, and the toucher's node with the page shift. */
+static inline uint32_t key_pair(uint16_t low, uint16_t high)
+{
+    return low | (uint32_t)high << 16;
+}
 
 Table cells_make(CellKind which, size_t *usage);

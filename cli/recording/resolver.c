@@ -1,5 +1,7 @@
 #include "cli/recording/resolver.h"
 
+#include <sys/mman.h>
+
 #include <string.h>
 
 #include "base/clock.h"
@@ -337,7 +339,8 @@ static void add_saved_stack(Resolver *resolver, const Np__Event *event, bool rep
         .stack = stack_of_frames(resolver, event, purpose.allocator, frames + purpose.first_frame,
                                  depth - purpose.first_frame),
         .kind = purpose.kind,
-        .flags = call->remembered ? BLOCK_REMEMBERED : 0,
+        .flags = (call->remembered ? BLOCK_REMEMBERED : 0) |
+                 (call->map_flags & MAP_POPULATE ? BLOCK_POPULATED : 0),
     };
     sequencer_add_block(resolver->out, &block);
 }

@@ -16,6 +16,7 @@ static void put_users(json_object *row, const Model *model G_GNUC_UNUSED, const 
         put_number(entry, "tid", user->thread->tid);
         put_node(entry, "cpu_node", user->cpu_node);
         put_number(entry, "offset", user->offset);
+        put_text(entry, "field", user->field ? user->field->name : NULL);
         put_number(entry, "samples", user->samples);
         put_number(entry, "stores", user->stores);
     }
@@ -58,6 +59,9 @@ static void put_line(json_object *row, const Model *model, const void *item)
     put_number(row, "writer_threads", line->writer_threads);
     put_flag(row, "false_sharing", line->is_false_sharing);
     put_text(row, "writes", written_bytes(line));
+    g_autofree char *fields = cache_line_written_fields(line);
+    put_text(row, "variable", line->site->variable);
+    put_text(row, "written_fields", fields);
 }
 
 static void add_cells(TextTable *table, const Model *model, const void *item)
@@ -71,6 +75,8 @@ static void add_cells(TextTable *table, const Model *model, const void *item)
     text_table_add(table, "write", cell_text(written_bytes(line)));
     text_table_add(table, "allocation site", cell_text(line->site->label));
     text_table_add(table, "offset", cell_number((double)line->offset));
+    g_autofree char *fields = cache_line_written_fields(line);
+    text_table_add_optional(table, "written fields", cell_text(fields));
     text_table_add_optional(table, "handovers", cell_count(line->handovers));
     text_table_add_optional(table, "HITM", cell_count(line->hitm));
     text_table_add_optional(table, "address", cell_text(address_of(line).text));
@@ -88,6 +94,7 @@ static void explain(const Page *page, const ModelCacheLine *line)
         text_table_add(table, "samples", cell_count(user->samples));
         text_table_add(table, "stores", cell_count(user->stores));
         text_table_add(table, "access site", cell_text(user->location->line->name));
+        text_table_add_optional(table, "field", cell_text(user->field ? user->field->name : NULL));
         text_table_add_optional(table, "function", cell_text(user->location->line->frame.function));
     }
     fputc('\n', page->out);
@@ -118,7 +125,7 @@ static void print(const Result *result, const Page *page)
 const View view_cache_lines = {
     .name = "by-cache-line",
     .help = "Cache lines that several nodes write",
-    .details = DETAIL_CACHE_LINES,
+    .details = DETAIL_CACHE_LINES | DETAIL_FIELDS,
     .text_rows = 10,
     .build = build,
     .writer = {put_line, put_users},

@@ -2,6 +2,7 @@ sources = [
   'advice.c',
   'alloc_sites.c',
   'breakdowns.c',
+  'by_field.c',
   'cache_lines.c',
   'lines.c',
   'matrix.c',

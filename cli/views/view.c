@@ -3,9 +3,10 @@
 #include "cli/views/overview.h"
 
 const View *const views[] = {
-    &view_summary,  &view_alloc_sites, &view_access_sites, &view_first_touches, &view_threads,
-    &view_regions,  &view_cache_lines, &view_ranks,        &view_matrix,        &view_pinning,
-    &view_timeline, &view_parts,       &view_advice,       &view_what_if,       NULL,
+    &view_summary, &view_alloc_sites, &view_access_sites, &view_first_touches,
+    &view_threads, &view_regions,     &view_fields,       &view_cache_lines,
+    &view_ranks,   &view_matrix,      &view_pinning,      &view_timeline,
+    &view_parts,   &view_advice,      &view_what_if,      NULL,
 };
 
 Result *view_build(const View *view, const Model *model)

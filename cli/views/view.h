@@ -25,8 +25,8 @@ typedef struct {
 } View;
 
 extern const View view_summary, view_alloc_sites, view_access_sites, view_first_touches,
-    view_threads, view_regions, view_cache_lines, view_matrix, view_pinning, view_timeline,
-    view_parts, view_ranks, view_advice, view_what_if;
+    view_threads, view_regions, view_fields, view_cache_lines, view_matrix, view_pinning,
+    view_timeline, view_parts, view_ranks, view_advice, view_what_if;
 
 /* Ends with NULL. The first is the default. */
 extern const View *const views[];

@@ -16,7 +16,7 @@
 #define AGENT_VARIABLE "NUMAPROF_AGENT"
 #define AGENT_LIBRARY_NAME "libnumaprof-agent.so"
 #define AGENT_PLATFORM_FOLDER "$PLATFORM"
-#define AGENT_MAGIC UINT64_C(0x6e70616765000002) /* ends in the version of this layout */
+#define AGENT_MAGIC UINT64_C(0x6e70616765000003) /* ends in the version of this layout */
 
 /* Holds, in hexadecimal digits, how many seccomp filters are known, and then a bit for each system
  * call that one of them might object to. numaprof's own filters count as known and harmless. */
@@ -161,6 +161,7 @@ typedef enum { AGENT_CALLS(AGENT_CALL_CONSTANT) CALL_COUNT } AgentCall;
 typedef enum {
     LOG_HEAP,
     LOG_MAPPING,
+    LOG_POPULATED_MAPPING,
     LOG_ARENA,
     LOG_NAMED,
     LOG_REGION,

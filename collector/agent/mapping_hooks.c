@@ -8,11 +8,18 @@
 #include "collector/agent/placing/placing.h"
 #include "collector/agent/real.h"
 
-static void log_mapping(const void *address, size_t bytes, bool is_plain, Frame frame,
-                        AgentCall call)
+static bool are_plain(int flags)
+{
+    return flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;
+}
+
+static void log_mapping(const void *address, size_t bytes, int flags, Frame frame, AgentCall call)
 {
     AgentRecord record = {.address = (uintptr_t)address, .bytes = bytes};
-    record.type = allocators_own_mapping(frame[1], is_plain) ? LOG_ARENA : LOG_MAPPING;
+    bool is_plain = are_plain(flags);
+    record.type = allocators_own_mapping(frame[1], is_plain) ? LOG_ARENA
+                  : flags & MAP_POPULATE                     ? LOG_POPULATED_MAPPING
+                                                             : LOG_MAPPING;
     /* Python keeps its small objects in plain mappings, which belong to no one line. */
     agent_log_call(record, frame, is_plain ? call : call | SITE_WITH_SCRIPT);
 }
@@ -36,13 +43,12 @@ EXPORT void *mmap(void *wanted, size_t bytes, int protection, int flags, int fd,
         return address;
     if (flags & MAP_FIXED)
         log_end(LOG_UNMAP, address, bytes, before_ns);
-    bool is_plain = flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;
-    if (plan_table && !allocators_own_mapping(THIS_FRAME()[1], is_plain))
+    if (plan_table && !allocators_own_mapping(THIS_FRAME()[1], are_plain(flags)))
         placing_begin_mapping(address, bytes, protection, flags, THIS_FRAME());
     if (java_maps_heap(THIS_FRAME()[1], address, protection, flags))
         java_log_heap(address, bytes);
     else
-        log_mapping(address, bytes, is_plain, THIS_FRAME(), CALL_MMAP);
+        log_mapping(address, bytes, flags, THIS_FRAME(), CALL_MMAP);
     return address;
 }
 
@@ -78,7 +84,7 @@ EXPORT void *mremap(void *old_address, size_t old_bytes, size_t bytes, int flags
         bool is_arena = allocators_own_mapping(THIS_FRAME()[1], true);
         log_end(is_arena ? LOG_ARENA_END : LOG_MAPPING_END, old_address, 0, before_ns);
     }
-    log_mapping(address, bytes, true, THIS_FRAME(), CALL_MREMAP);
+    log_mapping(address, bytes, MAP_PRIVATE | MAP_ANONYMOUS, THIS_FRAME(), CALL_MREMAP);
     return address;
 }
 
@@ -87,7 +93,7 @@ EXPORT void *shmat(int id, const void *wanted, int flags)
     void *address = real.shmat(id, wanted, flags);
     struct shmid_ds segment = {0};
     if (address != (void *)-1 && SYSTEM(SYS_shmctl, id, IPC_STAT, &segment) == 0)
-        log_mapping(address, segment.shm_segsz, false, THIS_FRAME(), CALL_SHMAT);
+        log_mapping(address, segment.shm_segsz, MAP_SHARED, THIS_FRAME(), CALL_SHMAT);
     return address;
 }
 

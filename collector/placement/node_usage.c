@@ -17,18 +17,13 @@
  * times the process's resident memory. */
 #define WIDEST_AREA_FACTOR 4
 
-static uint64_t status_bytes(const GString *status, const char *field)
-{
-    const char *line = status ? strstr(status->str, field) : NULL;
-    return line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
-}
-
 ProcessSize process_size_read(pid_t pid)
 {
     g_autoptr(GString) status = proc_read_memory_file(pid, "status");
-    return (ProcessSize){.resident_bytes = status_bytes(status, "\nVmRSS:"),
-                         .hugetlb_bytes = status_bytes(status, "\nHugetlbPages:"),
-                         .page_table_bytes = status_bytes(status, "\nVmPTE:")};
+    const char *text = status ? status->str : NULL;
+    return (ProcessSize){.resident_bytes = proc_bytes_after(text, "\nVmRSS:"),
+                         .hugetlb_bytes = proc_bytes_after(text, "\nHugetlbPages:"),
+                         .page_table_bytes = proc_bytes_after(text, "\nVmPTE:")};
 }
 
 bool process_size_is_walkable(const ProcessSize *size)

@@ -109,3 +109,9 @@ GString *proc_read_memory_file(pid_t pid, const char *name)
 {
     return proc_read(pid, proc_memory_thread(pid), name, MAX_MAPS_BYTES);
 }
+
+uint64_t proc_bytes_after(const char *text, const char *key)
+{
+    const char *found = text ? strstr(text, key) : NULL;
+    return found ? strtoull(found + strlen(key), NULL, 10) * 1024 : 0;
+}

@@ -17,6 +17,10 @@ int proc_open(pid_t pid, pid_t tid, const char *name);
  * produces only as much of a file as is asked for. */
 GString *proc_read(pid_t pid, pid_t tid, const char *name, size_t limit);
 
+/* The size that follows a key such as "VmRSS:" in a text that counts in kB. 0 where either is
+ * missing. */
+uint64_t proc_bytes_after(const char *text, const char *key);
+
 /* The fields of a stat file that are of use. */
 typedef struct {
     char name[64];

@@ -6,21 +6,17 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/proc_maps.h"
+#include "collector/placement/confinement.h"
 #include "collector/placement/cpu_time.h"
+#include "collector/placement/cpu_wait.h"
 #include "collector/placement/node_usage.h"
+#include "collector/placement/pace.h"
 #include "collector/placement/page_scan.h"
 #include "collector/placement/proc_files.h"
 #include "collector/placement/thread_watch.h"
 
-/* How often a periodic reading is done: less often as the process ages, and never so often that it
- * takes more than its share of time. */
-typedef struct {
-    uint64_t shortest_ns;
-    uint64_t longest_ns;
-    unsigned rest_per_work;
-} Pace;
-
 static const Pace usage_pace = {100 * NS_PER_MS, 2 * NS_PER_S, 400};
+static const Pace confinement_pace = {50 * NS_PER_MS, 5 * NS_PER_S, 500};
 static const Pace poll_pace = {5 * NS_PER_MS, 100 * NS_PER_MS, 100};
 static const Pace cpu_time_pace = {10 * NS_PER_MS, 40 * NS_PER_MS, 500};
 
@@ -36,6 +32,9 @@ struct ProcessWatch {
     bool has_noted_size;
     ThreadWatch *threads;
     PageScan *scan;
+    CpuWaitWatch *cpu_waits;
+    char *confinement; /* for confinement_read() */
+    uint64_t next_confinement_ns;
     GHashTable *policies; /* "address+bytes policy" of each area last seen with its own */
     uint64_t start_ns;
     uint64_t usage_ns; /* of the last reading, or 0 once the process has run since */
@@ -62,9 +61,11 @@ ProcessWatch *process_watch_new(pid_t pid, int pidfd, PageLocator *locator, bool
     watch->polls = poll_threads;
     watch->threads = thread_watch_new(pid, pidfd, out);
     watch->scan = page_scan_new(locator, out);
+    watch->cpu_waits = cpu_wait_watch_new(pid, pidfd);
     watch->policies = new_policies();
     watch->start_ns = watch->cpu_time.time_ns = clock_now_ns();
-    watch->next_usage_ns = watch->start_ns + usage_pace.shortest_ns / 2;
+    watch->next_confinement_ns = watch->next_usage_ns =
+        watch->start_ns + usage_pace.shortest_ns / 2;
     return watch;
 }
 
@@ -74,6 +75,8 @@ void process_watch_free(ProcessWatch *watch)
         return;
     thread_watch_free(watch->threads);
     page_scan_free(watch->scan);
+    cpu_wait_watch_free(watch->cpu_waits);
+    g_free(watch->confinement);
     g_hash_table_unref(watch->policies);
     g_free(watch);
 }
@@ -81,10 +84,7 @@ void process_watch_free(ProcessWatch *watch)
 static uint64_t next_turn_ns(const ProcessWatch *watch, const Pace *pace, uint64_t now_ns,
                              uint64_t began_cpu_ns)
 {
-    uint64_t age_ns = now_ns - MIN(now_ns, watch->start_ns);
-    uint64_t by_age_ns = CLAMP(age_ns / 8, pace->shortest_ns, pace->longest_ns);
-    uint64_t by_cost_ns = (clock_thread_cpu_ns() - began_cpu_ns) * pace->rest_per_work;
-    return now_ns + MAX(by_age_ns, by_cost_ns);
+    return pace_next_ns(pace, watch->start_ns, now_ns, began_cpu_ns);
 }
 
 static Np__Event new_event(const ProcessWatch *watch, uint64_t time_ns, Np__Event__WhatCase what)
@@ -222,6 +222,7 @@ bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, 
     if (!thread_watch_snapshot(watch->threads, time_ns))
         return error_set(error, ERROR_NOT_FOUND, "process %d has ended", watch->pid);
     cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, time_ns, NULL);
+    cpu_wait_watch_read(watch->cpu_waits, time_ns, NULL);
     if (!memory)
         return true;
     g_autoptr(GString) maps = read_maps(watch);
@@ -280,6 +281,12 @@ void process_watch_note_running(ProcessWatch *watch)
 
 bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
 {
+    if (watch->has_run && now_ns >= watch->next_confinement_ns) {
+        uint64_t began_cpu_ns = clock_thread_cpu_ns();
+        confinement_read(&watch->confinement, watch->pid, watch->pidfd, now_ns, watch->out);
+        cpu_wait_watch_read(watch->cpu_waits, now_ns, watch->out);
+        watch->next_confinement_ns = next_turn_ns(watch, &confinement_pace, now_ns, began_cpu_ns);
+    }
     if (watch->has_run ? now_ns >= watch->next_cpu_time_ns
                        : now_ns >= watch->cpu_time.time_ns + SLEEPER_READ_EVERY_NS) {
         uint64_t began_cpu_ns = clock_thread_cpu_ns();

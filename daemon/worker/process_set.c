@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/owned_fd.h"
+#include "collector/placement/headroom.h"
 #include "collector/placement/process_watch.h"
 #include "daemon/worker/mapped_code.h"
 
@@ -28,6 +29,8 @@ struct ProcessSet {
     bool poll_threads;
     Sequencer *out;
     FrameMap *frames;
+    HeadroomWatch *headroom;
+    bool has_run; /* any member, since the last tick */
     GHashTable *members;
     GQueue turns; /* whose tick comes next */
     unsigned scanning_count;
@@ -51,6 +54,7 @@ ProcessSet *process_set_new(Opener *opener, bool poll_threads, Sequencer *out)
     set->poll_threads = poll_threads;
     set->out = out;
     set->frames = frame_map_new();
+    set->headroom = headroom_watch_new(out);
     set->members = g_hash_table_new_full(NULL, NULL, NULL, member_free);
     return set;
 }
@@ -180,6 +184,7 @@ void process_set_place_samples(ProcessSet *set, Sample *samples, size_t count, b
         while (end < count && samples[end].pid == pid && samples[end].time_ns >= member->exec_ns)
             end++;
         process_watch_note_running(member->watch);
+        set->has_run = true;
         page_locator_resolve(member->locator, samples + begin, end - begin);
     }
     sequencer_add_samples(set->out, samples, count);
@@ -207,6 +212,9 @@ bool process_set_tick(ProcessSet *set)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t deadline_ns = now_ns + TICK_BUDGET_NS;
+    if (set->has_run)
+        headroom_watch_tick(set->headroom, now_ns);
+    set->has_run = false;
     for (guint left = set->turns.length; left > 0 && now_ns < deadline_ns; left--) {
         GList *turn = g_queue_pop_head_link(&set->turns);
         g_queue_push_tail_link(&set->turns, turn);
@@ -223,5 +231,6 @@ void process_set_free(ProcessSet *set)
         return;
     g_hash_table_unref(set->members);
     frame_map_free(set->frames);
+    headroom_watch_free(set->headroom);
     g_free(set);
 }

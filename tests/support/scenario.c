@@ -179,6 +179,7 @@ static void play_map(Player *player)
     mapping.offset = NUMBER("offset");
     mapping.shared = NUMBER("shared") != 0;
     mapping.existed = NUMBER("existed") != 0;
+    mapping.hugetlb = NUMBER("hugetlb") != 0;
     mapping.writable = true;
     add_event(player, NP__EVENT__WHAT_MAPPING, &mapping);
 }
@@ -241,7 +242,8 @@ static void add_block(Player *player, uint8_t flags)
                    .pid = pid_of(player),
                    .tid = tid_of(player)};
     block.kind = (uint8_t)word_choice(player, "kind", "heap mapping arena named stack tls");
-    block.flags = flags | (NUMBER("remembered") ? BLOCK_REMEMBERED : 0);
+    block.flags = flags | (NUMBER("remembered") ? BLOCK_REMEMBERED : 0) |
+                  (NUMBER("populated") ? BLOCK_POPULATED : 0);
     block.stack = player_stack(player, word_text(player, "stack", NULL),
                                word_text(player, "allocator", block.kind ? "mmap" : "malloc"));
     if (block.kind == BLOCK_NAMED)
@@ -271,6 +273,7 @@ static void play_touch(Player *player)
     touch.location = player_location(player, word_text(player, "code", "init@/src/app.c:1"));
     touch.stack = player_stack(player, word_text(player, "stack", NULL), "");
     touch.node = (uint16_t)NUMBER("node");
+    touch.cpu = (uint16_t)word_number(player, "cpu", CPU_UNKNOWN);
     touch.page_shift = (uint8_t)word_number(player, "shift", 12);
     sequencer_add_touch(player->out, &touch);
 }
@@ -355,6 +358,46 @@ static void play_cpu_time(Player *player)
     add_event(player, NP__EVENT__WHAT_CPU_TIME, &time);
 }
 
+static void play_confine(Player *player)
+{
+    uint32_t nodes[MOST_IDS], cpus[MOST_IDS];
+    Np__Confinement confinement = NP__CONFINEMENT__INIT;
+    confinement.n_nodes = word_list(player, "nodes", confinement.nodes = nodes);
+    confinement.n_cpus = word_list(player, "cpus", confinement.cpus = cpus);
+    confinement.locked_bytes = NUMBER("locked");
+    confinement.cpuset = TEXT("cpuset");
+    add_event(player, NP__EVENT__WHAT_CONFINEMENT, &confinement);
+}
+
+static void play_cpu_wait(Player *player)
+{
+    Np__CpuWait wait = NP__CPU_WAIT__INIT;
+    wait.running_ns = NUMBER("running_ms") * 1000000;
+    wait.waiting_ns = NUMBER("waiting_ms") * 1000000;
+    add_event(player, NP__EVENT__WHAT_CPU_WAIT, &wait);
+}
+
+/* All nodes and all CPUs of one line get the same figures. */
+static void play_headroom(Player *player)
+{
+    uint32_t nodes[MOST_IDS], cpus[MOST_IDS], idle_ms[MOST_IDS];
+    uint64_t free_bytes[MOST_IDS], cache_bytes[MOST_IDS];
+    for (size_t i = 0; i < MOST_IDS; i++) {
+        free_bytes[i] = NUMBER("free");
+        cache_bytes[i] = NUMBER("cache");
+        idle_ms[i] = (uint32_t)NUMBER("idle_ms");
+    }
+    Np__Headroom room = NP__HEADROOM__INIT;
+    room.n_nodes = room.n_free_bytes = room.n_cache_bytes = word_list(player, "nodes", nodes);
+    room.n_cpus = room.n_idle_ms = word_list(player, "cpus", cpus);
+    room.nodes = nodes;
+    room.free_bytes = free_bytes;
+    room.cache_bytes = cache_bytes;
+    room.cpus = cpus;
+    room.idle_ms = idle_ms;
+    add_event(player, NP__EVENT__WHAT_HEADROOM, &room);
+}
+
 static void play_cut(Player *player)
 {
     player->is_cut = true;
@@ -392,6 +435,9 @@ static const struct {
     {"migrate", play_migrate},
     {"usage", play_usage},
     {"cpu_time", play_cpu_time},
+    {"confine", play_confine},
+    {"cpu_wait", play_cpu_wait},
+    {"headroom", play_headroom},
     {"bulk", player_bulk},
     {"cut", play_cut},
 };

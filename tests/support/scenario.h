@@ -17,18 +17,23 @@
  *   at       ms                                note      code text
  *   start    pid tid parent_pid parent_tid name existed sp       exit, exec, rename  name
  *   affinity cpus                              policy    mode nodes addr bytes move
- *   map      addr bytes path inode offset shared existed         unmap  addr bytes
+ *   map      addr bytes path inode offset shared existed hugetlb
+ *        unmap  addr bytes
  *   remap    addr bytes to new_bytes           module    name addr bytes
  *   variable module name addr bytes tls        small     stack count bytes
- *   alloc    addr bytes stack kind name allocator remembered     free   addr kind
+ *   alloc    addr bytes stack kind name allocator remembered populated
+ *    free   addr kind
  *            variable statement: the source at the outermost frame, also for `small`
- *   touch    addr bytes node code shift stack  pages     addr bytes node shift
+ *   touch    addr bytes node cpu code shift stack
+ *   pages     addr bytes node shift
  *   sample   addr count stride cpu node store none code period level latency flags small us
  *   mark     name end                          loss      what count
  *   migrate  pages balancer                    usage     nodes bytes
  *   bulk     samples threads sites blocks seed: a large program; site i is at site_i.c:10, and
  *            each third site is first touched by the first thread alone
  *   cpu_time user_ms kernel_ms faults
+ *   confine  nodes cpus locked cpuset          cpu_wait  running_ms waiting_ms
+ *   headroom nodes free cache cpus idle_ms
  *   cut      leaves the end out */
 #pragma once
 

@@ -68,6 +68,9 @@ static void add_evidence(Finding *finding, const ModelCacheLine *worst, size_t c
                      "In %s samples it changed nodes %s times.",
                      worst->writer_threads, worst->writer_nodes, worst->offset, worst->site->label,
                      format_count(worst->weight.samples).text, format_count(worst->handovers).text);
+    g_autofree char *fields = cache_line_written_fields(worst);
+    if (fields)
+        finding_evidence(finding, "The fields that they write: %s.", fields);
     if (count > 1)
         finding_evidence(finding, "Other lines that are contended in the same way: %zu.",
                          count - 1);

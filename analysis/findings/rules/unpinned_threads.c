@@ -72,12 +72,6 @@ static void add_evidence(Finding *finding, const Unpinned *unpinned, double tota
         finding_evidence(finding, "None changed nodes in this run, but in another they may.");
 }
 
-static bool asks_openmp_to_bind(const Model *model)
-{
-    const char *bind = run_environment(model, "OMP_PROC_BIND");
-    return bind && g_ascii_strcasecmp(bind, "false") != 0;
-}
-
 static void advise_pinning(Finding *finding, const Model *model)
 {
     g_autoptr(GPtrArray) busy = run_busy_threads(model);
@@ -90,7 +84,7 @@ static void advise_pinning(Finding *finding, const Model *model)
         finding_fix(finding,
                     "Pin each %s before it first touches its data, with sched_setaffinity.",
                     threads_are_processes(busy) ? "worker" : "thread");
-    } else if (asks_openmp_to_bind(model) && (!places || g_str_equal(places, "cores"))) {
+    } else if (run_asks_openmp_to_bind(model) && (!places || g_str_equal(places, "cores"))) {
         finding_fix(finding,
                     "OMP_PROC_BIND is set, so these threads are not OpenMP's, or something "
                     "widened their affinity later; --pinning shows each change.");

@@ -130,6 +130,7 @@ static void add_block(LogTranslator *translator, const AgentRecord *record, Bloc
                    .kind = kind,
                    .flags = is_end ? BLOCK_END : 0};
     if (!is_end) {
+        block.flags = record->type == LOG_POPULATED_MAPPING ? BLOCK_POPULATED : 0;
         block.bytes = record->bytes;
         block.label = name_id(translator, record->name);
         block.stack = stack_of(translator, logged_process_site(process, record->site));
@@ -164,11 +165,15 @@ static void add_unmapping(LogTranslator *translator, const AgentRecord *record)
 
 static void translate_record(LogTranslator *translator, const AgentRecord *record)
 {
-    static const BlockKind kinds[] = {
-        [LOG_HEAP] = BLOCK_HEAP,       [LOG_HEAP_END] = BLOCK_HEAP,
-        [LOG_MAPPING] = BLOCK_MAPPING, [LOG_MAPPING_END] = BLOCK_MAPPING,
-        [LOG_ARENA] = BLOCK_ARENA,     [LOG_ARENA_END] = BLOCK_ARENA,
-        [LOG_NAMED] = BLOCK_NAMED,     [LOG_NAMED_END] = BLOCK_NAMED};
+    static const BlockKind kinds[] = {[LOG_HEAP] = BLOCK_HEAP,
+                                      [LOG_HEAP_END] = BLOCK_HEAP,
+                                      [LOG_MAPPING] = BLOCK_MAPPING,
+                                      [LOG_MAPPING_END] = BLOCK_MAPPING,
+                                      [LOG_POPULATED_MAPPING] = BLOCK_MAPPING,
+                                      [LOG_ARENA] = BLOCK_ARENA,
+                                      [LOG_ARENA_END] = BLOCK_ARENA,
+                                      [LOG_NAMED] = BLOCK_NAMED,
+                                      [LOG_NAMED_END] = BLOCK_NAMED};
     if (record->type == LOG_REGION || record->type == LOG_REGION_END)
         add_mark(translator, record);
     else if (record->type == LOG_UNMAP)
