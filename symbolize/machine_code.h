@@ -35,6 +35,8 @@ typedef enum {
     LEADS_NOWHERE, /* a trap, or a call that reports an error and does not come back */
 } Lead;
 
+typedef enum { IF_OTHER, IF_ZERO, IF_NOT_ZERO } Condition;
+
 typedef struct {
     uint64_t address;
     uint64_t next;
@@ -42,6 +44,9 @@ typedef struct {
     const char
         *callee; /* the function that it calls or jumps to, demangled and interned; or NULL */
     Lead lead;
+    Condition condition; /* under which a branch is taken */
+    bool sets_flags;
+    uint8_t tested;     /* the register that it compares with zero, or NO_REGISTER */
     Move moves[2];      /* both read before either writes */
     uint64_t clobbered; /* a bit for each register that it writes, by a move or otherwise */
 } MachineOp;
@@ -49,12 +54,16 @@ typedef struct {
 typedef struct {
     uint8_t result;
     uint8_t stack;
-    uint8_t frame;
+    uint8_t return_address_bytes; /* that a call puts on the stack */
     uint8_t arguments[6];
 } CallingConvention;
 
 extern const CallingConvention calling_convention;
 
+/* The first or the second instruction that may come next, or 0 for none. */
+uint64_t machine_op_successor(const MachineOp *operation, int number);
+
+/* For one thread. */
 typedef struct MachineCode MachineCode;
 
 /* Borrows both. */

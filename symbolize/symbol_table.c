@@ -113,6 +113,12 @@ const char *symbol_table_function(const SymbolTable *table, uint64_t address)
     return symbol_table_find_function(table, address, &function) ? function.name : NULL;
 }
 
+uint64_t symbol_table_variable_start(const SymbolTable *table, uint64_t address)
+{
+    const Range *range = range_index_find(table->ranges[VARIABLES], address);
+    return range ? range->start : 0;
+}
+
 void symbol_table_take_variables(SymbolTable *table, bool per_thread, uint64_t address,
                                  uint64_t bytes, GArray *found)
 {

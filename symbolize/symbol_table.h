@@ -20,6 +20,9 @@ bool symbol_table_find_function(const SymbolTable *table, uint64_t address, ElfS
 /* The mangled name of the function that holds the address, or NULL. */
 const char *symbol_table_function(const SymbolTable *table, uint64_t address);
 
+/* The address of the variable that holds this one, or 0. */
+uint64_t symbol_table_variable_start(const SymbolTable *table, uint64_t address);
+
 /* Appends an ElfSymbol for each variable that overlaps the range, and was not handed out before. */
 void symbol_table_take_variables(SymbolTable *table, bool per_thread, uint64_t address,
                                  uint64_t bytes, GArray *found);

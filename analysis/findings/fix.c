@@ -57,9 +57,9 @@ static bool has_placeholder(const CallList *calls)
 static void list_calls(Finding *finding, const CallList *calls)
 {
     bool is_one = calls->lines->len == 1;
-    finding_fix(finding, "Add %s where its comment says, in the same block as that statement%s:",
+    finding_fix(finding, "Add %s on a line of its own, where its comment says%s:",
                 is_one ? "this call" : "each call",
-                calls->needs_openmp ? " and in a file that is compiled with OpenMP" : "");
+                calls->needs_openmp ? ". Compile that file with OpenMP" : "");
     const char *last_import = "";
     for (Language language = LANGUAGE_C; language <= LANGUAGE_PYTHON; language++) {
         if (calls->languages >> language & 1 && !g_str_equal(source_import(language), last_import))

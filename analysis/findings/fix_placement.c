@@ -123,9 +123,10 @@ static void own_pages(Finding *finding, const Model *model, const SiteGroup *gro
 static bool lies_in_main_heap(const Model *model, const SiteUse *use)
 {
     const ModelSite *site = use->site;
-    return (site->language == LANGUAGE_C || site->language == LANGUAGE_CXX) && site->statement &&
-           site->frame.file && site_was_touched_serially(use) &&
-           use->main_toucher->tid == use->main_toucher->pid && !run_other_allocator(model);
+    return (site->language == LANGUAGE_C || site->language == LANGUAGE_CXX) &&
+           site->spot.loop_line && !site->spot.is_placed && site->frame.file &&
+           site_was_touched_serially(use) && use->main_toucher->tid == use->main_toucher->pid &&
+           !run_other_allocator(model);
 }
 
 /* `nodes` is for interleaving, or NULL to split the blocks among the OpenMP threads. */
@@ -150,8 +151,10 @@ static void place_heap_range(Finding *finding, const Model *model, const SiteGro
         g_autofree char *end =
             nodes ? g_strdup_printf("numaprof_interleave(%s, \"%s\");", range, nodes)
                   : g_strdup_printf("numaprof_partition(%s);", range);
-        g_autofree char *before = source_line(use->site, begin, "before the loop around");
-        g_autofree char *after = source_line(use->site, end, "after the loop around");
+        g_autofree char *before =
+            source_line(use->site, begin, "before", use->site->spot.loop_line);
+        g_autofree char *after =
+            source_line(use->site, end, "after", use->site->spot.loop_last_line);
         finding_fix_code(finding, "%s", before);
         finding_fix_code(finding, "%s", after);
     }

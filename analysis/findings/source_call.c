@@ -28,24 +28,14 @@ static bool statement_matches(const ModelSite *site, const char *pattern)
     return site->statement && g_regex_match_simple(pattern, site->statement, G_REGEX_RAW, 0);
 }
 
-static bool is_vector(const ModelSite *site)
+static bool is_held_by(const ModelSite *site, Np__CallSpot__Holder holder)
 {
-    return g_strcmp0(site->container, "std::vector") == 0;
+    return site->spot.holder == holder;
 }
 
-/* Behind a wrapper, the variable may be an object that holds the block, unless the statement
- * assigns it what a call returns. */
-static bool holds_pointer(const ModelSite *site)
+static bool is_vector(const ModelSite *site)
 {
-    if (site->container && !g_str_has_prefix(site->container, "operator new") &&
-        !statement_matches(site, "\\bmake_unique\\w*<[^>]*\\[\\]"))
-        return false;
-    if (site->through.count == 0)
-        return true;
-    if (site->language == LANGUAGE_C)
-        return statement_matches(site, "\\*[^=]*=|=\\s*\\([^()]*\\*\\s*\\)|(?i)=.*alloc");
-    return !statement_matches(site, "\\bnew\\b[^\\[]*$") &&
-           statement_matches(site, "\\*[^=]*=|=\\s*\\([^()]*\\*\\s*\\)|=.*[aA]lloc");
+    return is_held_by(site, NP__CALL_SPOT__HOLDER__VECTOR);
 }
 
 /* "address, bytes" in C or C++. */
@@ -56,17 +46,14 @@ static char *range_in_c(const ModelSite *site)
         return g_strdup_printf("&%s, sizeof %s", name, name);
     g_autofree char *operand = g_strdup_printf(name[0] == '*' ? "(%s)" : "%s", name);
     if (is_vector(site)) {
-        if (site->through.count > 0 ||
-            statement_matches(site, "vector.*vector|<\\s*bool\\s*>|_ptr\\b|\\bnew\\b|\\bmake_"))
-            return NULL;
         return g_strdup_printf("%s.data(), %s.%s() * sizeof(%s[0])", operand, operand,
                                statement_matches(site, "\\breserve\\b") ? "capacity" : "size",
                                operand);
     }
-    if (!holds_pointer(site))
+    bool is_smart = is_held_by(site, NP__CALL_SPOT__HOLDER__SMART_POINTER);
+    if (!site->statement || !(is_smart || is_held_by(site, NP__CALL_SPOT__HOLDER__POINTER)))
         return NULL;
     g_autofree char *size = block_size_in(site->statement, operand);
-    bool is_smart = statement_matches(site, "_ptr\\s*<|\\bmake_unique|\\breset\\s*\\(");
     return g_strdup_printf("%s%s, %s", operand, is_smart ? ".get()" : "",
                            size ? size : SIZE_PLACEHOLDER);
 }
@@ -92,10 +79,12 @@ static char *call_in_language(const ModelSite *site, const char *function, const
                      : g_strdup_printf("numaprof_%s(%s);", function, range);
     }
     case LANGUAGE_FORTRAN:
+        if (site->kind != SITE_GLOBAL && !is_held_by(site, NP__CALL_SPOT__HOLDER__ARRAY))
+            return NULL;
         return g_strdup_printf("call numaprof_%s(loc(%s), sizeof(%s)%s)", function, name, name,
                                list);
     case LANGUAGE_RUST:
-        if (!statement_matches(site, "=\\s*(vec!|Vec::)|:\\s*Vec<|::<Vec<|\\.(resize|reserve)\\("))
+        if (!is_vector(site))
             return NULL;
         return g_strdup_printf("numaprof::%s(%s.as_ptr(), %s.capacity()%s);", function, name, name,
                                list);
@@ -106,36 +95,37 @@ static char *call_in_language(const ModelSite *site, const char *function, const
     }
 }
 
-static const char *position_of(const ModelSite *site)
-{
-    if (site->kind == SITE_GLOBAL)
-        return "once, before its first use; declared at";
-    if (statement_matches(site, "[.>](push_back|emplace_back|insert|push)\\s*\\("))
-        return "after the loop around";
-    if (site->language == LANGUAGE_CXX &&
-        statement_matches(site, "^[:,]|\\)\\s*:\\s*\\w+\\s*[({]|[,{]\\s*$"))
-        return "in the body of the constructor at";
-    return "after";
-}
-
-char *source_line(const ModelSite *site, const char *code, const char *where)
+char *source_line(const ModelSite *site, const char *code, const char *where, uint32_t line)
 {
     g_autofree char *file = g_path_get_basename(site->frame.file);
     return g_strdup_printf("%s %s %s %s:%u%s", code, languages[site->language].comment_start, where,
-                           file, site->frame.line, languages[site->language].comment_end);
+                           file, line, languages[site->language].comment_end);
+}
+
+static char *call_with_position(const ModelSite *site, const char *call)
+{
+    const CallSpot *spot = &site->spot;
+    if (site->kind == SITE_GLOBAL)
+        return source_line(site, call, "once, before its first use; declared at", site->frame.line);
+    if (statement_matches(site, "[.>](push_back|emplace_back|insert|push)\\s*\\("))
+        return spot->loop_line ? source_line(site, call, "after", spot->loop_last_line) : NULL;
+    const char *where = spot->needs_braces ? "in braces with, and after" : "after";
+    return spot->line ? source_line(site, call, where, spot->line) : NULL;
 }
 
 char *source_call(const ModelSite *site, const char *function, const char *nodes)
 {
     bool is_allocated = site->kind == SITE_HEAP || site->kind == SITE_MAPPING;
     bool is_static = site->kind == SITE_GLOBAL && !site->is_per_thread && !site->is_pool;
-    if (!site->variable || !site->frame.file || !(is_static || (is_allocated && site->statement)))
+    bool is_there_already =
+        g_str_has_suffix(function, "_pages") ? site->spot.has_page_size : site->spot.is_placed;
+    if (!site->variable || !site->frame.file || !(is_static || is_allocated) || is_there_already)
         return NULL;
     /* Naming the variable again must have no effect of its own. */
     if (g_regex_match_simple("\\+\\+|--|[=;\"']", site->variable, G_REGEX_RAW, 0))
         return NULL;
     g_autofree char *call = call_in_language(site, function, nodes);
-    return call ? source_line(site, call, position_of(site)) : NULL;
+    return call ? call_with_position(site, call) : NULL;
 }
 
 const char *source_import(Language language)
@@ -155,7 +145,7 @@ const char *source_release(const ModelSite *site)
     if (site->language == LANGUAGE_FORTRAN)
         return "deallocate";
     if (site->language == LANGUAGE_RUST || is_vector(site) ||
-        statement_matches(site, "_ptr\\s*<|\\bmake_unique"))
+        is_held_by(site, NP__CALL_SPOT__HOLDER__SMART_POINTER))
         return "its destructor";
     if (site->through.count > 0)
         return NULL;

@@ -11,8 +11,8 @@
  * does not show how the source reaches the block. */
 char *source_call(const ModelSite *site, const char *function, const char *nodes);
 
-/* Code of C or C++ with a comment such as "before the loop around app.c:12", for g_free(). */
-char *source_line(const ModelSite *site, const char *code, const char *where);
+/* Code with a comment such as "before app.c:12", for g_free(). */
+char *source_line(const ModelSite *site, const char *code, const char *where, uint32_t line);
 
 /* What a file needs before it can make the calls. */
 const char *source_import(Language language);

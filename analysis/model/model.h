@@ -184,7 +184,7 @@ typedef struct {
     const char *variable;      /* as the source spells it, such as "m_x" or "mesh%u" */
     const char *label;         /* for people: "m_x (lulesh.h:166)", or else the name; not NULL */
     const char *statement;     /* the text of the statement at `frame`, on one line */
-    uint32_t statement_last_line;
+    CallSpot spot;
     Language language;     /* of `frame` */
     const char *allocator; /* of its costliest stack: "malloc", "mmap"... */
     const char *container; /* what called the allocator: "std::vector", "operator new"... */

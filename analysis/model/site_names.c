@@ -93,7 +93,8 @@ const char *call_path_part_key(Merger *merger, const CallPath *path)
     for (const CallStep *step = path->steps.at; step < site; step++) {
         Np__TrailStep__Handover handover = step->use.handover;
         if (!step->is_skipped && handover != NP__TRAIL_STEP__HANDOVER__WHOLE &&
-            (handover == NP__TRAIL_STEP__HANDOVER__UNKNOWN || !site->use.variable))
+            (handover == NP__TRAIL_STEP__HANDOVER__UNKNOWN || !site->use.variable ||
+             !step->use.variable))
             append_step(merger, path, step, key);
     }
     if (!site->use.variable && language_of_file(site->frame.file) == LANGUAGE_FORTRAN &&
@@ -124,7 +125,9 @@ void call_path_name_site(Model *model, const CallPath *path, bool as_member, Mod
     site->label =
         site->variable ? model_format(model, "%s (%s)", site->variable, site->name) : site->name;
     site->statement = step->use.statement;
-    site->statement_last_line = step->use.last_line;
+    site->spot = step->use.spot;
+    if (as_member && step->use.member)
+        site->spot.holder = NP__CALL_SPOT__HOLDER__UNKNOWN;
     site->language = language_of(path);
     site->container = path->container;
     list_wrappers(model, path, site);

@@ -164,9 +164,23 @@ static bool serves_several_arrays(const GArray *visits, bool makes_each_anew)
     return false;
 }
 
-static bool is_wrapper(GHashTable *lines, const CallStep *step)
+/* Code without lines has nothing to call an array by, so a line that gets it from there is better.
+ */
+static bool is_handed_on_to_a_line(const CallPath *path, const CallStep *step)
+{
+    const CallStep *next = step, *end = path->steps.at + path->steps.count;
+    while (next < end && next->frame.line == 0 &&
+           next->use.handover != NP__TRAIL_STEP__HANDOVER__UNKNOWN &&
+           next->use.handover != NP__TRAIL_STEP__HANDOVER__KEPT)
+        next++;
+    return next > step && next < end && next->frame.line > 0;
+}
+
+static bool is_wrapper(GHashTable *lines, const CallPath *path, const CallStep *step)
 {
     Np__TrailStep__Handover handover = step->use.handover;
+    if (is_handed_on_to_a_line(path, step))
+        return true;
     if (handover == NP__TRAIL_STEP__HANDOVER__KEPT || handover == NP__TRAIL_STEP__HANDOVER__WHOLE)
         return handover == NP__TRAIL_STEP__HANDOVER__WHOLE;
     Line *line = g_hash_table_lookup(lines, step->key);
@@ -187,7 +201,7 @@ void wrappers_find_sites(CallPath *paths, size_t count, bool keep_wrappers)
     for (CallPath *path = paths; path < paths + count; path++) {
         for (path->site_step = 0; path->site_step + 1 < path->steps.count; path->site_step++) {
             const CallStep *step = &path->steps.at[path->site_step];
-            if (!step->is_skipped && (keep_wrappers || !is_wrapper(lines, step)))
+            if (!step->is_skipped && (keep_wrappers || !is_wrapper(lines, path, step)))
                 break;
         }
     }

@@ -152,6 +152,15 @@ static void add_stack(Catalog *catalog, const Np__Stack *given)
         stack->locations[i] = given->locations[i];
 }
 
+static CallSpot call_spot_of(const Np__CallSpot *given)
+{
+    if (!given)
+        return (CallSpot){0};
+    return (CallSpot){given->holder,         given->line,         given->loop_line,
+                      given->loop_last_line, given->needs_braces, given->is_placed,
+                      given->has_page_size};
+}
+
 static void add_trail(Catalog *catalog, const Np__Trail *trail)
 {
     CatalogStack *stack = catalog_get(catalog->stacks, trail->stack);
@@ -166,7 +175,7 @@ static void add_trail(Catalog *catalog, const Np__Trail *trail)
             given->tail_caller ? keep_frame(catalog, given->tail_caller) : (ModelFrame){0},
             {is_known ? given->handover : NP__TRAIL_STEP__HANDOVER__UNKNOWN,
              keep_text(catalog, given->variable), keep_text(catalog, given->member),
-             keep_text(catalog, given->statement), given->last_line},
+             keep_text(catalog, given->statement), call_spot_of(given->call_spot)},
         };
         g_array_append_val(stack->trail, step);
         *catalog->usage += sizeof step;

@@ -26,7 +26,7 @@ typedef struct {
     const char *variable;
     const char *member;
     const char *statement;
-    uint32_t last_line;
+    CallSpot spot;
 } BlockUse;
 
 typedef struct {

@@ -31,3 +31,14 @@ typedef struct {
     uint32_t function_line;
     Np__Role role;
 } ModelFrame;
+
+/* As the message of that name. All of it is 0 where no call can be added. */
+typedef struct {
+    Np__CallSpot__Holder holder;
+    uint32_t line;
+    uint32_t loop_line;
+    uint32_t loop_last_line;
+    bool needs_braces;
+    bool is_placed;
+    bool has_page_size;
+} CallSpot;

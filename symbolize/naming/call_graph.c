@@ -53,6 +53,12 @@ bool function_name_allocates(const char *function)
     return function && (strcasestr(function, "alloc") || strstr(function, "memalign"));
 }
 
+bool function_name_frees(const char *function)
+{
+    return g_str_equal(function, "free") || g_str_equal(function, "munmap") ||
+           g_str_has_prefix(function, "operator delete") || g_str_has_prefix(function, "_Zd");
+}
+
 static int count_tail_calls(const MachineCode *code, uint64_t entry, const char *callee, int depth,
                             GArray *jumps)
 {
@@ -79,7 +85,7 @@ static int count_tail_calls(const MachineCode *code, uint64_t entry, const char 
 bool call_graph_find_tail_calls(const MachineCode *code, uint64_t entry, const char *callee,
                                 GArray *jumps)
 {
-    return count_tail_calls(code, entry, g_intern_string(callee), 0, jumps) == 1;
+    return *callee && count_tail_calls(code, entry, g_intern_string(callee), 0, jumps) == 1;
 }
 
 typedef struct {
@@ -87,15 +93,6 @@ typedef struct {
     int visited;      /* successors */
     int calls_before; /* on the longest path from the entry */
 } Node;
-
-static uint64_t successor(const MachineOp *operation, int number)
-{
-    if (operation->lead == LEADS_TO_JUMP)
-        return number == 0 ? operation->target : 0;
-    if (number == 0)
-        return operation->lead <= LEADS_TO_BRANCH ? operation->next : 0;
-    return operation->lead == LEADS_TO_BRANCH ? operation->target : 0;
-}
 
 /* The function's instructions, each after all that it leads to, loops apart. */
 static GPtrArray *list_in_postorder(const MachineCode *code, const ElfSymbol *function,
@@ -116,17 +113,17 @@ static GPtrArray *list_in_postorder(const MachineCode *code, const ElfSymbol *fu
         if (path->len == 0)
             return order;
         Node *last = path->pdata[path->len - 1];
-        address = successor(&last->operation, last->visited++);
+        address = machine_op_successor(&last->operation, last->visited++);
     }
 }
 
-int call_graph_rank(const MachineCode *code, DebugInfo *info, uint64_t return_address,
-                    uint32_t first_line, uint32_t last_line, int count)
+CallRank call_graph_rank(const MachineCode *code, DebugInfo *info, uint64_t return_address,
+                         uint32_t first_line, uint32_t last_line)
 {
     ElfSymbol function;
-    if (count == 0 || !machine_code_function(code, return_address - 1, &function) ||
+    if (!machine_code_function(code, return_address - 1, &function) ||
         function.bytes > MAX_RANKED_BYTES)
-        return -1;
+        return (CallRank){0};
     g_autoptr(GHashTable) nodes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) order = list_in_postorder(code, &function, nodes);
     int rank = -1, total = 0;
@@ -144,11 +141,11 @@ int call_graph_rank(const MachineCode *code, DebugInfo *info, uint64_t return_ad
             total = MAX(total, calls);
         }
         for (int number = 0; number < 2; number++) {
-            Node *next = g_hash_table_lookup(nodes, (void *)successor(&node->operation, number));
+            Node *next =
+                g_hash_table_lookup(nodes, (void *)machine_op_successor(&node->operation, number));
             if (next)
                 next->calls_before = MAX(next->calls_before, calls);
         }
     }
-    /* Inlining and unrolling repeat the whole statement. */
-    return rank >= 0 && total % count == 0 ? rank % count : -1;
+    return rank >= 0 ? (CallRank){rank, total} : (CallRank){0};
 }

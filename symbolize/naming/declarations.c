@@ -5,10 +5,6 @@
 
 enum { MAX_DEPTH = 32 };
 
-#define FOR_EACH_CHILD(child, parent)                                            \
-    for (bool more = (parent)->addr && dwarf_child(parent, &(child)) == 0; more; \
-         more = dwarf_siblingof(&(child), &(child)) == 0)
-
 /* The entry that lists the function's variables, also those that were optimised away. */
 static Dwarf_Die origin_of(Dwarf_Die *function)
 {
@@ -124,7 +120,9 @@ static void find_variable(Dwarf_Die *scope, const char *name, uint32_t line, int
     Dwarf_Die child;
     FOR_EACH_CHILD (child, scope) {
         int tag = dwarf_tag(&child), own = 0, best = 0;
-        if (tag == DW_TAG_lexical_block && depth < MAX_DEPTH)
+        if ((tag == DW_TAG_lexical_block ||
+             (tag == DW_TAG_namespace && !is_called(&child, "std"))) &&
+            depth < MAX_DEPTH)
             find_variable(&child, name, line, depth + 1, found);
         if (tag != DW_TAG_variable || !is_called(&child, name))
             continue;
@@ -143,8 +141,13 @@ Declaration function_find(Dwarf_Die *function, const char *name, uint32_t line)
     if (die.addr)
         return (Declaration){is_static(&die) ? STORAGE_GLOBAL : STORAGE_LOCAL, 0, die_type(&die)};
     for (int position = 0; function_parameter(function, position, &die); position++) {
-        if (is_called(&die, name))
-            return (Declaration){STORAGE_PARAMETER, position, die_type(&die)};
+        Dwarf_Die next;
+        if (!is_called(&die, name))
+            continue;
+        /* All parameters of a pack have its name. */
+        if (function_parameter(function, position + 1, &next) && is_called(&next, name))
+            return (Declaration){STORAGE_LOCAL, 0, die_type(&die)};
+        return (Declaration){STORAGE_PARAMETER, position, die_type(&die)};
     }
     Dwarf_Die object = {0};
     if (function_parameter(function, NO_POSITION, &die)) {
@@ -245,6 +248,47 @@ Dwarf_Die type_member(Dwarf_Die type, const char *name)
     return find_member(type, name, 0);
 }
 
+/* The call operator of a matrix returns a reference to an element. That of a functor does not. */
+static bool is_subscript_operator(Dwarf_Die *method)
+{
+    return is_called(method, "operator[]") ||
+           (is_called(method, "operator()") && type_kind(die_type(method)) == TYPE_REFERENCE);
+}
+
+const char *type_member_at(Dwarf_Die type, int number)
+{
+    Dwarf_Die child;
+    if (type_kind(type) != TYPE_CLASS || dwarf_peel_type(&type, &type) != 0)
+        return NULL;
+    bool is_pair = dwarf_diename(&type) && g_str_has_prefix(dwarf_diename(&type), "pair<");
+    const char *found = NULL;
+    FOR_EACH_CHILD (child, &type) {
+        int tag = dwarf_tag(&child);
+        /* A list then holds the arguments of a constructor, or begins with a base. */
+        if (!is_pair &&
+            (tag == DW_TAG_inheritance || (tag == DW_TAG_subprogram && !is_artificial(&child) &&
+                                           !dwarf_hasattr(&child, DW_AT_type))))
+            return NULL;
+        if (tag == DW_TAG_member && !dwarf_hasattr(&child, DW_AT_declaration) && number-- == 0)
+            found = dwarf_diename(&child);
+        /* Without brackets of its own, an array or a struct takes several items of the list. */
+        else if (tag == DW_TAG_member && number >= 0 && type_kind(die_type(&child)) == TYPE_ARRAY)
+            return NULL;
+    }
+    return found;
+}
+
+bool type_is_untyped_pointer(Dwarf_Die type)
+{
+    return type_kind(type) == TYPE_POINTER && dwarf_peel_type(&type, &type) == 0 &&
+           type_kind(die_type(&type)) == TYPE_UNKNOWN && !type_innermost(type).addr;
+}
+
+bool type_is_allocatable(Dwarf_Die type)
+{
+    return type.addr && dwarf_peel_type(&type, &type) == 0 && dwarf_hasattr(&type, DW_AT_allocated);
+}
+
 bool type_is_container(Dwarf_Die type)
 {
     Dwarf_Die inner = type_innermost(type), child;
@@ -253,6 +297,8 @@ bool type_is_container(Dwarf_Die type)
     FOR_EACH_CHILD (child, &inner) {
         int tag = dwarf_tag(&child);
         Dwarf_Die member = die_type(&child);
+        if (tag == DW_TAG_subprogram && is_subscript_operator(&child))
+            return true;
         is_template |= tag == DW_TAG_template_type_parameter;
         if (type_kind(member) == TYPE_ARRAY && dwarf_peel_type(&member, &member) == 0)
             member = die_type(&member);

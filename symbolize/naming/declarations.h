@@ -7,6 +7,10 @@
 
 #include "symbolize/naming/tokens.h"
 
+#define FOR_EACH_CHILD(child, parent)                                            \
+    for (bool more = (parent)->addr && dwarf_child(parent, &(child)) == 0; more; \
+         more = dwarf_siblingof(&(child), &(child)) == 0)
+
 typedef enum {
     STORAGE_UNKNOWN,
     STORAGE_LOCAL,
@@ -59,6 +63,14 @@ Dwarf_Die type_innermost(Dwarf_Die type);
 /* The type of a member of the innermost type, or of one of its bases. */
 Dwarf_Die type_member(Dwarf_Die type, const char *name);
 
-/* Whether the innermost type is an instance of a template with just one member that can hold a
- * block, so that the member's name says nothing about what is in it. */
+/* The member that the item with that number initialises in a list in curly brackets, or NULL. */
+const char *type_member_at(Dwarf_Die type, int number);
+
+bool type_is_untyped_pointer(Dwarf_Die type);
+
+/* Whether it is a Fortran array that an assignment may allocate. */
+bool type_is_allocatable(Dwarf_Die type);
+
+/* Whether the names of the innermost type's members say nothing about what is in them: it takes
+ * subscripts, or is an instance of a template with just one member that can hold a block. */
 bool type_is_container(Dwarf_Die type);

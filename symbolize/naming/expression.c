@@ -38,6 +38,20 @@ static bool opens_block(const Tokens *tokens, int opener)
     return closer == NO_TOKEN || token_is(tokens, closer - 1, "; { }");
 }
 
+bool expression_opens_lambda(const Tokens *tokens, int opener)
+{
+    if (!token_is(tokens, opener, "{") || !opens_block(tokens, opener))
+        return false;
+    /* Specifiers and a result type may stand between the parameters and the body. */
+    int at = opener - 1;
+    while (token_at(tokens, at)->is_name || token_is(tokens, at, "-> :: * & >"))
+        at = token_before(tokens, at);
+    if (token_is(tokens, at, ")"))
+        at = token_before(tokens, at);
+    return token_is(tokens, at, "]") && !token_is(tokens, at - 1, "]") &&
+           !token_is(tokens, token_before(tokens, at), "operator");
+}
+
 /* Whether a statement can begin right after the token. */
 static bool precedes_statement(const Tokens *tokens, int at)
 {
@@ -118,6 +132,9 @@ static int operand_end(const Tokens *tokens, int at, bool is_type)
 
 Span expression_call(const Tokens *tokens, int name)
 {
+    if (tokens->syntax == SYNTAX_CXX && token_is(tokens, name - 1, "operator"))
+        return (Span){name - 1 - token_is(tokens, name - 2, "::"),
+                      operand_end(tokens, name + 1, false)};
     if (tokens->syntax == SYNTAX_CXX && token_is(tokens, name, "new"))
         return (Span){name, operand_end(tokens, name + 1, true)};
     if (!token_at(tokens, name)->is_name)
@@ -225,21 +242,44 @@ static int find_lead(const Tokens *tokens, Span *value, unsigned traits)
     }
     value->begin = at + 1;
     return precedes_statement(tokens, at) ||
-                   token_is(tokens, at, is_rust ? "= return , : |" : "= return ,")
+                   token_is(tokens, at, is_rust ? "= => return , : |" : "= return ,")
                ? at
                : NO_TOKEN;
 }
 
-/* The member that a value in curly brackets is for, as in `.u = value`, `u: value` or `u`. */
+/* The member that a value in curly brackets is for, as in `.u = value`, `u: value` or `u`.
+ * NULL where only its position tells. */
 static const char *designator(const Tokens *tokens, int lead, Span value)
 {
     int name = lead - 1;
     if (tokens->syntax == SYNTAX_RUST && !token_is(tokens, lead, ":"))
         name = value.begin;
     else if (!token_is(tokens, lead, "= :"))
-        return "@";
-    g_autofree char *path = g_strconcat("@.", token_at(tokens, name)->text, NULL);
-    return g_intern_string(path);
+        return NULL;
+    return token_at(tokens, name)->is_name ? token_at(tokens, name)->text : NULL;
+}
+
+/* Which item of the list that the bracket opens has that token. */
+static int item_number(const Tokens *tokens, int opener, int at)
+{
+    int number = 0;
+    for (int i = opener + 1; i < at; i = token_after(tokens, i))
+        number += token_is(tokens, i, ",");
+    return number;
+}
+
+/* As in Rust's `let (a, b) = (first, second);`. */
+static Lvalue follow_tuple(const SourceScope *scope, int opener, int at)
+{
+    const Tokens *tokens = scope->tokens;
+    int pattern = token_before(tokens, opener - 2) + 1;
+    if (!token_is(tokens, opener - 1, "=") || !token_is(tokens, pattern, "(") ||
+        !token_is(tokens, pattern - 1, "let") ||
+        !token_is(tokens, token_after(tokens, opener), ";"))
+        return (Lvalue){0};
+    Span name = tokens_item(tokens, pattern, item_number(tokens, opener, at));
+    name.begin += token_is(tokens, name.begin, "mut");
+    return name.end == name.begin + 1 ? lvalue_parse(scope, name) : (Lvalue){0};
 }
 
 /* A Rust block with the `if`, `else` and `unsafe` that it belongs to. */
@@ -266,11 +306,13 @@ static Lvalue follow_argument(const SourceScope *scope, int opener, Span value, 
     bool is_rust = tokens->syntax == SYNTAX_RUST;
     int name = expression_callee(tokens, opener);
     Span group = {opener, token_after(tokens, opener)};
+    if (is_rust && name == NO_TOKEN &&
+        (value.begin > opener + 1 || token_is(tokens, value.end, ",")))
+        return follow_tuple(scope, opener, value.begin);
     if (value.begin != opener + 1)
         return (Lvalue){0};
     if (name == NO_TOKEN)
-        return is_rust && token_is(tokens, value.end, ",") ? (Lvalue){0}
-                                                           : follow(scope, group, traits, depth);
+        return follow(scope, group, traits, depth);
     if (token_is(tokens, name, CONVERSIONS) || (is_rust && token_is(tokens, name, "new")))
         return follow(scope, expression_call(tokens, name), traits & ~VALUE_COPIED, depth);
     if (token_is(tokens, name - 1, ". ->") && token_is(tokens, name, RECEIVERS) &&
@@ -283,7 +325,7 @@ static Lvalue follow_argument(const SourceScope *scope, int opener, Span value, 
     return traits & VALUE_TEMPORARY ? expression_declared(scope, name) : (Lvalue){0};
 }
 
-static Lvalue follow_member(const SourceScope *scope, int opener, const char *member,
+static Lvalue follow_member(const SourceScope *scope, int opener, int lead, Span value,
                             unsigned traits, int depth)
 {
     const Tokens *tokens = scope->tokens;
@@ -293,7 +335,23 @@ static Lvalue follow_member(const SourceScope *scope, int opener, const char *me
                                   : expression_call(tokens, name);
     if (!place.root)
         place = follow(scope, whole, traits & ~VALUE_POINTER, depth);
-    return lvalue_extend(place, member);
+    const char *member = designator(tokens, lead, value);
+    if (!member)
+        member = type_member_at(place.type, item_number(tokens, opener, value.begin));
+    g_autofree char *path = member ? g_strconcat("@.", member, NULL) : NULL;
+    return path ? lvalue_extend(place, path) : place;
+}
+
+/* Whether the token is in a C++ lambda within the function. */
+static bool is_in_lambda(const SourceScope *scope, int at)
+{
+    const Tokens *tokens = scope->tokens;
+    while (tokens->syntax == SYNTAX_CXX &&
+           (at = token_at(tokens, at)->parent) > scope->body.begin) {
+        if (expression_opens_lambda(tokens, at))
+            return true;
+    }
+    return false;
 }
 
 static Lvalue follow(const SourceScope *scope, Span value, unsigned traits, int depth)
@@ -302,18 +360,23 @@ static Lvalue follow(const SourceScope *scope, Span value, unsigned traits, int 
     bool is_rust = tokens->syntax == SYNTAX_RUST;
     int opener = token_at(tokens, value.begin)->parent;
     value.end = skip_conversions(tokens, value.end, &traits);
+    if (token_is(tokens, value.end, ".") && token_is(tokens, value.end + 1, "swap") &&
+        token_is(tokens, value.end + 2, "("))
+        return lvalue_parse(scope, tokens_item(tokens, value.end + 2, 0));
     int lead = find_lead(tokens, &value, traits);
     if (lead == NO_TOKEN || ++depth > MAX_NESTING)
         return (Lvalue){0};
     if (token_is(tokens, lead, "return |"))
-        return lvalue_of_result(scope, "@");
+        return is_in_lambda(scope, lead) ? (Lvalue){0} : lvalue_of_result(scope, "@");
+    if (is_rust && token_is(tokens, lead, "=>"))
+        return follow(scope, around_block(tokens, opener), traits, depth);
     bool is_listed = token_is(tokens, opener, "{") && !opens_block(tokens, opener);
     if (token_is(tokens, opener, "(") && !token_is(tokens, lead, "="))
         return follow_argument(scope, opener, value, traits, depth);
     if (traits & VALUE_COPIED)
         return (Lvalue){0};
     if (is_listed)
-        return follow_member(scope, opener, designator(tokens, lead, value), traits, depth);
+        return follow_member(scope, opener, lead, value, traits, depth);
     if (token_is(tokens, lead, "="))
         return expression_assigned(scope, lead);
     if (!is_rust || !token_is(tokens, value.end, "}"))

@@ -12,6 +12,9 @@ typedef enum {
 /* The statement that the token is in, without its ";" and without a leading `if (...)`. */
 Span expression_statement(const Tokens *tokens, int at);
 
+/* Whether the token is the curly bracket that begins the body of a C++ lambda. */
+bool expression_opens_lambda(const Tokens *tokens, int opener);
+
 /* The first token of the operand that ends before `end`, such as `a.b[i]` or `std::move`. */
 int expression_operand_begin(const Tokens *tokens, int end);
 

@@ -64,8 +64,13 @@ static Lvalue parse_item(const SourceScope *scope, Span item)
     return lvalue_parse(scope, item);
 }
 
-static Lvalue receive_in_allocate(const SourceScope *scope, Span action, CallRankFn *rank,
-                                  void *context)
+static CallRank rank_in(const Tokens *tokens, Span action, const CallRanker *ranker)
+{
+    return ranker->rank(ranker->context, token_at(tokens, action.begin)->line,
+                        token_at(tokens, action.end - 1)->line);
+}
+
+static Lvalue receive_in_allocate(const SourceScope *scope, Span action, const CallRanker *ranker)
 {
     const Tokens *tokens = scope->tokens;
     int opener = action.begin + 1, count = 0;
@@ -74,14 +79,18 @@ static Lvalue receive_in_allocate(const SourceScope *scope, Span action, CallRan
         if (item.begin == item.end || token_is(tokens, item.begin + 1, "="))
             break;
     }
-    int number = count == 1 ? 0
-                            : rank(context, token_at(tokens, action.begin)->line,
-                                   token_at(tokens, action.end - 1)->line, count);
-    if (number < 0)
+    CallRank call = count > 1 ? rank_in(tokens, action, ranker) : (CallRank){0, 1};
+    if (count == 0 || call.count == 0 || call.count % count != 0)
         return (Lvalue){0};
-    Span item = tokens_item(tokens, opener, number);
+    Span item = tokens_item(tokens, opener, call.rank % count);
     int type_end = tokens_search(tokens, item, "::");
     return parse_item(scope, (Span){type_end < item.end ? type_end + 1 : item.begin, item.end});
+}
+
+static bool is_direct(const Delivery *delivery)
+{
+    return delivery->route == ROUTE_RESULT && delivery->is_pointer &&
+           g_str_has_suffix(delivery->callee, "alloc");
 }
 
 /* The compiler makes a temporary where the right side has a call in it or the left side again. */
@@ -95,7 +104,8 @@ static bool needs_no_temporary(const SourceScope *scope, Span right, const Lvalu
     return true;
 }
 
-static Lvalue receive_in_assignment(const SourceScope *scope, Span action, const Delivery *delivery)
+static Lvalue receive_in_assignment(const SourceScope *scope, Span action, const Delivery *delivery,
+                                    const CallRanker *ranker)
 {
     const Tokens *tokens = scope->tokens;
     int equals = tokens_search(tokens, action, "= =>");
@@ -104,10 +114,33 @@ static Lvalue receive_in_assignment(const SourceScope *scope, Span action, const
     if (equals == action.end || !left.root || token_is(tokens, equals - 1, ")") ||
         type_kind(left.type) == TYPE_SCALAR)
         return (Lvalue){0};
-    bool is_one_call = token_is(tokens, right.begin + 1, "(") &&
-                       token_after(tokens, right.begin + 1) == right.end &&
-                       token_is(tokens, right.begin, delivery->callee);
-    return is_one_call || needs_no_temporary(scope, right, &left) ? left : (Lvalue){0};
+    bool is_one_call =
+        token_is(tokens, right.begin + 1, "(") && token_after(tokens, right.begin + 1) == right.end;
+    /* A function of C may have another name in Fortran. */
+    if (is_one_call &&
+        (token_is(tokens, right.begin, delivery->callee) || type_is_untyped_pointer(left.type)))
+        return left;
+    if (type_kind(left.type) == TYPE_ARRAY && !type_is_allocatable(left.type))
+        return (Lvalue){0};
+    /* An array that an assignment may allocate has a call for that, so a lone call is this one. */
+    bool is_for_left = needs_no_temporary(scope, right, &left) ||
+                       (type_is_allocatable(left.type) && is_direct(delivery) && !is_one_call &&
+                        rank_in(tokens, action, ranker).count == 1);
+    return is_for_left ? left : (Lvalue){0};
+}
+
+/* A statement such as `CHECKED_ALLOCATE(grid, (n))`, which only a preprocessor can make sense of.
+ */
+static Lvalue receive_in_macro(const SourceScope *scope, Span action, const CallRanker *ranker)
+{
+    const Tokens *tokens = scope->tokens;
+    if (!token_is(tokens, action.begin + 1, "(") ||
+        token_after(tokens, action.begin + 1) != action.end ||
+        !function_name_allocates(token_at(tokens, action.begin)->text) ||
+        rank_in(tokens, action, ranker).count != 1)
+        return (Lvalue){0};
+    Lvalue place = parse_item(scope, tokens_item(tokens, action.begin + 1, 0));
+    return type_kind(place.type) == TYPE_SCALAR ? (Lvalue){0} : place;
 }
 
 /* The name may be a generic one or a binding. An object before "%" is the first argument. */
@@ -142,31 +175,37 @@ static Lvalue receive_in_declaration(const SourceScope *scope, int anchor)
                : (Lvalue){0};
 }
 
-/* Where MOVE_ALLOC or a pointer assignment sends the array. */
-static Lvalue find_exit(const SourceScope *scope, Lvalue place, Span statement)
+/* Follows the array through MOVE_ALLOC, C_F_POINTER and pointer assignments. The first two leave
+ * its former name of no use. */
+static void find_exit(const SourceScope *scope, Receipt *receipt, Span statement)
 {
     const Tokens *tokens = scope->tokens;
+    Lvalue place = receipt->place;
     while (statement.end < scope->body.end && lvalue_reach(&place, SYNTAX_FORTRAN) == 0) {
         statement = statement_around(tokens, statement.end + 1);
         Span action = action_of(tokens, statement);
         int arrow = tokens_search(tokens, action, "=>");
         Span from = {arrow + 1, action.end}, to = {action.begin, arrow};
-        if (token_is(tokens, action.begin + 1, "move_alloc")) {
+        bool is_moved = token_is(tokens, action.begin + 1, "move_alloc c_f_pointer");
+        if (is_moved) {
             from = tokens_item(tokens, action.begin + 2, 0);
             to = tokens_item(tokens, action.begin + 2, 1);
-            from.begin += 2 * token_is(tokens, from.begin, "from");
-            to.begin += 2 * token_is(tokens, to.begin, "to");
+            from.begin += 2 * token_is(tokens, from.begin, "from cptr");
+            to.begin += 2 * token_is(tokens, to.begin, "to fptr");
         }
         Lvalue source = lvalue_parse(scope, from);
         const char *path = lvalue_path_within(&source, &place);
-        if (path)
-            place = lvalue_extend(with_result(scope, parse_item(scope, to)), path);
+        if (!path)
+            continue;
+        if (is_moved && !receipt->successor.root)
+            receipt->successor = lvalue_extend(parse_item(scope, to), path);
+        place = lvalue_extend(with_result(scope, parse_item(scope, to)), path);
     }
-    return place;
+    receipt->exit = place;
 }
 
 bool receipt_read_fortran(const Tokens *tokens, const SourceFrame *frame, const Delivery *delivery,
-                          CallRankFn *rank, void *context, Receipt *receipt)
+                          const CallRanker *ranker, Receipt *receipt)
 {
     int anchor = MAX(tokens_find(tokens, frame->line, frame->column),
                      tokens_find(tokens, frame->line, 0) + 1);
@@ -175,18 +214,18 @@ bool receipt_read_fortran(const Tokens *tokens, const SourceFrame *frame, const 
     Span statement = statement_around(tokens, anchor);
     Span action = action_of(tokens, statement);
     SourceScope scope = {tokens, frame->scope, find_body(tokens, statement, frame->function_line)};
-    bool is_direct = delivery->route == ROUTE_RESULT && delivery->is_pointer &&
-                     g_str_has_suffix(delivery->callee, "alloc");
     Lvalue place = {0};
     if (token_is(tokens, action.begin, "call") && delivery->route == ROUTE_PARAMETER)
         place = receive_in_call(&scope, action, delivery);
-    else if (token_is(tokens, action.begin, "allocate") && is_direct)
-        place = receive_in_allocate(&scope, action, rank, context);
+    else if (token_is(tokens, action.begin, "allocate") && is_direct(delivery))
+        place = receive_in_allocate(&scope, action, ranker);
     else if (token_is(tokens, action.begin, "real double integer complex logical dimension type") &&
-             tokens_search(tokens, action, "=") == action.end && is_direct)
+             tokens_search(tokens, action, "=") == action.end && is_direct(delivery))
         place = receive_in_declaration(&scope, anchor);
-    else if (delivery->route == ROUTE_RESULT)
-        place = receive_in_assignment(&scope, action, delivery);
+    else if (delivery->route == ROUTE_RESULT && tokens_search(tokens, action, "= =>") < action.end)
+        place = receive_in_assignment(&scope, action, delivery, ranker);
+    else if (is_direct(delivery))
+        place = receive_in_macro(&scope, action, ranker);
 
     *receipt = (Receipt){place, with_result(&scope, place), .statement = action};
     if (!place.root || lvalue_reach(&receipt->exit, SYNTAX_FORTRAN) > 0)
@@ -195,6 +234,6 @@ bool receipt_read_fortran(const Tokens *tokens, const SourceFrame *frame, const 
     for (int at = scope.body.begin; at < scope.body.end; at++)
         statements += token_is(tokens, at, ";");
     receipt->is_long = statements > WRAPPER_MAX_STATEMENTS;
-    receipt->exit = find_exit(&scope, place, statement);
+    find_exit(&scope, receipt, statement);
     return true;
 }

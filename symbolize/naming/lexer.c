@@ -13,6 +13,7 @@ typedef struct {
     int open;             /* the innermost open bracket */
     int open_at_if[MAX_CONDITIONALS];
     unsigned conditionals;
+    bool has_pragma; /* since the last token */
 } Lexer;
 
 static Lexer lexer_make(Tokens *tokens, const char *text)
@@ -45,9 +46,11 @@ static void add_token(Lexer *lexer, const char *text, size_t bytes)
         .column = (uint32_t)(lexer->at - lexer->line_start) + 1,
         .partner = NO_TOKEN,
         .parent = lexer->open,
+        .follows_pragma = lexer->has_pragma,
         .is_name = is_name_byte(*text) && !g_ascii_isdigit(*text) && is_name_byte(text[bytes - 1]),
         .follows_space = lexer->at != lexer->last_end,
     };
+    lexer->has_pragma = false;
     if (strchr("([{", *text)) {
         lexer->open = index;
     } else if (strchr(")]}", *text) && lexer->open != NO_TOKEN) {
@@ -94,6 +97,7 @@ static const char *end_of_operator(const char *at)
 static void skip_directive(Lexer *lexer)
 {
     const char *word = lexer->at + 1 + strspn(lexer->at + 1, " \t");
+    lexer->has_pragma |= g_str_has_prefix(word, "pragma");
     if (g_str_has_prefix(word, "if"))
         lexer->open_at_if[lexer->conditionals++ % MAX_CONDITIONALS] = lexer->open;
     else if (g_str_has_prefix(word, "el") && lexer->conditionals > 0)

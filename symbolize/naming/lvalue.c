@@ -102,8 +102,9 @@ Lvalue lvalue_of_object(const SourceScope *scope)
 {
     Dwarf_Die function = scope->function;
     Declaration object = function_find(&function, ROOT_OBJECT, 0);
-    return object.storage == STORAGE_PARAMETER ? (Lvalue){ROOT_OBJECT, "@", object, object.type}
-                                               : (Lvalue){0};
+    return object.storage == STORAGE_PARAMETER
+               ? (Lvalue){ROOT_OBJECT, "@", object, object.type, true}
+               : (Lvalue){0};
 }
 
 static Dwarf_Die without_reference(Dwarf_Die type)
@@ -137,6 +138,7 @@ static Lvalue parse_variable(const SourceScope *scope, Span name)
     Lvalue place = {root, "@", declaration};
     if (declaration.storage == STORAGE_MEMBER)
         place = lvalue_extend(lvalue_of_object(scope), text_of(scope->tokens, "@->", name, ""));
+    place.is_indirect = false;
     place.type = without_reference(declaration.type);
     return place;
 }
@@ -153,7 +155,8 @@ static Lvalue parse_primary(const SourceScope *scope, Span span, int *next)
     *next = token_after(tokens, span.begin);
     if (token_is(tokens, span.begin, "("))
         return parse_inside(scope, span.begin);
-    if (!token_at(tokens, span.begin)->is_name)
+    if (!token_at(tokens, span.begin)->is_name ||
+        (tokens->syntax == SYNTAX_CXX && token_is(tokens, span.begin, "auto")))
         return (Lvalue){0};
     while (token_is(tokens, *next, "::") && token_at(tokens, *next + 1)->is_name)
         *next += 2;

@@ -64,12 +64,11 @@ static bool is_parallel_region(const char *function)
 
 static Np__TrailStep__Handover hand_over_result(const Receipt *receipt, int reach, Dwarf_Die result)
 {
-    if (reach == REACH_IN_RESULT)
+    if (reach == REACH_IN_RESULT && (receipt->is_long || !type_is_container(result)))
         return receipt->is_long ? NP__TRAIL_STEP__HANDOVER__KEPT : NP__TRAIL_STEP__HANDOVER__NEW;
     /* However long it is, a function that returns untyped memory cannot know what that is for. */
-    bool is_untyped = type_kind(result) == TYPE_POINTER && !type_innermost(result).addr;
-    return receipt->is_long && !is_untyped ? NP__TRAIL_STEP__HANDOVER__NEW
-                                           : NP__TRAIL_STEP__HANDOVER__WHOLE;
+    return receipt->is_long && !type_is_untyped_pointer(result) ? NP__TRAIL_STEP__HANDOVER__NEW
+                                                                : NP__TRAIL_STEP__HANDOVER__WHOLE;
 }
 
 static Np__TrailStep__Handover hand_over_parameter(const Receipt *receipt, int reach,

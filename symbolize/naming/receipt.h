@@ -3,6 +3,7 @@
 
 #include "proto/profile.pb-c.h"
 #include "symbolize/dwarf_index.h"
+#include "symbolize/naming/call_graph.h"
 #include "symbolize/naming/lvalue.h"
 
 typedef enum {
@@ -29,17 +30,22 @@ typedef struct {
     bool is_long; /* the function does too much to be a mere wrapper */
     bool is_freed;
     Span statement;
-    Span body; /* of the function, in C, C++ and Rust */
+    Lvalue successor; /* in Fortran, what `place` gives the array up to */
+    Span body;        /* of the function, in C, C++ and Rust */
 } Receipt;
 
 /* Each is false where the source does not fit the frame. */
 bool receipt_read_c_family(const Tokens *tokens, const SourceFrame *frame, const Delivery *delivery,
                            Receipt *receipt);
 
-/* `rank` gives the call's place among the statement's `count` calls of the allocator, or -1. */
-typedef int CallRankFn(void *context, uint32_t first_line, uint32_t last_line, int count);
+/* Tells the call's place among those of the allocator that some lines make. */
+typedef struct {
+    CallRank (*rank)(void *context, uint32_t first_line, uint32_t last_line);
+    void *context;
+} CallRanker;
+
 bool receipt_read_fortran(const Tokens *tokens, const SourceFrame *frame, const Delivery *delivery,
-                          CallRankFn *rank, void *context, Receipt *receipt);
+                          const CallRanker *ranker, Receipt *receipt);
 
 /* A function with more statements does work of its own with an array that it has a name for. */
 #define WRAPPER_MAX_STATEMENTS 50

@@ -17,6 +17,7 @@ typedef struct {
     int parent;      /* the innermost round, square or curly bracket that is open */
     bool is_name;    /* an identifier or a keyword */
     bool follows_space;
+    bool follows_pragma;
 } Token;
 
 /* Comments and preprocessor lines are left out. In Fortran, a ";" ends each statement. */

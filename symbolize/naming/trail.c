@@ -5,7 +5,8 @@
 #include "proto/message.h"
 #include "symbolize/classify.h"
 #include "symbolize/demangle.h"
-#include "symbolize/naming/call_graph.h"
+#include "symbolize/naming/call_spot.h"
+#include "symbolize/naming/code_receipt.h"
 #include "symbolize/naming/receipt.h"
 #include "symbolize/naming/sources.h"
 
@@ -17,7 +18,8 @@ typedef struct {
     Delivery given;
     Lvalue place;
     const char *statement;
-    uint32_t last_line;
+    Np__CallSpot spot;
+    bool has_source;
     Handover out;
     BlockContent content;
 } Reading;
@@ -29,6 +31,10 @@ typedef struct {
     const char *symbol;  /* the base name of the function that holds it */
     MachineOp operation; /* its `callee` is NULL unless it calls a known function */
     GArray *readings;
+    /* What the machine code does with the last block that was followed through it, or NULL. */
+    CodeReceipt *code_receipts;
+    FlowRoute arrival;
+    FlowRoute exit;
 } CallFacts;
 
 typedef struct {
@@ -50,10 +56,13 @@ typedef struct {
     const char *inner_function;
     const char *inner_symbol;
     bool is_in_library;
+    FlowRoute arrival; /* in the function whose frames are being followed */
+    FlowRoute exit;    /* from that function, where its machine code was read */
     BlockContent content;
     size_t count;
     Np__TrailStep steps[MAX_STEPS];
     Np__Frame tail_callers[MAX_STEPS];
+    Np__CallSpot spots[MAX_STEPS];
 } Walk;
 
 static void free_call(void *pointer)
@@ -61,6 +70,7 @@ static void free_call(void *pointer)
     CallFacts *facts = pointer;
     g_array_unref(facts->frames);
     g_array_unref(facts->readings);
+    g_free(facts->code_receipts);
     g_free(facts);
 }
 
@@ -140,11 +150,11 @@ typedef struct {
     const TrailCall *call;
 } RankContext;
 
-static int rank_call(void *pointer, uint32_t first_line, uint32_t last_line, int count)
+static CallRank rank_call(void *pointer, uint32_t first_line, uint32_t last_line)
 {
     const RankContext *context = pointer;
     return call_graph_rank(context->code, context->call->info, context->call->address + 1,
-                           first_line, last_line, count);
+                           first_line, last_line);
 }
 
 static const char *statement_text(const Tokens *tokens, Span statement)
@@ -162,17 +172,19 @@ static void read_frame(TrailReader *reader, const CallFacts *facts, Reading *rea
     const SourceFrame *frame = &g_array_index(facts->frames, SourceFrame, reading->frame);
     const Tokens *tokens = sources_get(reader->sources, frame, facts->call.module->binary);
     RankContext context = {module_facts(reader, &facts->call)->code, &facts->call};
+    CallRanker ranker = {rank_call, &context};
     Receipt receipt;
-    if (!tokens ||
-        !(tokens->syntax == SYNTAX_FORTRAN
-              ? receipt_read_fortran(tokens, frame, &reading->given, rank_call, &context, &receipt)
-              : receipt_read_c_family(tokens, frame, &reading->given, &receipt))) {
+    if (!tokens || !(tokens->syntax == SYNTAX_FORTRAN
+                         ? receipt_read_fortran(tokens, frame, &reading->given, &ranker, &receipt)
+                         : receipt_read_c_family(tokens, frame, &reading->given, &receipt))) {
         reading->out = receipt_hand_over(NULL, frame, SYNTAX_C);
         return;
     }
-    reading->place = receipt.place;
+    reading->has_source = true;
+    reading->place = receipt.successor.root ? receipt.successor : receipt.place;
     reading->statement = statement_text(tokens, receipt.statement);
-    reading->last_line = token_at(tokens, receipt.statement.end - 1)->line;
+    if (!receipt.successor.root)
+        reading->spot = call_spot_find(tokens, &receipt, &reading->given, frame->function_line);
     reading->out = receipt_hand_over(&receipt, frame, tokens->syntax);
     reading->content =
         block_content_in_source(tokens, frame, &reading->given, &receipt, &reading->out);
@@ -186,10 +198,44 @@ static Reading reading_of(TrailReader *reader, CallFacts *facts, guint frame, co
             known->given.position == given->position && known->given.callee == given->callee)
             return *known;
     }
-    Reading reading = {frame, *given, .content = CONTENT_UNKNOWN};
+    Reading reading = {frame, *given, .spot = NP__CALL_SPOT__INIT, .content = CONTENT_UNKNOWN};
     read_frame(reader, facts, &reading);
     g_array_append_val(facts->readings, reading);
     return reading;
+}
+
+/* How the block comes into a function, as far as the source of the one that it called tells. */
+static FlowRoute arrival_of(const Walk *walk)
+{
+    const Delivery *delivery = &walk->delivery;
+    if (delivery->route == ROUTE_RESULT && delivery->is_pointer)
+        return (FlowRoute){FLOW_RESULT};
+    if (!path_is_whole(walk->path))
+        return (FlowRoute){FLOW_UNKNOWN};
+    if (delivery->route == ROUTE_OBJECT && walk->is_in_library)
+        return (FlowRoute){FLOW_IN_ARGUMENT};
+    bool is_from_allocator = walk->count == 0 && delivery->route == ROUTE_PARAMETER;
+    return (FlowRoute){is_from_allocator ? FLOW_IN_ARGUMENT : FLOW_UNKNOWN, delivery->position};
+}
+
+/* Stands in for a source file that is not to be had. */
+static void read_machine_code(Walk *walk, CallFacts *facts, Reading *reading)
+{
+    if (walk->arrival.kind < FLOW_IN_ARGUMENT)
+        return;
+    if (!facts->code_receipts || memcmp(&facts->arrival, &walk->arrival, sizeof(FlowRoute)) != 0) {
+        g_free(facts->code_receipts);
+        facts->arrival = walk->arrival;
+        facts->code_receipts =
+            code_receipts_read(module_facts(walk->reader, &facts->call)->code, facts->call.info,
+                               facts->call.address, facts->frames, walk->arrival, &facts->exit);
+    }
+    walk->exit = facts->exit;
+    reading->place = facts->code_receipts[reading->frame].place;
+    reading->out = facts->code_receipts[reading->frame].out;
+    /* Such a place has all the members that lead to the block already. */
+    if (walk->arrival.kind == FLOW_IN_ARGUMENT || reading->frame > 0)
+        walk->path = "@";
 }
 
 static char *or_empty(const char *text)
@@ -208,7 +254,10 @@ static Np__TrailStep *add_step(Walk *walk, const Reading *reading, uint32_t dept
     if (!path_is_whole(walk->path))
         step->member = or_empty(lvalue_name(&reading->place, walk->path));
     step->statement = or_empty(reading->statement);
-    step->last_line = reading->last_line;
+    if (reading->spot.line > 0 || reading->spot.loop_line > 0) {
+        step->call_spot = &walk->spots[step - walk->steps];
+        *step->call_spot = reading->spot;
+    }
     return step;
 }
 
@@ -249,6 +298,8 @@ static bool follow_frame(Walk *walk, CallFacts *facts, guint index, uint32_t dep
     walk->is_in_library = false;
 
     Reading reading = reading_of(walk->reader, facts, index, &walk->delivery);
+    if (!reading.has_source)
+        read_machine_code(walk, facts, &reading);
     /* Compilers split a function into parts that call each other at its first line. */
     bool is_part = !reading.place.root && frame->name && !g_strcmp0(frame->name, inner_function);
     if (is_part)
@@ -269,6 +320,8 @@ static bool follow_frame(Walk *walk, CallFacts *facts, guint index, uint32_t dep
 
 static bool follow_frames(Walk *walk, CallFacts *facts, uint32_t depth, bool is_tail)
 {
+    walk->arrival = walk->exit.kind >= FLOW_IN_ARGUMENT ? walk->exit : arrival_of(walk);
+    walk->exit = (FlowRoute){FLOW_UNKNOWN};
     for (guint i = 0; i < facts->frames->len; i++) {
         if (!follow_frame(walk, facts, i, depth, is_tail))
             return false;
@@ -300,6 +353,7 @@ static bool follow_tail_calls(Walk *walk, const CallFacts *facts, uint32_t depth
         walk->delivery =
             (Delivery){route, .callee = called, .is_pointer = walk->delivery.is_pointer};
         walk->path = route == ROUTE_RESULT ? walk->path : "@";
+        walk->exit = (FlowRoute){FLOW_UNKNOWN};
     }
     return true;
 }
@@ -311,7 +365,8 @@ static Np__Catalog *make_catalog(Walk *walk, uint32_t stack)
     trail.stack = stack;
     trail.steps = steps;
     for (size_t i = 0; i < walk->count; i++) {
-        if (walk->steps[i].handover || walk->steps[i].last_line || walk->steps[i].tail_caller)
+        if (walk->steps[i].handover || *walk->steps[i].statement || *walk->steps[i].variable ||
+            walk->steps[i].tail_caller)
             steps[trail.n_steps++] = &walk->steps[i];
     }
     Np__Catalog catalog = NP__CATALOG__INIT;

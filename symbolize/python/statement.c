@@ -216,6 +216,18 @@ static bool is_returned_later(const GArray *tokens, TokenRange statement, const 
     return false;
 }
 
+static bool has_own_lines(const GArray *tokens, TokenRange statement)
+{
+    const PythonToken *all = (const PythonToken *)tokens->data;
+    const PythonToken *before = statement.first - 1, *after = statement.end;
+    while (before > all && before->kind == PYTHON_END)
+        before--;
+    while (after + 1 < all + tokens->len && after->kind == PYTHON_END)
+        after++;
+    return (before == all || before->end.line < statement.first->start.line) &&
+           (after->kind == PYTHON_END || after->start.line > statement.end[-1].end.line);
+}
+
 PythonOutcome python_follow_expression(const GArray *tokens, PythonPosition start,
                                        PythonPosition end)
 {
@@ -232,6 +244,7 @@ PythonOutcome python_follow_expression(const GArray *tokens, PythonPosition star
                               !count_commas(without_parentheses(value), value.end);
     } else {
         outcome.variable = variable_of(statement, expression);
+        outcome.last_line = has_own_lines(tokens, statement) ? statement.end[-1].end.line : 0;
         outcome.is_returned =
             outcome.variable && is_returned_later(tokens, statement, outcome.variable);
     }

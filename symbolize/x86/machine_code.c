@@ -10,12 +10,24 @@ enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, XMM0 = 17, UPPER_HALF = 1
 
 #define CALLEE_SAVED (UINT64_C(1) << RBX | 1 << RBP | 1 << RSP | 0xf << 12)
 
-const CallingConvention calling_convention = {RAX, RSP, RBP, {RDI, RSI, RDX, RCX, R8, R9}};
+const CallingConvention calling_convention = {
+    RAX, RSP, sizeof(uint64_t), {RDI, RSI, RDX, RCX, R8, R9}};
+
+enum { WINDOW_BYTES = 4096, CACHED_OPERATIONS = 1 << 13 };
+
+/* One function is read again and again, once for each call in it that allocates. */
+typedef struct {
+    uint64_t window_address;
+    size_t window_bytes;
+    uint8_t window[WINDOW_BYTES];
+    MachineOp operations[CACHED_OPERATIONS]; /* by address; an empty one has no `next` */
+} Cache;
 
 struct MachineCode {
     const Binary *binary;
     const SymbolTable *symbols;
     GHashTable *imports;
+    Cache *cache;
     ZydisDecoder decoder;
 };
 
@@ -28,18 +40,25 @@ typedef struct {
 MachineCode *machine_code_new(const Binary *binary, const SymbolTable *symbols)
 {
     MachineCode *code = g_new(MachineCode, 1);
-    *code = (MachineCode){binary, symbols, linkage_imports(binary)};
+    *code = (MachineCode){binary, symbols, linkage_imports(binary), g_new0(Cache, 1)};
     ZydisDecoderInit(&code->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     return code;
 }
 
 static bool decode(const MachineCode *code, uint64_t address, Decoded *decoded)
 {
-    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    Cache *cache = code->cache;
+    uint64_t within = address - cache->window_address;
+    if (within >= cache->window_bytes ||
+        cache->window_bytes - within < ZYDIS_MAX_INSTRUCTION_LENGTH) {
+        cache->window_address = address;
+        cache->window_bytes = binary_read(code->binary, address, cache->window, WINDOW_BYTES);
+        within = 0;
+    }
     decoded->address = address;
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(
-        &code->decoder, bytes, binary_read(code->binary, address, bytes, sizeof bytes),
-        &decoded->instruction, decoded->operands));
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&code->decoder, cache->window + within,
+                                               cache->window_bytes - within, &decoded->instruction,
+                                               decoded->operands));
 }
 
 /* 0 for an operand that depends on a register. */
@@ -86,7 +105,10 @@ static bool reports_failure(const char *function)
 {
     static const char *const words[] = {"abort", "error", "exit",  "fail",   "fatal",
                                         "panic", "_stop", "throw", "_Unwind"};
-    for (size_t i = 0; function && i < G_N_ELEMENTS(words); i++) {
+    /* As malloc_or_exit does, these come back. */
+    if (!function || strstr(function, "alloc_or_"))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         if (strstr(function, words[i]))
             return true;
     }
@@ -197,9 +219,16 @@ static void find_moves(const Decoded *decoded, Move moves[2])
     bool is_wide = decoded->instruction.operand_width == 64;
     bool is_constant = from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     uint8_t written = register_of(to, 0);
+    const int64_t word = sizeof(uint64_t);
     if ((mnemonic == ZYDIS_MNEMONIC_MOV && is_wide) || mnemonic == ZYDIS_MNEMONIC_MOVQ ||
         mnemonic == ZYDIS_MNEMONIC_VMOVQ) {
         moves[0] = move_between(decoded, to, 0, from, 0);
+    } else if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
+        moves[0] = (Move){MOVE_STORE, NO_REGISTER, written, RSP, .offset = -word};
+        moves[1] = (Move){MOVE_ADDRESS, RSP, .base = RSP, .offset = -word};
+    } else if (mnemonic == ZYDIS_MNEMONIC_POP) {
+        moves[0] = (Move){MOVE_LOAD, written, .base = RSP};
+        moves[1] = (Move){MOVE_ADDRESS, RSP, .base = RSP, .offset = word};
     } else if (mnemonic == ZYDIS_MNEMONIC_LEA && is_wide) {
         moves[0] = memory_move(decoded, from, (Move){MOVE_ADDRESS, written});
     } else if (is_wide && written != NO_REGISTER &&
@@ -217,13 +246,29 @@ static void find_moves(const Decoded *decoded, Move moves[2])
     }
 }
 
-bool machine_code_decode(const MachineCode *code, uint64_t address, MachineOp *operation)
+static void find_condition(const Decoded *decoded, MachineOp *operation)
+{
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    const ZydisAccessedFlags *flags = instruction->cpu_flags;
+    uint8_t first = register_of(&decoded->operands[0], 0);
+    operation->sets_flags =
+        operation->lead == LEADS_TO_CALL || (flags && (flags->modified | flags->undefined));
+    operation->tested = instruction->mnemonic == ZYDIS_MNEMONIC_TEST &&
+                                first == register_of(&decoded->operands[1], 0)
+                            ? first
+                            : NO_REGISTER;
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_JZ || instruction->mnemonic == ZYDIS_MNEMONIC_JNZ)
+        operation->condition = instruction->mnemonic == ZYDIS_MNEMONIC_JZ ? IF_ZERO : IF_NOT_ZERO;
+}
+
+static bool read_operation(const MachineCode *code, uint64_t address, MachineOp *operation)
 {
     Decoded decoded;
     if (!decode(code, address, &decoded))
         return false;
     *operation = (MachineOp){address, address + decoded.instruction.length,
                              .lead = lead_of(&decoded.instruction)};
+    find_condition(&decoded, operation);
     if (operation->lead == LEADS_ON)
         find_moves(&decoded, operation->moves);
     else if (operation->lead < LEADS_TO_RETURN)
@@ -241,6 +286,24 @@ bool machine_code_decode(const MachineCode *code, uint64_t address, MachineOp *o
                 UINT64_C(1) << register_of(operand, 0) | UINT64_C(1) << register_of(operand, 1);
     }
     return true;
+}
+
+bool machine_code_decode(const MachineCode *code, uint64_t address, MachineOp *operation)
+{
+    MachineOp *cached = &code->cache->operations[address % CACHED_OPERATIONS];
+    if ((cached->address != address || !cached->next) && !read_operation(code, address, cached))
+        return false;
+    *operation = *cached;
+    return true;
+}
+
+uint64_t machine_op_successor(const MachineOp *operation, int number)
+{
+    if (operation->lead == LEADS_TO_JUMP)
+        return number == 0 ? operation->target : 0;
+    if (number == 0)
+        return operation->lead <= LEADS_TO_BRANCH ? operation->next : 0;
+    return operation->lead == LEADS_TO_BRANCH ? operation->target : 0;
 }
 
 bool machine_code_call_before(const MachineCode *code, uint64_t return_address, MachineOp *call)
@@ -265,5 +328,6 @@ void machine_code_free(MachineCode *code)
     if (!code)
         return;
     g_hash_table_unref(code->imports);
+    g_free(code->cache);
     g_free(code);
 }

@@ -1,5 +1,6 @@
 """Each array is a row at the line that asked for it, under the name that its author uses."""
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,16 @@ def test_every_array_has_its_line_variable_and_wrappers(tmp_path, name, compiler
     source = NAMES / name
     profile, _ = record(tmp_path, build(tmp_path, source, compiler, level))
     assert described(rows_in(source, profile)) == marked(source)
+
+
+@pytest.mark.parametrize("name, compiler, level", BUILDS[:-2])
+def test_without_the_source_the_machine_code_names_many_arrays_and_none_wrongly(
+        tmp_path, name, compiler, level):
+    copy = Path(shutil.copy(NAMES / name, tmp_path))
+    program = build(tmp_path, copy, compiler, level)
+    copy.unlink()
+    profile, _ = record(tmp_path, program)
+    found = {row[:2] for row in described(rows_in(copy, profile)) if row[1] != "?"}
+    truth = {row[:2] for row in marked(NAMES / name)}
+    print(sorted(found - truth), len(found & truth), len(truth))
+    assert found <= truth

@@ -4,7 +4,10 @@ import json
 import pytest
 
 from guest.cases import GuestCase
-from support.harness import WORKLOADS, line_of, needs_root, numaprof, report, row_at, workload
+from support import fixed_programs
+from support.harness import (ROOT, WORKLOADS, line_of, needs_root, numaprof, report, row_at,
+                             workload)
+from support.printed_fix import code_of
 
 FAULTS = "advice/faults.c"
 KERNEL = ("6.12",)
@@ -18,19 +21,29 @@ def program(source, *flags):
     return workload(source, "-fopenmp", "-fno-ipa-icf", "-lnuma", *flags)
 
 
-IN_CODE = GuestCase("advice-code", ONE_THREAD_A_NODE + """
-numaprof record -o faulty.nprof -- "$FAULTY"
-numaprof record -o fixed.nprof -- "$FIXED"
-""", kernels=KERNEL, programs=lambda: {"FAULTY": program(FAULTS),
-                                       "FIXED": program(FAULTS, "-DFIXED")})
+# rebuild() compiles a source again as ./fixed, with the lines that a profile's advice prints.
+REBUILD = f"""
+rebuild() {{
+  numaprof report $1 --advice --format json >advice.json
+  /usr/bin/python3 -IS {ROOT}/tests/support/printed_fix.py advice.json {WORKLOADS}/advice/$2 $2
+  gcc -O1 -g -D_GNU_SOURCE -fopenmp -I{ROOT} -I"$PREFIX/include" $2 -o fixed -lnuma
+}}
+"""
 
-# cure() runs a program again, behind the first command that the rule's finding prints.
-AT_START = GuestCase("advice-start", r"""
+IN_CODE = GuestCase("advice-code", ONE_THREAD_A_NODE + REBUILD + """
+numaprof record -o faulty.nprof -- "$FAULTY" >faulty.out
+rebuild faulty.nprof faults.c
+numaprof record -o fixed.nprof -- ./fixed >fixed.out
+""", kernels=KERNEL, programs=lambda: {"FAULTY": program(FAULTS)})
+
+# cure() runs a program again, behind the first setting that the rule's finding prints.
+AT_START = GuestCase("advice-start", REBUILD + r"""
 export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
 cure() {
   rule=$1; shift
   numaprof report $rule.nprof --advice >$rule.txt
-  fix=$(sed -n "/($rule)/,\$s/^ *\(.*\) COMMAND\$/\1/p" $rule.txt | head -n 1)
+  fix=$(sed -n "/($rule)/,\$s/^ *\(.*\) COMMAND\$/\1/p" $rule.txt |
+        grep -v numaprof | head -n 1)
   numaprof record -o $rule-cured.nprof -- env $fix "$@"
 }
 numaprof record -o unpinned-threads.nprof -- "$APP" restless
@@ -44,6 +57,8 @@ cure contradicting-policy "$APP" parallel
 
 cp overloaded-node-cured.nprof move-to-hbm.nprof
 cure move-to-hbm numactl --cpunodebind=0 "$APP" serial
+rebuild move-to-hbm.nprof whole_run.c
+numaprof record -o move-to-hbm-fixed.nprof -- numactl --cpunodebind=0 ./fixed serial
 
 "$APP" serial-endless >ready &
 until [ -s ready ]; do sleep 0.1; done
@@ -53,6 +68,15 @@ numaprof attach $! --duration 1 -o late.nprof
 PATTERNS = GuestCase("advice-patterns", ONE_THREAD_A_NODE + """
 numaprof record -o measured.nprof -- "$APP"
 """, kernels=KERNEL, programs=lambda: {"APP": program("advice/patterns.c")})
+
+# Without OpenMP a fix names its nodes, which the prediction cannot follow on a machine of one.
+SPLIT = GuestCase("advice-split", """
+export OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1
+numaprof record -o rs.nprof -- taskset -c 0 $IN_RS 524288 0 2
+numaprof record -o py.nprof -- taskset -c 0 $IN_PY 524288 0 2
+""", kernels=KERNEL, layout="two", programs=lambda: {
+    f"IN_{suffix.upper()}": " ".join(map(str, fixed_programs.fixed_command(
+        f"four_faults.{suffix}", fixed_programs.ELEMENTS))) for suffix in ("rs", "py")})
 
 
 def advice(guest, name):
@@ -69,27 +93,26 @@ def diff(guest, before, after, *options):
                                *options).stdout)
 
 
-def code_of(finding):
-    return [line.strip() for line in finding["fix"].splitlines() if line.startswith("  ")]
+def finding_for(result, source, marker):
+    (finding,) = [row for row in result["rows"]
+                  if line_of(source, marker) in [site["line"] for site in row["sites"]]]
+    return finding
 
 
 @IN_CODE.on_each_kernel
 @pytest.mark.parametrize("site, rule, code", [
-    ("serial", "serial-first-touch", "#pragma omp parallel for schedule(static)"),
-    ("table", "used-from-all-nodes",
-     "copy[node] = memcpy(numa_alloc_onnode(bytes, node), p, bytes);"),
-    ("histogram", "used-from-all-nodes", "p = numa_alloc_interleaved(bytes);"),
-    ("huge", "shared-huge-page", "madvise(p, bytes, MADV_NOHUGEPAGE);"),
-    ("bound", "contradicting-policy", "p = numa_alloc_onnode(bytes, 1);"),
-    ("handed-over", "misplaced-pages", "p = numa_alloc_onnode(bytes, 1);"),
-    ("slots", "contended-cache-line", "struct { _Alignas(128) long value; } slots[THREADS];"),
-], ids=lambda value: value.split()[0])
-def test_a_fault_gets_its_rule_and_the_fix_that_the_fixed_program_has(guest, site, rule, code):
-    finding = row_at(advice(guest, "faulty"), FAULTS, site)
-    assert (finding["rule"], code_of(finding)[0]) == (rule, code)
-    fixed_parts = [part.split("\n#e")[0]
-                   for part in (WORKLOADS / FAULTS).read_text().split("#ifdef FIXED")[1:]]
-    assert any(code in part for part in fixed_parts)
+    ("serial", "serial-first-touch", "numaprof_partition(p, PAGES * (size_t)PAGE);"),
+    ("table", "used-from-all-nodes", 'numaprof_interleave(p, bytes, "0,1");'),
+    ("histogram", "used-from-all-nodes", 'numaprof_interleave(p, bytes, "0,1");'),
+    ("huge", "shared-huge-page", "numaprof_small_pages(p, bytes);"),
+    ("bound", "contradicting-policy", 'numaprof_place(p, bytes, "1");'),
+    ("handed-over", "misplaced-pages", 'numaprof_place(p, bytes, "1");'),
+    ("slots", "contended-cache-line", "char padding[128];"),
+], ids=lambda value: value.split("(")[0])
+def test_a_fault_gets_its_rule_and_its_fix(guest, site, rule, code):
+    finding = finding_for(advice(guest, "faulty"), FAULTS, site)
+    assert finding["rule"] == rule
+    assert {code, f"{code} /* after faults.c:{line_of(FAULTS, site)} */"} & {*code_of(finding)}
 
 
 @IN_CODE.on_each_kernel
@@ -110,9 +133,12 @@ def test_findings_are_ranked_and_name_their_lines(guest):
 
 
 @IN_CODE.on_each_kernel
-def test_the_fixed_program_gets_no_finding(guest):
+def test_the_fixed_program_has_the_same_output_and_no_fault(guest):
+    assert guest.text("fixed.out") == guest.text("faulty.out") != ""
     result = advice(guest, "fixed")
-    assert (result["rows"], result["summary"]["unchecked"]) == ([], [])
+    assert [[action["kind"] for action in row["actions"]] for row in result["rows"]] == [
+        ["replicate"]]
+    assert result["summary"]["unchecked"] == []
 
 
 @IN_CODE.on_each_kernel
@@ -123,8 +149,17 @@ def test_diff_sees_each_fix_lower_the_remote_share(guest):
     for site in ("serial", "huge", "bound", "handed-over"):
         row = by_old_line[line_of(FAULTS, site)]
         assert (row["verdict"], row["remote_share_after"] < 0.05) == ("better", True), site
-    copies = [row for row in result["rows"] if row["function"] == "make_table" and row["after"]]
-    assert max(copies, key=lambda row: row["after"]["samples"])["remote_share_after"] < 0.05
+
+
+@needs_root
+@SPLIT.on_each_kernel
+@pytest.mark.parametrize("suffix", ["rs", "py"])
+def test_a_fix_from_a_prediction_works_on_two_nodes(guest, suffix):
+    rows = report(guest.folder / f"{suffix}.nprof", "--by-alloc-site")["rows"]
+    grid = next(row for row in rows if row["variable"] == "grid")
+    by_second_thread = [cell for cell in grid["matrix"] if cell["cpu_node"] == 1]
+    local = sum(cell["samples"] for cell in by_second_thread if cell["page_node"] == 1)
+    assert local > 0.9 * sum(cell["samples"] for cell in by_second_thread)
 
 
 @AT_START.on_each_kernel
@@ -138,13 +173,13 @@ def test_the_printed_command_cures_the_fault(guest, rule):
 
 
 @AT_START.on_each_kernel
-def test_the_printed_command_moves_the_array_to_hbm(guest):
+@pytest.mark.parametrize("how", ["cured", "fixed"])
+def test_the_printed_command_or_call_moves_the_array_to_hbm(guest, how):
     assert row_at(advice(guest, "move-to-hbm"), "advice/whole_run.c",
                   "array")["rule"] == "move-to-hbm"
-    assert rules(advice(guest, "move-to-hbm-cured")) == []
-    row = row_at(report(guest.folder / "move-to-hbm-cured.nprof", "--by-alloc-site"),
-                 "advice/whole_run.c", "array")
-    assert row["hbm_local"] >= 0.95 * row["samples"]
+    assert rules(advice(guest, f"move-to-hbm-{how}")) == []
+    row = report(guest.folder / f"move-to-hbm-{how}.nprof", "--by-alloc-site")["rows"][0]
+    assert row["hbm_local"] >= 0.95 * row["samples"] > 0
 
 
 @AT_START.on_each_kernel

@@ -34,7 +34,8 @@ class Array:
         return self.number << 36
 
     def alloc(self, more=""):
-        names = f"variable={shlex.quote(self.variable)} statement={shlex.quote(self.statement)}"
+        names = (f"variable={shlex.quote(self.variable)} statement={shlex.quote(self.statement)} "
+                 f"after={self.number}")
         stack = shlex.quote(f"{self.through}main@/src/{self.file}:{self.number}")
         return (f"alloc addr={self.address} bytes={self.size} stack={stack} "
                 f"{names if self.variable else ''} {more}\n")

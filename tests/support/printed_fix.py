@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 IMPORT = re.compile(r"#include <numaprof.h>|use numaprof|mod numaprof;|import numaprof")
-PLACED = re.compile(r".* (after|(?:before|after) the loop around) (\S+):(\d+)(?: \*/)?")
+PLACED = re.compile(r".*?(?:/\*|//|!|#) (before|after|in braces with, and after) (\S+):(\d+)(?: \*/)?")
 
 
 def code_of(finding):
@@ -25,8 +25,7 @@ def setting_of(finding):
 
 
 def with_fixes(source, findings):
-    """The text of the source with the findings' lines added. Each allocation there has one line,
-    and a loop around one has its head on the line before and no braces."""
+    """The text of the source with the findings' lines added."""
     lines = [[line] for line in Path(source).read_text().splitlines()]
     imports = set()
     for code in (code for finding in findings for code in code_of(finding)):
@@ -35,11 +34,12 @@ def with_fixes(source, findings):
             imports.add(code)
         elif placed and placed[2] == Path(source).name:
             statement = lines[int(placed[3]) - 1]
-            if placed[1].startswith("before"):
-                lines[int(placed[3]) - 2].insert(0, code)
+            if placed[1] == "before":
+                lines[int(placed[3]) - 2].append(code)
+            elif placed[1] == "after":
+                statement.append(re.match(r"\s*", statement[0])[0] + code)
             else:
-                around = lines[int(placed[3]) - 2][-1] if "loop" in placed[1] else statement[0]
-                statement.append(re.match(r"\s*", around)[0] + code)
+                statement[:] = ["{", *statement, code, "}"]
         elif code.startswith("char padding"):
             next(line for line in lines if "@last-member" in line[0]).append(code)
     next(line for line in lines if "@imports" in line[0]).extend(imports)

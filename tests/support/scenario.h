@@ -24,6 +24,7 @@
  *   alloc    addr bytes stack kind name allocator remembered populated
  *    free   addr kind
  *            variable statement: the source at the outermost frame, also for `small`
+ *            after: the line after which a call may take that variable, which is a pointer
  *   touch    addr bytes node cpu code shift stack
  *   pages     addr bytes node shift
  *   sample   addr count stride cpu node store none code period level latency flags small us

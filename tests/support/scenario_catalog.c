@@ -77,6 +77,10 @@ static void add_trail(Player *player, const Np__Stack *stack)
     step.handover = NP__TRAIL_STEP__HANDOVER__KEPT;
     step.variable = (char *)word_text(player, "variable", "");
     step.statement = (char *)word_text(player, "statement", "");
+    Np__CallSpot spot = NP__CALL_SPOT__INIT;
+    spot.holder = NP__CALL_SPOT__HOLDER__POINTER;
+    spot.line = (uint32_t)word_number(player, "after", 0);
+    step.call_spot = &spot;
     Np__Trail trail = NP__TRAIL__INIT;
     trail.stack = stack->id;
     trail.n_steps = 1;

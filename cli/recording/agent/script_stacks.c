@@ -134,6 +134,7 @@ static void announce_trail(ScriptStacks *stacks, uint32_t stack, size_t first_de
                            const ScriptFrame *frames, size_t depth)
 {
     Np__TrailStep steps[AGENT_MAX_SCRIPT_DEPTH], *pointers[AGENT_MAX_SCRIPT_DEPTH];
+    Np__CallSpot spots[AGENT_MAX_SCRIPT_DEPTH];
     Np__Trail trail = NP__TRAIL__INIT, *trails = &trail;
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     bool is_handed_out = true;
@@ -150,8 +151,13 @@ static void announce_trail(ScriptStacks *stacks, uint32_t stack, size_t first_de
         step->depth = (uint32_t)(first_depth + i);
         step->handover =
             is_handed_out ? NP__TRAIL_STEP__HANDOVER__WHOLE : NP__TRAIL_STEP__HANDOVER__KEPT;
-        if (outcome.variable)
-            step->variable = outcome.variable;
+        if (!outcome.variable)
+            continue;
+        step->variable = outcome.variable;
+        step->call_spot = &spots[step - steps];
+        np__call_spot__init(step->call_spot);
+        step->call_spot->holder = NP__CALL_SPOT__HOLDER__ARRAY;
+        step->call_spot->line = (uint32_t)outcome.last_line;
     }
     trail.stack = stack;
     trail.steps = pointers;

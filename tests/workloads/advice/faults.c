@@ -1,58 +1,39 @@
-/* Each array has one NUMA fault. With -DFIXED, each has the fix that the advice prints for it.
- * Two OpenMP threads run on nodes 0 and 1. */
+/* Each array has one NUMA fault, for the advice to cure. Two OpenMP threads run on nodes 0 and 1.
+ * The output is a checksum of all arrays. */
 #include <numa.h>
 
 #include "tests/workloads/advice/team.h"
+/* @imports */
 
 enum { PAGES = 512, BYTES = PAGES * PAGE, THREADS = 2 };
 #define SECONDS 0.5
 
 static long *serial_first_touch(void)
 {
-    long *p = NEW_PAGES(PAGES); /* @serial */
-#ifdef FIXED
-#pragma omp parallel for schedule(static)
-#endif
-    for (size_t page = 0; page < PAGES; page++)
-        p[page * PAGE_LONGS] = 1; /* @serial-touch */
+    long *p = aligned_alloc(2 * MIB, PAGES * (size_t)PAGE); /* @serial */
+    with_small_pages(p, PAGES);
+    for (size_t page = 0, number = 0; page < PAGES; page++)
+        p[page * PAGE_LONGS] = (long)(number += page); /* @serial-touch */
     return p;
 }
 
-static void read_everywhere(long *const *copy)
+static long *make_table(size_t bytes)
+{
+    long *p = aligned_alloc(2 * MIB, bytes); /* @table */
+    return memset(with_small_pages(p, PAGES), 1, bytes);
+}
+
+static void read_everywhere(const long *table)
 {
 #pragma omp parallel
-    {
-        const long *mine;
-        mine = copy[numa_node_of_cpu(sched_getcpu())];
-        FOR_SECONDS (SECONDS)
-            read_pages(mine, 0, PAGES);
-    }
+    FOR_SECONDS (SECONDS)
+        read_pages(table, 0, PAGES);
 }
 
-static void make_table(long **copy)
+static long *make_histogram(size_t bytes)
 {
-    long *p = NEW_PAGES(PAGES); /* @table */
-    size_t bytes = BYTES;
-    memset(p, 1, bytes);
-    for (int node = 0; node < THREADS; node++) {
-#ifdef FIXED
-        copy[node] = memcpy(numa_alloc_onnode(bytes, node), p, bytes);
-#else
-        copy[node] = p;
-#endif
-    }
-}
-
-static long *make_histogram(void)
-{
-    size_t bytes = BYTES;
-    long *p;
-#ifdef FIXED
-    p = numa_alloc_interleaved(bytes);
-#else
-    p = aligned_alloc(2 * MIB, bytes); /* @histogram */
-#endif
-    return memset(with_small_pages(p, PAGES), 1, bytes);
+    long *p = aligned_alloc(2 * MIB, bytes); /* @histogram */
+    return memset(with_small_pages(p, PAGES), 2, bytes);
 }
 
 /* Each thread has its own cache lines, on every page. */
@@ -65,51 +46,34 @@ static void write_everywhere(long *histogram)
     }
 }
 
-static long *make_huge_page(void)
+static long *make_huge_page(size_t bytes)
 {
-    size_t bytes = BYTES;
     long *p = aligned_alloc(2 * MIB, bytes); /* @huge */
-#ifdef FIXED
-    madvise(p, bytes, MADV_NOHUGEPAGE);
-#endif
     touch_halves(p, PAGES);
     return p;
 }
 
 /* Only the second thread uses these two. */
-static long *make_bound(void)
+static long *make_bound(size_t bytes)
 {
-    size_t bytes = BYTES;
-    long *p;
-#ifdef FIXED
-    p = numa_alloc_onnode(bytes, 1);
-#else
-    p = numa_alloc_onnode(bytes, 0);   /* @bound */
-#endif
-    return memset(p, 1, bytes);
+    long *p = numa_alloc_onnode(bytes, 0); /* @bound */
+    return memset(p, 3, bytes);
 }
 
-static long *make_handed_over(void)
+static long *make_handed_over(size_t bytes)
 {
-    size_t bytes = BYTES;
-    long *p;
-#ifdef FIXED
-    p = numa_alloc_onnode(bytes, 1);
-#else
-    p = aligned_alloc(2 * MIB, bytes); /* @handed-over */
-#endif
-    return memset(p, 1, bytes);
+    long *p = aligned_alloc(2 * MIB, bytes); /* @handed-over */
+    return memset(p, 4, bytes);
 }
+
+typedef struct {
+    long value; /* @last-member */
+} Slot;
+
+static _Alignas(64) Slot slots[THREADS]; /* @slots */
 
 static void count(void)
 {
-    /* clang-format off */
-#ifdef FIXED
-    static struct { _Alignas(128) long value; } slots[THREADS];
-#else
-    static _Alignas(64) struct { long value; } slots[THREADS]; /* @slots */
-#endif
-    /* clang-format on */
 #pragma omp parallel
     FOR_SECONDS (SECONDS) {
         for (long done = 0, own = omp_get_thread_num(); done < 1000; done++)
@@ -120,14 +84,13 @@ static void count(void)
 int main(void)
 {
     long *serial = serial_first_touch();
-    long *copy[THREADS];
-    make_table(copy);
-    long *histogram = make_histogram();
-    long *huge = make_huge_page();
-    long *second_only[] = {make_bound(), make_handed_over()};
+    long *table = make_table(BYTES);
+    long *histogram = make_histogram(BYTES);
+    long *huge = make_huge_page(BYTES);
+    long *second_only[] = {make_bound(BYTES), make_handed_over(BYTES)};
 
     read_halves(serial, PAGES, 0, SECONDS);
-    read_everywhere(copy);
+    read_everywhere(table);
     write_everywhere(histogram);
     read_halves(huge, PAGES, 0, SECONDS);
 #pragma omp parallel
@@ -135,5 +98,17 @@ int main(void)
         FOR_SECONDS (SECONDS)
             read_pages(second_only[i], 0, PAGES);
     count();
+
+    unsigned long checksum = slots[0].value + slots[1].value;
+    long *arrays[] = {serial, table, histogram, huge, second_only[0], second_only[1]};
+    for (size_t i = 0; i < 6; i++) {
+        for (size_t page = 0; page < PAGES; page++)
+            checksum = checksum * 31 + arrays[i][page * PAGE_LONGS];
+        if (arrays[i] == second_only[0])
+            numa_free(arrays[i], BYTES);
+        else
+            free(arrays[i]);
+    }
+    printf("%lu\n", checksum);
     return 0;
 }

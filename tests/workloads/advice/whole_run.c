@@ -2,6 +2,7 @@
 #include <numa.h>
 
 #include "tests/workloads/advice/team.h"
+/* @imports */
 
 enum { PAGES = 2048 };
 
@@ -24,7 +25,8 @@ int main(int argc, char **argv)
 {
     check(argc == 2);
     bool endless = strcmp(argv[1], "serial-endless") == 0;
-    long *array = NEW_PAGES(PAGES); /* @array */
+    long *array = aligned_alloc(2 * MIB, (size_t)PAGES * PAGE); /* @array */
+    with_small_pages(array, PAGES);
     if (strncmp(argv[1], "serial", 6) == 0)
         memset(array, 1, (size_t)PAGES * PAGE);
     else

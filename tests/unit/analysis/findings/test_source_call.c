@@ -52,10 +52,15 @@ TEST(a_size_with_a_side_effect_or_an_unknown_unit_is_not_repeated)
         assert_made(block_size_in(statements[i], "p"), NULL);
 }
 
-static ModelSite site_of(Language language, const char *variable, const char *statement)
+#define SITE(language, holder, variable, statement) \
+    site_of(LANGUAGE_##language, NP__CALL_SPOT__HOLDER__##holder, variable, statement)
+
+static ModelSite site_of(Language language, Np__CallSpot__Holder holder, const char *variable,
+                         const char *statement)
 {
     return (ModelSite){.kind = SITE_HEAP,
-                       .frame = {.file = "/src/a", .line = 7},
+                       .frame = {.file = "/src/a", .line = 6},
+                       .spot = {holder, .line = 7, .loop_line = 5, .loop_last_line = 9},
                        .language = language,
                        .variable = variable,
                        .statement = statement};
@@ -63,41 +68,40 @@ static ModelSite site_of(Language language, const char *variable, const char *st
 
 TEST(a_call_is_in_the_language_of_its_site)
 {
-    ModelSite site = site_of(LANGUAGE_C, "g->u", "g->u = doubles(n);");
+    ModelSite site = SITE(C, POINTER, "g->u", "g->u = doubles(n);");
     assert_made(source_call(&site, "place", "0,1"),
                 "numaprof_place(g->u, BYTES, \"0,1\"); /* after a:7 */");
-    site = site_of(LANGUAGE_CXX, "p", "std::unique_ptr<int[]> p(new int[n]);");
+    site = SITE(CXX, SMART_POINTER, "p", "std::unique_ptr<int[]> p(new int[n]);");
     assert_made(source_call(&site, "partition", NULL),
                 "numaprof_partition(p.get(), n * sizeof(p[0])); /* after a:7 */");
-    site = site_of(LANGUAGE_CXX, "v", "v.push_back(x);");
-    site.container = "std::vector";
+    site = SITE(CXX, VECTOR, "v", "v.push_back(x);");
     assert_made(source_call(&site, "partition", NULL),
-                "numaprof_partition(v.data(), v.size() * sizeof(v[0])); /* after the loop around "
-                "a:7 */");
-    site = site_of(LANGUAGE_FORTRAN, "mesh%u", "allocate(mesh%u(n))");
+                "numaprof_partition(v.data(), v.size() * sizeof(v[0])); /* after a:9 */");
+    site = SITE(FORTRAN, ARRAY, "mesh%u", "allocate(mesh%u(n))");
     assert_made(source_call(&site, "interleave", "0,1"),
                 "call numaprof_interleave(loc(mesh%u), sizeof(mesh%u), [0, 1]) ! after a:7");
-    site = site_of(LANGUAGE_RUST, "v", "let v = vec![1.0; n];");
+    site = SITE(RUST, VECTOR, "v", "let v = vec![1.0; n];");
     assert_made(source_call(&site, "place", "1"),
                 "numaprof::place(v.as_ptr(), v.capacity(), &[1]); // after a:7");
-    site = site_of(LANGUAGE_PYTHON, "a", "a = numpy.ones(n)");
+    site = SITE(PYTHON, ARRAY, "a", NULL);
     assert_made(source_call(&site, "huge_pages", NULL), "numaprof.huge_pages(a)  # after a:7");
 }
 
 TEST(no_call_is_written_where_it_might_not_compile_or_might_do_more)
 {
     ModelSite sites[] = {
-        site_of(LANGUAGE_CXX, "rows", "std::vector<std::vector<int>> rows(n, row);"),
-        site_of(LANGUAGE_CXX, "m", "Matrix m(n);"),
-        site_of(LANGUAGE_CXX, "m", "Matrix m = make_matrix(n);"),
-        site_of(LANGUAGE_C, NULL, "return malloc(n);"),
-        site_of(LANGUAGE_C, "p", NULL),
-        site_of(LANGUAGE_C, "a[k++]", "a[k++] = malloc(n);"),
-        site_of(LANGUAGE_RUST, "v", "let v = Mutex::new(vec![0; n]);"),
-        site_of(LANGUAGE_UNKNOWN, "p", "p = malloc(n);"),
+        SITE(C, POINTER, "p", "return p = malloc(n);"),
+        SITE(C, POINTER, "p", "p = malloc(n);"),
+        SITE(CXX, UNKNOWN, "rows", "std::vector<std::vector<int>> rows(n, row);"),
+        SITE(CXX, UNKNOWN, "m", "Matrix m(n);"),
+        SITE(C, POINTER, NULL, "return malloc(n);"),
+        SITE(C, POINTER, "p", NULL),
+        SITE(C, POINTER, "a[k++]", "a[k++] = malloc(n);"),
+        SITE(RUST, UNKNOWN, "v", "let v = Mutex::new(vec![0; n]);"),
+        SITE(UNKNOWN, POINTER, "p", "p = malloc(n);"),
     };
-    sites[0].container = sites[1].container = "std::vector";
-    sites[1].through.count = sites[2].through.count = 1;
+    sites[0].spot.line = 0;
+    sites[1].spot.is_placed = true;
     for (size_t i = 0; i < G_N_ELEMENTS(sites); i++)
         assert_made(source_call(&sites[i], "place", "0"), NULL);
 }
