@@ -4,6 +4,7 @@
 #include "analysis/findings/verdict.h"
 
 #define LEAST_REMOTE_SHARE 0.1
+#define LEAST_ARRAY_BYTES (64 * 1024)
 
 /* The most specific cause comes first, and the first that fits a site claims its remote cost. */
 static const Rule *const rules[] = {
@@ -43,6 +44,15 @@ static const char *why_blind(const Model *model)
     return NULL;
 }
 
+/* A few samples on a stack or a small variable would only clutter the finding that they join. */
+static bool is_negligible(const SiteUse *use)
+{
+    const ModelSite *site = use->site;
+    bool is_no_array = site->kind == SITE_STACK || site->is_per_thread || site->is_pool ||
+                       MAX(site->bytes, use->bytes) < LEAST_ARRAY_BYTES;
+    return is_no_array && use->weight.samples < ENOUGH_SAMPLES;
+}
+
 /* A site with few samples may show no remote cost by chance. Where the nodes' parts overlap, some
  * remote cost remains under the best placement. */
 static bool needs_cause(const SiteUse *use)
@@ -50,7 +60,7 @@ static bool needs_cause(const SiteUse *use)
     double unavoidable = sharing_is_separable(&use->sharing) ? use->sharing.mixing : 0;
     double remote =
         use->remote.effective_samples < ENOUGH_SAMPLES ? use->remote.high : use->remote.value;
-    return !use->has_cause && use->memory_cost > 0 &&
+    return !use->has_cause && use->memory_cost > 0 && !is_negligible(use) &&
            remote >= MAX(LEAST_REMOTE_SHARE, unavoidable + LEAST_REMOTE_SHARE / 2);
 }
 

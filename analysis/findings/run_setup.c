@@ -138,6 +138,8 @@ static double peak_bytes(const NodePages *pages)
 
 double run_peak_bytes(const Model *model)
 {
+    if (model->prediction && model->peak_bytes > 0)
+        return model->peak_bytes;
     double bytes = 0;
     for (size_t i = 0; i < model->node_pages.count; i++)
         bytes += peak_bytes(&model->node_pages.at[i]);

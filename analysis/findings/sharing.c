@@ -4,6 +4,8 @@
 
 /* A simpler split is as good as the best one if it leaves this little more of the use remote. */
 #define SPLIT_TOLERANCE 0.06
+/* With fewer samples for each piece, a split would follow their noise. */
+#define LEAST_PIECE_SAMPLES 15
 
 /* Threads count for their usual node, so that one that wanders does not look like many users. */
 typedef struct {
@@ -17,8 +19,7 @@ struct SharingEvidence {
     GHashTable *threads; /* ModelThread -> its samples, as an integer */
     double part_samples; /* in parts that have two samples or more */
     double mixed_samples;
-    double revisits;
-    double shared_revisits;
+    Revisits revisits;
 };
 
 SharingEvidence *sharing_evidence_new(void)
@@ -90,8 +91,7 @@ void sharing_evidence_add(SharingEvidence *evidence, const ModelSite *site)
                             GSIZE_TO_POINTER(samples + (size_t)user->weight.samples));
     }
     add_mixing(evidence, own);
-    evidence->revisits += site->page_revisits;
-    evidence->shared_revisits += site->shared_page_revisits;
+    revisits_add(&evidence->revisits, &site->revisits);
 }
 
 /* A node's samples in one of `count` equal pieces of the block. */
@@ -153,14 +153,43 @@ static double local_in_thread_order(const SharingEvidence *evidence, double samp
     return local;
 }
 
-static void find_split(const SharingEvidence *evidence, double samples, Sharing *sharing)
+/* False where no split does as well as the mixing promises: the sites that were summed may each
+ * have a split of their own. */
+static bool find_split(const SharingEvidence *evidence, double samples, Sharing *sharing)
 {
-    double best = split_in(evidence->nodes, SITE_PARTS, sharing);
+    size_t most = (size_t)MIN(MAX(samples / LEAST_PIECE_SAMPLES, evidence->nodes->len), SITE_PARTS);
+    double best = 0;
+    for (size_t count = 1; count <= most; count++)
+        best = MAX(best, split_in(evidence->nodes, count, sharing));
     size_t count = 1;
     while (split_in(evidence->nodes, count, sharing) < best * (1 - SPLIT_TOLERANCE))
         count++;
     sharing->follows_threads =
         local_in_thread_order(evidence, samples) >= best * (1 - 2 * SPLIT_TOLERANCE);
+    return best >= samples * (1 - sharing->mixing - 2 * SPLIT_TOLERANCE);
+}
+
+/* Parts that do not mix prove a split. Parts that do may still be split finer, or be parts of
+ * different blocks, so only pages can prove sharing. */
+static Sharing judge_mixing(const SharingEvidence *evidence, double samples, double if_all_share,
+                            uint16_t main_node)
+{
+    Sharing split = {SHARING_CONTIGUOUS, main_node,
+                     evidence->mixed_samples / MAX(evidence->part_samples, 1)};
+    if (evidence->part_samples >= ENOUGH_SAMPLES && split.mixing < if_all_share / 2 &&
+        find_split(evidence, samples, &split))
+        return split;
+    const Revisits *revisits = &evidence->revisits;
+    for (Grain grain = GRAIN_PAGE; grain < GRAIN_COUNT; grain++) {
+        if (revisits->all[grain] < LEAST_REVISITS)
+            continue;
+        double mixing = revisits->shared[grain] / revisits->all[grain];
+        if (mixing < if_all_share / 2)
+            return (Sharing){SHARING_SCATTERED, main_node, mixing};
+        if (grain == GRAIN_PAGE)
+            return (Sharing){SHARING_EVERYWHERE, main_node, mixing};
+    }
+    return (Sharing){SHARING_UNKNOWN, main_node};
 }
 
 Sharing sharing_judge(const SharingEvidence *evidence)
@@ -185,19 +214,7 @@ Sharing sharing_judge(const SharingEvidence *evidence)
         return sharing;
     }
 
-    /* Parts that do not mix prove a split. Parts that do may still be split finer, or be parts of
-     * different blocks, so only pages can prove sharing. */
-    double if_all_share = 1 - squares / (samples * samples);
-    if (evidence->part_samples >= ENOUGH_SAMPLES &&
-        evidence->mixed_samples / evidence->part_samples < if_all_share / 2) {
-        sharing.kind = SHARING_CONTIGUOUS;
-        sharing.mixing = evidence->mixed_samples / evidence->part_samples;
-        find_split(evidence, samples, &sharing);
-    } else if (evidence->revisits >= LEAST_REVISITS) {
-        sharing.mixing = evidence->shared_revisits / evidence->revisits;
-        sharing.kind = sharing.mixing < if_all_share / 2 ? SHARING_SCATTERED : SHARING_EVERYWHERE;
-    }
-    return sharing;
+    return judge_mixing(evidence, samples, 1 - squares / (samples * samples), sharing.main_node);
 }
 
 bool sharing_is_separable(const Sharing *sharing)

@@ -107,6 +107,7 @@ static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally
     merger->lacks_cache_sizes |= run->cache_bytes == 0;
     merger->unknown_element_cost += tally->unknown_element_cost;
     merger->agent_samples += tally->agent_samples;
+    model->peak_bytes += run->peak_bytes;
     model->migrated_pages += tally->migrated_pages;
     model->balancer_migrated_pages += tally->balancer_migrated_pages;
     for (guint i = 0; i < run->catalog.notes->len; i++) {
@@ -243,8 +244,7 @@ static void take_owner(MergeSource *source, uint32_t id, uint32_t index)
     };
     const OwnerSums *sums = sums_find(&source->tally->owners, id);
     if (sums) {
-        part.page_revisits = sums->page_revisits;
-        part.shared_page_revisits = sums->shared_page_revisits;
+        part.revisits = sums->revisits;
         part.steps = sums->jumps.steps;
         part.jumps = jumps_both_ways(&sums->jumps);
         part.counters = sums->counters;

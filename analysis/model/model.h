@@ -12,6 +12,7 @@
 #include "analysis/replay/options.h"
 #include "analysis/tally/counters.h"
 #include "analysis/tally/region_times.h"
+#include "analysis/tally/revisits.h"
 #include "analysis/tally/stays.h"
 #include "analysis/tally/timeline.h"
 #include "proto/profile.pb-c.h"
@@ -219,10 +220,7 @@ typedef struct {
     double shared_huge_pages;
     Weight on_huge_pages;
     Weight on_shared_huge_pages;
-    /* DETAIL_HUGE_PAGES too: samples that come back to a 4 KiB page sampled before, and those of
-     * them whose last visitor was another thread on another node. */
-    double page_revisits;
-    double shared_page_revisits;
+    Revisits revisits; /* DETAIL_HUGE_PAGES too */
     /* DETAIL_PARTS: steps from one sample of an instruction to its next, and those of them that go
      * back or forth by more than a sweep through the block could. */
     double steps;
@@ -311,6 +309,7 @@ typedef struct {
     double throttles;
     double lost_processes;
     double thinned_samples;
+    double peak_bytes;     /* resident, as far as it was read, and summed over the profiles */
     double migrated_pages; /* of 4 KiB */
     double balancer_migrated_pages;
     TimeShares time;

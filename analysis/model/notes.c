@@ -59,7 +59,7 @@ static void note_loss(Merger *merger)
     if (model->throttles > 0)
         NOTE(merger, "throttled", "The kernel paused sampling %.0f times. Use a lower rate (-F).",
              model->throttles);
-    if (model->thinned_samples > 0)
+    if (model->thinned_samples > model->taken / 100)
         NOTE(merger, "thinned",
              "%.0f samples were left out at random, to keep up with their rate or within the "
              "profile's size. The others weigh more, so costs and their shares hold, but counts of "

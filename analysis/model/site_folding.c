@@ -39,8 +39,7 @@ void site_add(ModelSite *sum, const ModelSite *part)
     weight_add(&sum->on_shared_huge_pages, &part->on_shared_huge_pages);
     sum->steps += part->steps;
     sum->jumps += part->jumps;
-    sum->page_revisits += part->page_revisits;
-    sum->shared_page_revisits += part->shared_page_revisits;
+    revisits_add(&sum->revisits, &part->revisits);
 }
 
 static CallPath *path_at(const Merger *merger, uint32_t index)

@@ -85,6 +85,7 @@ typedef struct {
     GArray *region_sets;     /* RegionSet; the first is the empty set */
     Table node_pages;        /* node -> NodePages, without touched_bytes */
     GArray *idle_ns;         /* double, by CPU */
+    double peak_bytes;       /* resident on all nodes at once, as far as it was read */
     size_t emulated_workers; /* in a prediction, the threads that were given a CPU */
 } RunHistory;
 

@@ -41,6 +41,7 @@ struct Process {
     RangeMap layers[LAYER_COUNT];
     Pages pages;
     Confinement confinement;
+    double read_bytes;         /* resident at the last reading */
     Table live_bytes;          /* owner -> double */
     Table resident;            /* node -> double */
     double huge_bytes_touched; /* since its CPU time was last read */

@@ -20,6 +20,7 @@ typedef struct {
     Process *lingering[LINGERING_PROCESSES];
     size_t ended_processes;
     double resident_bytes[MAX_NODES];
+    double read_bytes; /* of all processes */
 } TaskTable;
 
 /* What block_home() last found out about a block. */

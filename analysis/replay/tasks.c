@@ -47,6 +47,8 @@ static void forget_usage(Replay *replay, Process *process)
         replay->tasks.resident_bytes[table_key(&process->resident, i)->a] -=
             *(double *)table_value(&process->resident, i);
     table_clear(&process->resident);
+    replay->tasks.read_bytes -= process->read_bytes;
+    process->read_bytes = 0;
 }
 
 /* The address space stays for a while, since samples of the exit itself may follow. */
@@ -269,9 +271,13 @@ void tasks_note_usage(Replay *replay, const Np__Event *event)
 {
     const Np__NodeUsage *usage = event->node_usage;
     Process *process = process_get(replay, event->pid);
+    forget_usage(replay, process);
+    for (size_t i = 0; i < usage->n_bytes; i++)
+        process->read_bytes += (double)usage->bytes[i];
+    replay->tasks.read_bytes += process->read_bytes;
+    replay->run.peak_bytes = MAX(replay->run.peak_bytes, replay->tasks.read_bytes);
     if (replay->emulation)
         return;
-    forget_usage(replay, process);
     for (size_t i = 0; i < MIN(usage->n_nodes, usage->n_bytes); i++) {
         uint32_t node = usage->nodes[i];
         if (node_map_checked(replay->run.nodes, node) == NODE_UNKNOWN)

@@ -87,25 +87,11 @@ static void count_in_parts(Tally *tally, const Addressed *batch)
     }
 }
 
-/* Tells data that all nodes use from data that is split among them at a fine grain. */
 static void count_revisit(Tally *tally, const Access *access)
 {
     ThreadSums *thread = sums_get(&tally->threads, access->thread);
-    /* Forked processes have address spaces of their own, but share a page until one writes it. */
-    uint64_t origin = access->placer.is_known && access->data.store_offset == access->data.address
-                          ? ~access->placer.thread
-                          : access->data.store;
-    uint64_t page = access->data.store_offset / BASE_PAGE_BYTES + (origin << 44);
-    uint64_t tag = page * UINT64_C(0x9e3779b97f4a7c15);
-    PageVisit *visit = &tally->page_visits[tag >> (64 - PAGE_VISIT_BITS)];
-    if (visit->tag == tag && thread->last_page != tag) {
-        OwnerSums *owner = sums_get(&tally->owners, access->owner);
-        owner->page_revisits++;
-        owner->shared_page_revisits +=
-            visit->thread != access->thread && visit->cpu_node != access->cpu_node;
-    }
-    *visit = (PageVisit){tag, access->thread, access->cpu_node};
-    thread->last_page = tag;
+    OwnerSums *owner = sums_get(&tally->owners, access->owner);
+    visit_log_add(tally->visit_log, access, &thread->last_page, &owner->revisits);
 }
 
 static void count_huge_page(Tally *tally, const Access *access)

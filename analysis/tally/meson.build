@@ -6,6 +6,7 @@ sources = [
   'events.c',
   'jumps.c',
   'region_times.c',
+  'revisits.c',
   'stays.c',
   'tally.c',
   'tally_thread.c',

@@ -29,7 +29,7 @@ Tally *tally_new(unsigned details)
     if (details & DETAIL_CACHE_LINES)
         tally->cache_lines = cache_lines_new(usage);
     if (details & DETAIL_HUGE_PAGES)
-        tally->page_visits = g_new0(PageVisit, 1 << PAGE_VISIT_BITS);
+        tally->visit_log = visit_log_new();
     if (details & DETAIL_PARTS)
         tally->jump_finder = jump_finder_new();
     return tally;
@@ -58,7 +58,7 @@ void tally_free(Tally *tally)
     for (CellKind which = 0; which < CELLS_COUNT; which++)
         table_clear(&tally->cells[which]);
     cache_lines_free(tally->cache_lines);
-    g_free(tally->page_visits);
+    g_free(tally->visit_log);
     g_free(tally->jump_finder);
     g_free(tally);
 }

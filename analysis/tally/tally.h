@@ -7,16 +7,14 @@
 #include "analysis/tally/counters.h"
 #include "analysis/tally/jumps.h"
 #include "analysis/tally/region_times.h"
+#include "analysis/tally/revisits.h"
 #include "analysis/tally/stays.h"
 #include "analysis/tally/time_sums.h"
 #include "analysis/tally/timeline.h"
 
-#define PAGE_VISIT_BITS 18
-
 typedef struct {
     Counters counters;
-    double page_revisits;
-    double shared_page_revisits;
+    Revisits revisits;
     Jumps jumps;
 } OwnerSums;
 
@@ -29,16 +27,9 @@ typedef struct {
     double taken;
     double taken_by_binding[BINDING_FREE + 1];
     Stays stays;
-    uint64_t last_page; /* the tag of its latest sample's page */
+    uint64_t last_page; /* for visit_log_add() */
     Counters counters;
 } ThreadSums;
-
-/* The last sample on a page. */
-typedef struct {
-    uint64_t tag;
-    uint32_t thread;
-    uint16_t cpu_node;
-} PageVisit;
 
 /* One item for each id that has counted something. */
 typedef struct {
@@ -59,7 +50,7 @@ typedef struct Tally {
     Timeline timeline;
     TimeSums time;
     CacheLines *cache_lines; /* NULL without DETAIL_CACHE_LINES */
-    PageVisit *page_visits;  /* of recent pages, by hash; NULL without DETAIL_HUGE_PAGES */
+    VisitLog *visit_log;     /* NULL without DETAIL_HUGE_PAGES */
     JumpFinder *jump_finder; /* NULL without DETAIL_PARTS */
     double lost[NP__LOSS__WHAT__THINNED + 1];
     double agent_samples;

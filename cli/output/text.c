@@ -54,17 +54,6 @@ char *text_shortened(const char *text, int width)
     return g_strdup_printf("%.*s..%s", (int)(cut - text), text, tail);
 }
 
-void page_heading(const Page *page, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = safe_text_line(raw);
-    g_autofree char *text = text_shortened(safe, page->width);
-    fprintf(page->out, page->styled ? "\033[1m%s\033[0m\n" : "%s\n", text);
-}
-
 /* Breaks at a space. A word that is too long stays whole, so that a path can be copied. */
 static const char *line_end(const char *text, int width)
 {
@@ -77,6 +66,22 @@ static const char *line_end(const char *text, int width)
             return at;
     }
     return strchrnul(MAX(end, first_word), ' ');
+}
+
+void page_heading(const Page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = safe_text_line(raw);
+    for (const char *at = safe; *at; at += strspn(at, " ")) {
+        const char *end = line_end(at, MAX(page->width, NARROWEST_TEXT));
+        g_autofree char *line = g_strndup(at, (size_t)(end - at));
+        g_autofree char *text = text_shortened(line, page->width);
+        fprintf(page->out, page->styled ? "\033[1m%s\033[0m\n" : "%s\n", text);
+        at = end;
+    }
 }
 
 void page_paragraph(const Page *page, const char *label, const char *format, ...)

@@ -228,6 +228,20 @@ static bool has_own_lines(const GArray *tokens, TokenRange statement)
            (after->kind == PYTHON_END || after->start.line > statement.end[-1].end.line);
 }
 
+static void note_calls_after(const GArray *tokens, TokenRange statement, PythonOutcome *outcome)
+{
+    const PythonToken *end = (const PythonToken *)tokens->data + tokens->len;
+    for (const PythonToken *call = statement.end; call + 4 < end; call++) {
+        if (call->kind == PYTHON_END)
+            continue;
+        if (!python_token_is(call, "numaprof") || !python_token_is(call + 1, "."))
+            return;
+        outcome->is_placed |= python_token_is(call + 2, "place place_here interleave");
+        outcome->has_page_size |= python_token_is(call + 2, "huge_pages small_pages");
+        call = line_around(call).end;
+    }
+}
+
 PythonOutcome python_follow_expression(const GArray *tokens, PythonPosition start,
                                        PythonPosition end)
 {
@@ -245,6 +259,7 @@ PythonOutcome python_follow_expression(const GArray *tokens, PythonPosition star
     } else {
         outcome.variable = variable_of(statement, expression);
         outcome.last_line = has_own_lines(tokens, statement) ? statement.end[-1].end.line : 0;
+        note_calls_after(tokens, statement, &outcome);
         outcome.is_returned =
             outcome.variable && is_returned_later(tokens, statement, outcome.variable);
     }

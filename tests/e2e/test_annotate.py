@@ -18,7 +18,7 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("annotate")
     source, app, profile = folder / "src/simple.c", folder / "app", folder / "run.nprof"
     source.parent.mkdir()
-    source.write_text((WORKLOADS / SIMPLE).read_text().replace("@array", "\x1b[2J@array"))
+    source.write_text((WORKLOADS / SIMPLE).read_text().replace("@inl", "\x1b[2J@inl"))
     run("/usr/bin/gcc", "-O2", "-g", f"-I{ROOT}", source, "-o", app)
     numaprof("record", "-o", profile, app, 150)
     return SimpleNamespace(source=source, app=app, profile=profile)
@@ -34,8 +34,8 @@ def test_lines_carry_the_reports_counters(build):
     assert "@gather" in access["text"] and access == result["rows"][0]
     assert access["samples"] == row_at(report(build.profile, "--by-access-site"), BUSY,
                                        "gather")["samples"] > 150
-    allocation = row_at(result, SIMPLE, "array")
-    site = row_at(report(build.profile, "--by-alloc-site"), SIMPLE, "array")
+    allocation = row_at(result, SIMPLE, "inlined-call")
+    site = row_at(report(build.profile, "--by-alloc-site"), SIMPLE, "inlined-call")
     assert (allocation["allocations"], allocation["allocated_bytes"]) == (1, 32 << 20)
     assert allocation["allocated_samples"] == site["samples"] > 50
     assert not result["summary"]["warnings"]
@@ -50,9 +50,9 @@ def test_first_touches_stand_beside_their_line(build):
 
 def test_text_has_context_and_no_control_characters(build):
     text = numaprof("annotate", build.profile, "--file", "simple", "-C", 1).stdout
-    line = line_of(SIMPLE, "array")
-    assert re.search(rf"32(\.0)? MiB +\d+% +0% \| +{line} +return malloc", text)
-    assert f"| {line + 1:5}  }}" in text and f"| {line + 2:5}" not in text
+    line = line_of(SIMPLE, "inlined-call")
+    assert re.search(rf"32(\.0)? MiB +\d+% +0% \| +{line} +void \*array", text)
+    assert f"| {line + 1:5}      fill" in text and f"| {line - 2:5}" not in text
     assert "\x1b" not in text and "@gather" not in text
     assert "int main" in numaprof("annotate", build.profile, "--all-lines").stdout
 

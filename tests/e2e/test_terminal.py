@@ -87,8 +87,8 @@ def test_top_shows_a_process_its_threads_and_its_sites(terminal, tmp_path):
         terminal.press("c")
         terminal.shows("adding up")
         tell(target, "allocate", "threads")
-        terminal.shows(rf"%\s+\d+\s+0%\s+mapping\s+steered.c:"
-                       rf"{line_of(STEERED, 'mmap')}$")
+        terminal.shows(rf"%\s+\d+\s+0%\s+mapping\s+area \(steered.c:"
+                       rf"{line_of(STEERED, 'mmap')}\)$")
         terminal.shows(r"^\s*\d+\s+\d+ .* new-thread$")
         terminal.shows(r"^CPUS \\ PAGES +node 0.*\nnode \d+ +[\d,]+")
         terminal.press("Left")

@@ -41,7 +41,8 @@ def build(source, folder):
 
 
 def record(command, profile, before=()):
-    output = numaprof("record", "-o", profile, "--", *before, *command, env=ENVIRONMENT).stdout
+    output = numaprof("record", "-F", 4000, "-o", profile, "--", *before, *command,
+                      env=ENVIRONMENT).stdout
     return Recorded(command, output, profile,
                     report(profile, "--advice", "--emulate-nodes", 2)["rows"])
 

@@ -37,7 +37,8 @@ def with_fixes(source, findings):
             if placed[1] == "before":
                 lines[int(placed[3]) - 2].append(code)
             elif placed[1] == "after":
-                statement.append(re.match(r"\s*", statement[0])[0] + code)
+                indent = re.match(r"\s*", statement[0])[0] if placed[2].endswith(".py") else ""
+                statement.append(indent + code)
             else:
                 statement[:] = ["{", *statement, code, "}"]
         elif code.startswith("char padding"):

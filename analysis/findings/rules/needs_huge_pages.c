@@ -17,14 +17,15 @@ static const char *blind_spot(const Model *model)
     return model_lacks_page_history(model);
 }
 
-/* The size of a page is known from its first touch. */
+/* The size of a page is known from its first touch, so a later call would go unseen. */
 static bool is_random_on_small_pages(const SiteUse *use)
 {
     const ModelSite *site = use->site;
     bool can_be_huge = !site->is_shared && (site->kind == SITE_HEAP || site->kind == SITE_MAPPING ||
                                             site->kind == SITE_GLOBAL || site->kind == SITE_NAMED);
-    return can_be_huge && use->toucher && use->bytes >= LEAST_BLOCK_BYTES &&
-           site->steps >= LEAST_STEPS && site->jumps >= site->steps * LEAST_JUMP_SHARE &&
+    return can_be_huge && !site->spot.has_page_size && use->toucher &&
+           use->bytes >= LEAST_BLOCK_BYTES && site->steps >= LEAST_STEPS &&
+           site->jumps >= site->steps * LEAST_JUMP_SHARE &&
            site->on_huge_pages.samples < use->weight.samples / 4;
 }
 

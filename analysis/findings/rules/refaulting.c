@@ -5,6 +5,7 @@
 #include "analysis/findings/run_setup.h"
 
 #define LEAST_TIME_SHARE 0.05
+#define LEAST_SITE_BYTES (1024 * 1024)
 #define LEAST_REFAULTED_BYTES (64 * 1024 * 1024)
 
 /* For a profile without the kernel's time: about 1 us for a small page, which is on the low side.
@@ -69,7 +70,7 @@ static double refaulted_bytes(const Model *model, const ModelSite *site)
 
 static Cause cause_of_site(const Model *model, const ModelSite *site)
 {
-    if (refaulted_bytes(model, site) == 0)
+    if (refaulted_bytes(model, site) < LEAST_SITE_BYTES)
         return CAUSE_NONE;
     if (site->is_pool)
         return CAUSE_FREED;
@@ -161,7 +162,7 @@ static void report(Inquiry *inquiry, const Cause *causes, Cause cause, const Fau
     g_autofree char *subject = finding_subject(finding);
     finding_evidence(finding,
                      "The kernel supplied %s of pages anew for %s, in %s allocation%s, though the "
-                     "whole run never held more than %s.",
+                     "whole run was never seen to hold more than %s.",
                      format_bytes(refaulted).text, subject, format_count(allocations).text,
                      plural(allocations), format_bytes(run_peak_bytes(model)).text);
     finding_evidence(

@@ -55,9 +55,10 @@ static Script *script_at(ScriptStacks *stacks, const char *path)
 
 /* Where the user's code is itself an installed package, the stack shows only that, below a launcher
  * in some bin/ or below the standard library. The outermost package is then the user's. */
-static void mark_libraries(ScriptFrame *frames, size_t depth)
+static void mark_libraries(ScriptFrame *frames, size_t depth, bool is_cut_short)
 {
-    bool has_users = false;
+    /* In a stack that was cut short, the user's frames may be the missing ones. */
+    bool has_users = is_cut_short;
     const char *outermost = NULL;
     size_t package_length = 0;
     for (size_t i = 0; i < depth; i++) {
@@ -88,7 +89,7 @@ static size_t take_frames(const LoggedProcess *process, const LoggedScript *scri
                                       logged_process_name(process, logged->function), false};
         depth += frames[depth].path && frames[depth].function;
     }
-    mark_libraries(frames, depth);
+    mark_libraries(frames, depth, script->depth >= AGENT_MAX_SCRIPT_DEPTH);
     return depth;
 }
 
@@ -157,6 +158,8 @@ static void announce_trail(ScriptStacks *stacks, uint32_t stack, size_t first_de
         step->call_spot = &spots[step - steps];
         np__call_spot__init(step->call_spot);
         step->call_spot->holder = NP__CALL_SPOT__HOLDER__ARRAY;
+        step->call_spot->is_placed = outcome.is_placed;
+        step->call_spot->has_page_size = outcome.has_page_size;
         step->call_spot->line = (uint32_t)outcome.last_line;
     }
     trail.stack = stack;

@@ -37,26 +37,34 @@ NUMAPROF_INLINE void numaprof_region_end(const char *name);
 
 #define NUMAPROF_STATIC static __inline__ __attribute__((unused))
 
+/* Without this, GCC warns that a fresh block "may be used uninitialized". */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
+#define NUMAPROF_ON_RANGE NUMAPROF_STATIC __attribute__((access(none, 1)))
+#else
+#define NUMAPROF_ON_RANGE NUMAPROF_STATIC
+#endif
+
 /* Puts the range on the node that the calling thread runs on. */
-NUMAPROF_STATIC void numaprof_place_here(const volatile void *address, size_t bytes);
+NUMAPROF_ON_RANGE void numaprof_place_here(const volatile void *address, size_t bytes);
 
 /* Splits the range among the OpenMP threads as schedule(static) would, and puts each piece on its
  * thread's node. It does nothing in a file that is compiled without OpenMP. */
-NUMAPROF_STATIC void numaprof_partition(const volatile void *address, size_t bytes);
+NUMAPROF_ON_RANGE void numaprof_partition(const volatile void *address, size_t bytes);
 
 /* Splits the range into one equal piece for each entry of `nodes`: "0,1,1,1" puts the first quarter
  * on node 0 and the rest on node 1. */
-NUMAPROF_STATIC void numaprof_place(const volatile void *address, size_t bytes, const char *nodes);
+NUMAPROF_ON_RANGE void numaprof_place(const volatile void *address, size_t bytes,
+                                      const char *nodes);
 
 /* Deals the pages out to the nodes in turn. */
-NUMAPROF_STATIC void numaprof_interleave(const volatile void *address, size_t bytes,
-                                         const char *nodes);
+NUMAPROF_ON_RANGE void numaprof_interleave(const volatile void *address, size_t bytes,
+                                           const char *nodes);
 
 /* Asks for transparent huge pages. Pages that exist already are merged from Linux 6.1 on. */
-NUMAPROF_STATIC void numaprof_huge_pages(const volatile void *address, size_t bytes);
+NUMAPROF_ON_RANGE void numaprof_huge_pages(const volatile void *address, size_t bytes);
 
 /* Asks for small pages. Call it before the first write. */
-NUMAPROF_STATIC void numaprof_small_pages(const volatile void *address, size_t bytes);
+NUMAPROF_ON_RANGE void numaprof_small_pages(const volatile void *address, size_t bytes);
 
 /* The end of the main thread's heap. Small blocks that a loop allocates lie in order between the
  * values before and after the loop, so that this range can be placed as one. */
@@ -182,9 +190,9 @@ NUMAPROF_STATIC long numaprof_internal_kernel(long call, size_t a, size_t b, siz
 }
 
 /* One of `count` equal pieces of the whole pages in a range. */
-NUMAPROF_STATIC numaprof_internal_range numaprof_internal_piece(const volatile void *address,
-                                                                size_t bytes, size_t index,
-                                                                size_t count)
+NUMAPROF_ON_RANGE numaprof_internal_range numaprof_internal_piece(const volatile void *address,
+                                                                  size_t bytes, size_t index,
+                                                                  size_t count)
 {
     size_t page = (size_t)numaprof_internal_page_bytes();
     size_t first = ((size_t)address + page - 1) / page;
@@ -251,19 +259,19 @@ NUMAPROF_STATIC void numaprof_internal_prefer_here(numaprof_internal_range range
     numaprof_internal_prefer(range, node);
 }
 
-NUMAPROF_STATIC void numaprof_internal_advise(const volatile void *address, size_t bytes,
-                                              size_t advice)
+NUMAPROF_ON_RANGE void numaprof_internal_advise(const volatile void *address, size_t bytes,
+                                                size_t advice)
 {
     numaprof_internal_range range = numaprof_internal_piece(address, bytes, 0, 1);
     numaprof_internal_kernel(SYS_madvise, range.start, range.bytes, advice, 0, 0, 0);
 }
 
-NUMAPROF_STATIC void numaprof_place_here(const volatile void *address, size_t bytes)
+NUMAPROF_ON_RANGE void numaprof_place_here(const volatile void *address, size_t bytes)
 {
     numaprof_internal_prefer_here(numaprof_internal_piece(address, bytes, 0, 1));
 }
 
-NUMAPROF_STATIC void numaprof_partition(const volatile void *address, size_t bytes)
+NUMAPROF_ON_RANGE void numaprof_partition(const volatile void *address, size_t bytes)
 {
 #ifdef _OPENMP
 #pragma omp parallel
@@ -275,7 +283,7 @@ NUMAPROF_STATIC void numaprof_partition(const volatile void *address, size_t byt
 #endif
 }
 
-NUMAPROF_STATIC void numaprof_place(const volatile void *address, size_t bytes, const char *nodes)
+NUMAPROF_ON_RANGE void numaprof_place(const volatile void *address, size_t bytes, const char *nodes)
 {
     const char *rest = nodes;
     size_t count = 0;
@@ -289,8 +297,8 @@ NUMAPROF_STATIC void numaprof_place(const volatile void *address, size_t bytes, 
 
 /* A range's new policy moves no page that is on one of its nodes. The default policy moves every
  * page to where the thread's policy wants it, so the thread interleaves for a moment. */
-NUMAPROF_STATIC void numaprof_interleave(const volatile void *address, size_t bytes,
-                                         const char *nodes)
+NUMAPROF_ON_RANGE void numaprof_interleave(const volatile void *address, size_t bytes,
+                                           const char *nodes)
 {
     const size_t bits = NUMAPROF_INTERNAL_NODES + 1;
     numaprof_internal_range range = numaprof_internal_piece(address, bytes, 0, 1);
@@ -309,13 +317,13 @@ NUMAPROF_STATIC void numaprof_interleave(const volatile void *address, size_t by
     numaprof_internal_bind(range, NUMAPROF_INTERNAL_INTERLEAVE, &mask);
 }
 
-NUMAPROF_STATIC void numaprof_huge_pages(const volatile void *address, size_t bytes)
+NUMAPROF_ON_RANGE void numaprof_huge_pages(const volatile void *address, size_t bytes)
 {
     numaprof_internal_advise(address, bytes, NUMAPROF_INTERNAL_HUGEPAGE);
     numaprof_internal_advise(address, bytes, NUMAPROF_INTERNAL_COLLAPSE);
 }
 
-NUMAPROF_STATIC void numaprof_small_pages(const volatile void *address, size_t bytes)
+NUMAPROF_ON_RANGE void numaprof_small_pages(const volatile void *address, size_t bytes)
 {
     numaprof_internal_advise(address, bytes, NUMAPROF_INTERNAL_NOHUGEPAGE);
 }

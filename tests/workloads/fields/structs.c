@@ -32,10 +32,10 @@ struct table {
 
 static Particle globals[COUNT]; /* @ mass */
 
-static struct { /* @ particles[].position.x */
+static struct {
     int count;
     Particle particles[COUNT];
-} world;
+} world; /* @ particles[].position.x */
 
 #define NEW_ARRAY(Type, count) ((Type *)calloc(count, sizeof(Type)))
 
