@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define DEFAULT_MEMORY_LIMIT ((size_t)8 << 30)
+#define DEFAULT_THREAD_LIMIT 16384
 
 struct Analysis {
     AnalysisOptions options;
@@ -39,6 +40,8 @@ Analysis *analysis_new(const AnalysisOptions *options)
         analysis->options = *options;
     if (analysis->options.memory_limit == 0)
         analysis->options.memory_limit = DEFAULT_MEMORY_LIMIT;
+    if (analysis->options.thread_limit == 0)
+        analysis->options.thread_limit = DEFAULT_THREAD_LIMIT;
     analysis->replay =
         replay_new(&analysis->options, (ReplaySink){pass_accesses, pass_event, analysis});
     analysis->tally = tally_thread_new(analysis->options.details);

@@ -154,6 +154,24 @@ uint64_t profile_writer_bytes(const ProfileWriter *writer)
     return writer->bytes;
 }
 
+int profile_writer_fd(const ProfileWriter *writer)
+{
+    return writer->fd;
+}
+
+bool profile_writer_copy_chunks(ProfileWriter *writer, int source, uint64_t begin, uint64_t end,
+                                GError **error)
+{
+    g_autofree char *buffer = g_malloc(CHUNK_TARGET_BYTES);
+    bool succeeded = profile_writer_flush(writer, error);
+    for (ssize_t count; succeeded && begin < end; begin += (uint64_t)count) {
+        count = pread(source, buffer, MIN(end - begin, CHUNK_TARGET_BYTES), (off_t)begin);
+        succeeded = count > 0 ? write_all(writer, buffer, (size_t)count, error)
+                              : error_set(error, ERROR_IO, "cannot read %s back", writer->path);
+    }
+    return succeeded;
+}
+
 bool profile_writer_close(ProfileWriter *writer, GError **error)
 {
     if (!profile_writer_flush(writer, error))

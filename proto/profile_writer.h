@@ -16,6 +16,13 @@ bool profile_writer_flush(ProfileWriter *writer, GError **error);
 
 uint64_t profile_writer_bytes(const ProfileWriter *writer);
 
+/* -1 once it is closed. */
+int profile_writer_fd(const ProfileWriter *writer);
+
+/* Flushes, and appends the whole chunks that another profile has between these offsets. */
+bool profile_writer_copy_chunks(ProfileWriter *writer, int source, uint64_t begin, uint64_t end,
+                                GError **error);
+
 /* Flushes and closes, which is where a network file system reports a full disk. */
 bool profile_writer_close(ProfileWriter *writer, GError **error);
 

@@ -37,13 +37,14 @@ static const Field touch_fields[] = {
     TOUCH(pid, SAME_THREAD),     TOUCH(cpu, SAME_THREAD), TOUCH(ip, SAME_LOCATION),
     TOUCH(address, SAME_THREAD), TOUCH(bytes, START),     TOUCH(node, START),
     TOUCH(page_shift, START),    TOUCH(flags, START),     TOUCH(stack_top, SAME_THREAD),
-    TOUCH(stack, START),
+    TOUCH(stack, START),         TOUCH(repeats, START),
 };
 
 static const Field block_fields[] = {
     BLOCK(time_ns, PREVIOUS),    BLOCK(tid, START),   BLOCK(pid, SAME_THREAD),
     BLOCK(address, SAME_THREAD), BLOCK(bytes, START), BLOCK(stack, START),
     BLOCK(label, START),         BLOCK(kind, START),  BLOCK(flags, START),
+    BLOCK(repeats, START),
 };
 
 static const Field page_run_fields[] = {

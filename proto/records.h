@@ -74,6 +74,7 @@ typedef struct {
     uint32_t tid;
     uint32_t location; /* of ip or, within memset and its like, of the call; the client sets it */
     uint32_t stack;    /* of ip and its callers, for some touches only; the client again */
+    uint32_t repeats;  /* how many others like it were left out, and count with it */
     uint16_t cpu;
     uint16_t node;
     uint8_t page_shift;
@@ -107,6 +108,7 @@ typedef struct {
     uint32_t tid;
     uint32_t stack;
     uint32_t label;
+    uint32_t repeats; /* as in a Touch */
     uint8_t kind;
     uint8_t flags;
 } Block;

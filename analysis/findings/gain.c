@@ -5,6 +5,11 @@
 #include "analysis/findings/verdict.h"
 #include "base/format.h"
 
+static double sampled_run_ns(const Model *model)
+{
+    return (double)MAX(model->duration_ns - MIN(model->run->delay_ns, model->duration_ns), 1);
+}
+
 /* A thread spins only because another is late, so the others' time is what makes up the run. And a
  * run that mostly sleeps cannot win more than its CPU time. */
 static double share_of_run(const Model *model, double share_of_cpu_time)
@@ -13,7 +18,7 @@ static double share_of_run(const Model *model, double share_of_cpu_time)
     double working = 1 - time->share[TIME_WAITING];
     if (!(time->cpu_ns > 0 && working > 0))
         return NAN;
-    double awake = MIN(1, time->cpu_ns * working / (double)MAX(model->duration_ns, 1));
+    double awake = MIN(1, time->cpu_ns * working / sampled_run_ns(model));
     return MIN(share_of_cpu_time / working, 1) * awake;
 }
 
@@ -40,7 +45,7 @@ static Gain gain_of(const Model *model, RunParts parts, double saved)
     if (isnan(saved))
         return (Gain){NAN, NAN};
     saved = MAX(saved, 0);
-    return (Gain){saved / (parts.memory + parts.rest), saved * (double)model->duration_ns / 1e9};
+    return (Gain){saved / (parts.memory + parts.rest), saved * sampled_run_ns(model) / 1e9};
 }
 
 /* The slowdown with every remote page moved to the node that uses it. */

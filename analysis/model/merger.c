@@ -121,6 +121,7 @@ static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally
         sum->peak_bytes += given->peak_bytes;
         spare_memory_keep_least(&sum->spare, given->spare);
     }
+    merger->reused_threads += run->reused_threads;
     merger->emulated_workers = MAX(merger->emulated_workers, run->emulated_workers);
 }
 

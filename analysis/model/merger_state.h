@@ -72,6 +72,7 @@ struct Merger {
     bool lacks_cache_sizes;
     double agent_samples;
     double unknown_element_cost;
+    size_t reused_threads;
     size_t emulated_workers;
     bool machines_differ;
 };

@@ -59,6 +59,16 @@ static void note_loss(Merger *merger)
     if (model->throttles > 0)
         NOTE(merger, "throttled", "The kernel paused sampling %.0f times. Use a lower rate (-F).",
              model->throttles);
+    if (model->run->delay_ns > 0)
+        NOTE(merger, "delayed",
+             "The first %.3g s have no samples and no CPU time (--delay). Their allocations and "
+             "first touches do count.",
+             (double)model->run->delay_ns / 1e9);
+    if (merger->reused_threads > 0)
+        NOTE(merger, "threads-joined",
+             "So many threads ran that %zu short ones share their rows with later threads. All "
+             "sums hold, but such a row has the id and the name of its last thread.",
+             merger->reused_threads);
     if (model->thinned_samples > model->taken / 100)
         NOTE(merger, "thinned",
              "%.0f samples were left out at random, to keep up with their rate or within the "

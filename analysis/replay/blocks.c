@@ -194,6 +194,8 @@ void blocks_add(Replay *replay, const Block *block)
         block->kind == BLOCK_ARENA && stack && g_strcmp0(stack->allocator, "numaprof") == 0;
     uint32_t owner = is_ours ? replay->owners.own_memory : owner_of_block(replay, process, block);
     note_birth(replay, owner_at(&replay->run, owner), block);
+    owner_at(&replay->run, owner)->allocations += block->repeats;
+    owner_at(&replay->run, owner)->bytes += (double)block->repeats * (double)block->bytes;
     Extent extent = {block->address, end - block->address, owner};
     begin_block(replay, process, is_ours ? BLOCK_NAMED : block->kind,
                 (Range){block->address, end, {extent}});

@@ -86,6 +86,7 @@ typedef struct {
     Table node_pages;        /* node -> NodePages, without touched_bytes */
     GArray *idle_ns;         /* double, by CPU */
     double peak_bytes;       /* resident on all nodes at once, as far as it was read */
+    size_t reused_threads;   /* short ones whose entry a later thread has taken over */
     size_t emulated_workers; /* in a prediction, the threads that were given a CPU */
 } RunHistory;
 

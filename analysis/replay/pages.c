@@ -26,9 +26,9 @@ static Stretch next_stretch(const Replay *replay, Process *process, uint64_t *at
 }
 
 /* Emits one touch for each node that the pages lie on. `touch` comes with its time and cause, and
- * `sign` is -1 where the bytes are taken back from their owner. */
+ * `weight` multiplies the bytes. It is -1 where they are taken back from their owner. */
 static void emit_touch(Replay *replay, FirstTouch touch, const PageHistory *page,
-                       const OwnedBlock *owned, uint64_t address, uint64_t bytes, double sign)
+                       const OwnedBlock *owned, uint64_t address, uint64_t bytes, double weight)
 {
     const NodeMap *nodes = replay->run.nodes;
     bool is_spread = page->flags & PAGE_INTERLEAVED;
@@ -43,7 +43,7 @@ static void emit_touch(Replay *replay, FirstTouch touch, const PageHistory *page
     touch.block_bytes = owned->bytes;
     for (size_t i = 0; i < shares; i++) {
         uint64_t share = bytes / shares + (i < bytes % shares);
-        touch.bytes = sign * (double)share;
+        touch.bytes = weight * (double)share;
         touch.page_node = is_spread ? nodes->cpu_nodes[i] : page->node;
         replay_emit(replay, (ReplayEvent){EVENT_FIRST_TOUCH, .touch = touch});
     }
@@ -100,6 +100,7 @@ void pages_touch(Replay *replay, const Touch *touch)
     Binding binding = thread->affinity.binding;
     uint64_t slice_ns = replay->options.observer.slice_ns;
     replay->spaces.page_changes++;
+    thread->touched_bytes += touch->bytes;
     if (touch->page_shift < 64 && UINT64_C(1) << touch->page_shift > replay->page_bytes)
         thread->process->huge_bytes_touched += (double)touch->bytes;
     uint64_t end = range_end(touch->address, touch->bytes);
@@ -132,7 +133,7 @@ void pages_touch(Replay *replay, const Touch *touch)
         range_map_erase(&store.pages->seen, key, range_end(key, bytes));
         range_map_paint(&store.pages->touched, (Range){key, range_end(key, bytes), {.page = page}});
         if (page.owner != 0)
-            emit_touch(replay, cause, &page, &owned, at, bytes, 1);
+            emit_touch(replay, cause, &page, &owned, at, bytes, 1.0 + touch->repeats);
         at += bytes;
     }
 }

@@ -38,6 +38,7 @@ struct Process {
     uint32_t serial;    /* of its address space; shared objects draw from the same series */
     GPtrArray *threads; /* those that have not been seen to end */
     Thread *leader;
+    size_t thread_entries; /* that point to it, ended ones too */
     RangeMap layers[LAYER_COUNT];
     Pages pages;
     Confinement confinement;

@@ -250,8 +250,10 @@ size_t replay_usage(const Replay *replay)
 
 void replay_forget_memory(Replay *replay)
 {
-    for (guint i = 0; i < replay->tasks.processes->len; i++)
-        space_clear(replay->tasks.processes->pdata[i]);
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, replay->tasks.processes);
+    for (void *process; g_hash_table_iter_next(&processes, &process, NULL);)
+        space_clear(process);
     for (guint i = 0; i < replay->spaces.objects->len; i++)
         shared_object_clear(replay->spaces.objects->pdata[i]);
     pool_clear(&replay->spaces.ranges);

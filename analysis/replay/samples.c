@@ -58,6 +58,7 @@ static void admit(Replay *replay, const Sample *sample, SampleBatch *batch)
         return;
 
     uint32_t cpu = cpu_of(replay, thread, sample);
+    thread->samples++;
     batch->threads[batch->count] = thread;
     batch->ips[batch->count] = sample->ip;
     Access *access = &batch->accesses[batch->count++];

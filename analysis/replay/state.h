@@ -12,9 +12,10 @@
 
 /* tasks.c keeps these. */
 typedef struct {
-    GPtrArray *processes;
-    Table thread_ids;  /* pid, tid -> Thread * */
-    Table process_ids; /* pid -> Process * */
+    GHashTable *processes; /* a set */
+    GQueue short_threads;  /* that have ended, oldest first */
+    Table thread_ids;      /* pid, tid -> Thread * */
+    Table process_ids;     /* pid -> Process * */
     Thread *thread_cache[THREAD_CACHE_SLOTS];
     GPtrArray *unplaced_stacks; /* threads whose stack pointer awaits its mapping */
     Process *lingering[LINGERING_PROCESSES];

@@ -2,9 +2,16 @@
 
 #include "analysis/replay/blocks.h"
 #include "analysis/replay/frames.h"
+#include "analysis/replay/owners.h"
 #include "analysis/replay/pinning.h"
 #include "analysis/replay/regions.h"
 #include "analysis/replay/space.h"
+
+enum {
+    SHORT_THREAD_SAMPLES = 30,
+    SHORT_THREAD_BYTES = 1 << 20,
+    LEAST_SHORT_THREADS = 1024, /* the newest are kept, since their last records may be late */
+};
 
 static Process *process_new(Replay *replay, uint32_t pid)
 {
@@ -13,7 +20,7 @@ static Process *process_new(Replay *replay, uint32_t pid)
     process->threads = g_ptr_array_new();
     process->live_bytes = process->resident = table_make(sizeof(double), &replay->usage);
     space_init(replay, process);
-    g_ptr_array_add(replay->tasks.processes, process);
+    g_hash_table_add(replay->tasks.processes, process);
     *(Process **)table_get(&replay->tasks.process_ids, (Key){pid}) = process;
     replay->usage += sizeof *process;
     return process;
@@ -76,10 +83,74 @@ void thread_rename(Replay *replay, Thread *thread, const char *name)
         thread->is_selected |= pattern_matches(options->thread_name, thread->name);
 }
 
+static void thread_clear(Thread *thread)
+{
+    g_array_unref(thread->affinities);
+    g_array_unref(thread->policies);
+    g_clear_pointer(&thread->open_regions, g_array_unref);
+}
+
+/* A Table cannot lose an entry, so one with many empty ones is made anew. */
+static void forget_id(Table *ids, Key key, const void *task, size_t task_count)
+{
+    void **entry = table_find(ids, key);
+    if (entry && *entry == task)
+        *entry = NULL;
+    if (ids->count < 4 * task_count + LEAST_SHORT_THREADS)
+        return;
+    Table kept = table_make(sizeof(void *), ids->usage);
+    for (size_t i = 0; i < ids->count; i++) {
+        void *other = *(void **)table_value(ids, i);
+        if (other)
+            *(void **)table_get(&kept, *table_key(ids, i)) = other;
+    }
+    table_clear(ids);
+    *ids = kept;
+}
+
+static void forget_process(Replay *replay, Process *process)
+{
+    TaskTable *tasks = &replay->tasks;
+    for (size_t i = 0; i < LINGERING_PROCESSES; i++)
+        tasks->lingering[i] = tasks->lingering[i] == process ? NULL : tasks->lingering[i];
+    forget_id(&tasks->process_ids, (Key){process->pid}, process,
+              g_hash_table_size(tasks->processes));
+    g_hash_table_remove(tasks->processes, process);
+    replay->usage -= sizeof *process;
+}
+
+/* An empty entry. Past the limit it is that of a short thread which ended a while ago, so that
+ * memory follows the live threads. */
+static Thread *take_entry(Replay *replay)
+{
+    TaskTable *tasks = &replay->tasks;
+    GPtrArray *threads = replay->run.threads;
+    if (threads->len < replay->options.thread_limit ||
+        tasks->short_threads.length < LEAST_SHORT_THREADS) {
+        g_ptr_array_add(threads, g_memdup2(&(Thread){threads->len}, sizeof(Thread)));
+        replay->usage += sizeof(Thread);
+        return threads->pdata[threads->len - 1];
+    }
+    Thread *thread = g_queue_pop_head(&tasks->short_threads);
+    Process *process = thread->process;
+    replay->run.reused_threads++;
+    forget_id(&tasks->thread_ids, (Key){thread->pid, thread->tid}, thread, threads->len);
+    process->leader = process->leader == thread ? NULL : process->leader;
+    if (--process->thread_entries == 0)
+        forget_process(replay, process);
+    owner_at(&replay->run, owner_intern(replay, (Owner){OWNER_STACK, .label = thread->index}))
+        ->allocations = 0;
+    replay->usage -= thread->affinities->len * sizeof(AffinityChange) +
+                     thread->policies->len * sizeof(PolicyChange);
+    thread_clear(thread);
+    *thread = (Thread){thread->index};
+    return thread;
+}
+
 static Thread *thread_new(Replay *replay, Process *process, uint32_t tid, uint64_t time_ns)
 {
-    Thread *thread = g_new0(Thread, 1);
-    thread->index = replay->run.threads->len;
+    process->thread_entries++;
+    Thread *thread = take_entry(replay);
     thread->pid = process->pid;
     thread->tid = tid;
     thread->process = process;
@@ -98,20 +169,15 @@ static Thread *thread_new(Replay *replay, Process *process, uint32_t tid, uint64
     if (tid == process->pid)
         process->leader = thread;
     g_ptr_array_add(process->threads, thread);
-    g_ptr_array_add(replay->run.threads, thread);
     *(Thread **)table_get(&replay->tasks.thread_ids, (Key){process->pid, tid}) = thread;
     replay->tasks.thread_cache[tid % THREAD_CACHE_SLOTS] = thread;
-    replay->usage += sizeof *thread;
     return thread;
 }
 
 static void thread_free(void *data)
 {
-    Thread *thread = data;
-    g_array_unref(thread->affinities);
-    g_array_unref(thread->policies);
-    g_clear_pointer(&thread->open_regions, g_array_unref);
-    g_free(thread);
+    thread_clear(data);
+    g_free(data);
 }
 
 void tasks_init(Replay *replay)
@@ -119,7 +185,7 @@ void tasks_init(Replay *replay)
     TaskTable *tasks = &replay->tasks;
     replay->run.threads = g_ptr_array_new_with_free_func(thread_free);
     replay->run.node_pages = table_make(sizeof(NodePages), &replay->usage);
-    tasks->processes = g_ptr_array_new_with_free_func(process_free);
+    tasks->processes = g_hash_table_new_full(NULL, NULL, process_free, NULL);
     tasks->unplaced_stacks = g_ptr_array_new();
     tasks->thread_ids = tasks->process_ids = table_make(sizeof(void *), &replay->usage);
 }
@@ -129,7 +195,8 @@ void tasks_clear(Replay *replay)
     TaskTable *tasks = &replay->tasks;
     g_ptr_array_unref(replay->run.threads);
     table_clear(&replay->run.node_pages);
-    g_ptr_array_unref(tasks->processes);
+    g_hash_table_unref(tasks->processes);
+    g_queue_clear(&tasks->short_threads);
     g_ptr_array_unref(tasks->unplaced_stacks);
     table_clear(&tasks->thread_ids);
     table_clear(&tasks->process_ids);
@@ -156,6 +223,8 @@ static void thread_end(Replay *replay, Thread *thread, uint64_t time_ns)
     thread->has_ended = true;
     thread->end_ns = MAX(time_ns, thread->begin_ns);
     regions_abandon(replay, thread);
+    if (thread->samples < SHORT_THREAD_SAMPLES && thread->touched_bytes < SHORT_THREAD_BYTES)
+        g_queue_push_tail(&replay->tasks.short_threads, thread);
     GPtrArray *siblings = thread->process->threads;
     g_ptr_array_remove_index_fast(siblings, thread->place_in_process);
     if (thread->place_in_process < siblings->len)

@@ -66,5 +66,7 @@ typedef struct {
     uint32_t place_in_process;
     GArray *affinities; /* AffinityChange */
     GArray *policies;   /* PolicyChange */
+    uint64_t samples;
+    uint64_t touched_bytes;
     StallHistory stalls;
 } Thread;

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "cli/commands/capture.h"
 #include "cli/commands/command.h"
 #include "cli/recording/heap_probes.h"
@@ -17,15 +16,12 @@ typedef struct {
     gboolean tree;
     gboolean heap_probes;
     char *cgroup;
-    char *duration;
-    uint64_t duration_ns; /* 0 for no limit */
-    char *cgroup_folder;  /* from realpath() */
+    char *cgroup_folder; /* from realpath() */
 } AttachOptions;
 
 static void attach_options_clear(AttachOptions *options)
 {
     g_free(options->cgroup);
-    g_free(options->duration);
     free(options->cgroup_folder);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AttachOptions, attach_options_clear)
@@ -65,14 +61,13 @@ static bool choose_target(AttachOptions *options, int argc, char **argv, Np__Sta
 }
 
 /* Returns why we asked to stop, or "" where the daemon finished by itself. */
-static char *follow(Capture *capture, uint64_t duration_ns, struct pollfd *signals, GError **error)
+static char *follow(Capture *capture, struct pollfd *signals, GError **error)
 {
     Recording *recording = capture->recording;
-    uint64_t deadline_ns = duration_ns ? clock_now_ns() + duration_ns : UINT64_MAX;
     char *reason = "";
     while (!recording_finished(recording) && capture_step(capture, signals, 1, error)) {
         bool interrupted = signals->revents && own_process_next_signal(signals->fd);
-        if (!*reason && (interrupted || clock_now_ns() >= deadline_ns)) {
+        if (!*reason && (interrupted || capture_duration_is_over(capture))) {
             reason = interrupted ? "interrupted" : "the duration was over";
             recording_stop(recording);
         }
@@ -98,7 +93,7 @@ static bool attach(Capture *capture, const AttachOptions *options, Np__Start *st
         return false;
 
     Np__End end = NP__END__INIT;
-    end.reason = follow(capture, options->duration_ns, &signals, error);
+    end.reason = follow(capture, &signals, error);
     if (!capture_drain(capture, error))
         return false;
     if (!*end.reason && !capture->quiet)
@@ -111,8 +106,6 @@ int command_attach(int argc, char **argv, GError **error)
     g_auto(Capture) capture = {0};
     g_auto(AttachOptions) options = {0};
     const GOptionEntry entries[] = {
-        {"duration", 'd', 0, G_OPTION_ARG_STRING, &options.duration,
-         "Stop after this long (default: at Ctrl-C, or when the target exits)", "SECONDS"},
         {"tree", 0, 0, G_OPTION_ARG_NONE, &options.tree, "Take its present child processes too",
          NULL},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &options.cgroup,
@@ -131,8 +124,7 @@ int command_attach(int argc, char **argv, GError **error)
     own_process_prepare(&unused);
     Np__Start start = NP__START__INIT;
     bool ok = command_parse(context, &argc, &argv, error) &&
-              sampling_options_apply(&capture.sampling, &start, error) &&
-              options_parse_seconds("--duration", options.duration, &options.duration_ns, error) &&
+              capture_apply_options(&capture, &start, error) &&
               choose_target(&options, argc, argv, &start, error) &&
               attach(&capture, &options, &start, error);
     return ok ? 0 : 1;

@@ -9,7 +9,7 @@
 #include "cli/commands/command.h"
 #include "cli/recording/run_facts.h"
 
-enum { FEW_SAMPLES = 100 };
+enum { FEW_SAMPLES = 100, DEFAULT_MAX_BYTES = 1000 * 1000 * 1000 };
 
 void capture_add_options(Capture *capture, GOptionContext *context)
 {
@@ -18,6 +18,10 @@ void capture_add_options(Capture *capture, GOptionContext *context)
          "Write the profile here; takes %rank%, %pid%, %exe% and %host% "
          "(default: %exe%-%pid%.nprof)",
          "FILE"},
+        {"duration", 'd', 0, G_OPTION_ARG_STRING, &capture->duration,
+         "Stop recording after this long; the target runs on", "SECONDS"},
+        {"max-size", 0, 0, G_OPTION_ARG_STRING, &capture->max_size,
+         "Lower the rate so that the profile stays within this size (default: 1G)", "SIZE"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &capture->quiet,
          "Show no status line and no closing summary", NULL},
         {NULL},
@@ -26,13 +30,28 @@ void capture_add_options(Capture *capture, GOptionContext *context)
     sampling_options_add_to(&capture->sampling, context);
 }
 
+bool capture_apply_options(Capture *capture, Np__Start *start, GError **error)
+{
+    capture->max_bytes = DEFAULT_MAX_BYTES;
+    return sampling_options_apply(&capture->sampling, start, error) &&
+           options_parse_seconds("--duration", capture->duration, &capture->duration_ns, error) &&
+           options_parse_max_size(capture->max_size, &capture->max_bytes, error);
+}
+
+bool capture_duration_is_over(const Capture *capture)
+{
+    uint64_t elapsed_ns = clock_now_ns() - capture->run->start_ns;
+    return capture->duration_ns > 0 && elapsed_ns >= capture->delay_ns &&
+           elapsed_ns - capture->delay_ns >= capture->duration_ns;
+}
+
 bool capture_start(Capture *capture, const Np__Start *start, int fd, GError **error)
 {
     g_autofree char *path = run_file_name(capture->run, capture->file_pattern, error);
     if (!path ||
         !profile_output_spares_command(path, capture->run->command, capture->run->n_command,
                                        error) ||
-        !(capture->output = profile_output_open(path, error)))
+        !(capture->output = profile_output_open(path, capture->max_bytes, error)))
         return false;
     Client *client = command_connect(error);
     if (!client || !recording_start(capture->recording, client, start, fd, error))
@@ -41,6 +60,8 @@ bool capture_start(Capture *capture, const Np__Start *start, int fd, GError **er
     Np__Run *run = capture->run;
     run->start_ns = recording_tally(capture->recording)->start_ns;
     run->start_unix_ns = (uint64_t)g_get_real_time() * 1000 - (clock_now_ns() - run->start_ns);
+    run->delay_ns = capture->delay_ns;
+    recording_set_delay(capture->recording, capture->delay_ns);
     Np__Catalog catalog = NP__CATALOG__INIT;
     catalog.run = run;
     recording_add_catalog(capture->recording, &catalog);
@@ -55,7 +76,8 @@ static double seconds_until(const RecordingTally *tally, uint64_t time_ns)
 static void draw_status(Capture *capture)
 {
     const RecordingTally *tally = recording_tally(capture->recording);
-    g_autofree char *size = g_format_size(profile_output_bytes(capture->output));
+    g_autofree char *size =
+        g_format_size(size_budget_file_bytes(profile_output_budget(capture->output)));
     g_autofree char *ascii_size = g_str_to_ascii(size, "C");
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "numaprof: %.0f s, %" PRIu64 " samples",
@@ -135,6 +157,9 @@ static void say_summary(const Capture *capture, uint64_t end_ns)
     else if (tally->samples < FEW_SAMPLES)
         g_string_append(text, "\n  That is too few to judge by: the target hardly ran. "
                               "Record for longer, or raise -F.");
+    g_autofree char *thinning = size_budget_describe(profile_output_budget(capture->output));
+    if (thinning)
+        g_string_append_printf(text, "\n  %s", thinning);
     g_autofree char *word = shell_word(path);
     if (!capture->run->has_rank)
         g_string_append_printf(text, "\n  See it with:  numaprof report %s", word);
@@ -161,6 +186,8 @@ void capture_clear(Capture *capture)
     g_clear_pointer(&capture->output, profile_output_free);
     g_clear_pointer(&capture->run, message_free);
     g_clear_pointer(&capture->file_pattern, g_free);
+    g_clear_pointer(&capture->max_size, g_free);
+    g_clear_pointer(&capture->duration, g_free);
     sampling_options_clear(&capture->sampling);
     capture->sampling = (SamplingOptions){0};
 }

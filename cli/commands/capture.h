@@ -9,14 +9,24 @@
 typedef struct {
     SamplingOptions sampling;
     char *file_pattern;
+    char *max_size;
+    char *duration;
     gboolean quiet;
     Recording *recording;
     Np__Run *run; /* the caller sets it before the start */
     ProfileOutput *output;
     StatusLine status;
+    uint64_t max_bytes;
+    uint64_t delay_ns;    /* the caller sets it, if at all */
+    uint64_t duration_ns; /* after the delay; 0 for no limit */
 } Capture;
 
 void capture_add_options(Capture *capture, GOptionContext *context);
+
+/* Checks the options, and fills in those of the request. */
+bool capture_apply_options(Capture *capture, Np__Start *start, GError **error);
+
+bool capture_duration_is_over(const Capture *capture);
 
 /* Opens the file, connects, and starts. An older file of that name is still untouched. */
 bool capture_start(Capture *capture, const Np__Start *start, int fd, GError **error);

@@ -63,7 +63,7 @@ static PerfCapture *open_capture(const char *path, const char *output_path, GErr
 
 static bool write_profile(PerfCapture *capture, const char *path, GError **error)
 {
-    g_autoptr(ProfileOutput) output = profile_output_open(path, error);
+    g_autoptr(ProfileOutput) output = profile_output_open(path, UINT64_MAX, error);
     if (!output)
         return false;
     g_autoptr(Sequencer) named = sequencer_new();

@@ -35,7 +35,7 @@ static bool follow_command(Capture *capture, Job *job, GError **error)
 {
     job_take_signals(job);
     while (!recording_finished(capture->recording)) {
-        if (job->ended)
+        if (job->ended || capture_duration_is_over(capture))
             recording_stop(capture->recording);
         if (!capture_step(capture, &job->signals, 1, error))
             break;
@@ -69,6 +69,18 @@ static bool runs_on(Job *job)
     return !job->ended;
 }
 
+/* The profile can be read at once, and the command's agent turns itself off. */
+static void let_run_on(Capture *capture, Job *job)
+{
+    g_autoptr(GError) error = NULL;
+    Np__End end = NP__END__INIT;
+    end.reason = "the duration was over";
+    if (!capture_close(capture, &end, &error))
+        command_say("%s", error->message);
+    g_clear_pointer(&capture->recording, recording_free);
+    job_wait(job);
+}
+
 /* From here on our own failures are only told: the exit status is the command's. */
 static void see_through(Capture *capture, Job *job)
 {
@@ -77,6 +89,10 @@ static void see_through(Capture *capture, Job *job)
         command_say("%s%s", error->message, job->ended ? "" : "\n  The command runs on.");
         g_clear_pointer(&capture->recording, recording_free);
         job_wait(job);
+        return;
+    }
+    if (!job->ended && capture_duration_is_over(capture)) {
+        let_run_on(capture, job);
         return;
     }
     bool outlived = runs_on(job);
@@ -138,7 +154,11 @@ int command_record(int argc, char **argv, GError **error)
     g_auto(PlanOption) plan = {0};
     plan_option_add_to(&plan, context);
     gboolean no_agent = false;
+    g_autofree char *delay = NULL;
     const GOptionEntry entries[] = {
+        {"delay", 0, 0, G_OPTION_ARG_STRING, &delay,
+         "Keep no samples of this first stretch; its allocations and first touches count",
+         "SECONDS"},
         {"no-agent", 0, 0, G_OPTION_ARG_NONE, &no_agent,
          "Preload nothing into the command; most heap blocks then have no site", NULL},
         {NULL},
@@ -146,7 +166,8 @@ int command_record(int argc, char **argv, GError **error)
     g_option_context_add_main_entries(context, entries, NULL);
     Np__Start start = NP__START__INIT;
     if (!command_parse(context, &argc, &argv, error) ||
-        !sampling_options_apply(&capture.sampling, &start, error))
+        !capture_apply_options(&capture, &start, error) ||
+        !options_parse_seconds("--delay", delay, &capture.delay_ns, error))
         return 1;
     if (argc < 2)
         return error_set(

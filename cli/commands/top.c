@@ -11,6 +11,7 @@
 #include "cli/top/top_terminal.h"
 
 #define DEFAULT_INTERVAL_NS (2 * NS_PER_S)
+#define THREAD_LIMIT 2048 /* each refresh goes through all of them */
 #define MIN_INTERVAL_S 1.0
 #define MAX_INTERVAL_S 3600.0
 
@@ -19,7 +20,7 @@ static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0};
 static bool watch(Recording *recording, TopTerminal *terminal, double interval_s, int signal_fd,
                   GError **error)
 {
-    const AnalysisOptions options = {0};
+    const AnalysisOptions options = {.thread_limit = THREAD_LIMIT};
     g_autoptr(Analysis) analysis = analysis_new(&options);
     RecordSink sink = analysis_sink(analysis);
     struct pollfd wakers[] = {{signal_fd, POLLIN}, {STDIN_FILENO, POLLIN}};

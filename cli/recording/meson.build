@@ -7,7 +7,13 @@ sources = [
   'agent/script_stacks.c',
   'agent/shadow_lookup.c',
   'agent/shared_file.c',
+  'budget/compaction.c',
+  'budget/event_sums.c',
+  'budget/size_budget.c',
+  'budget/thinner.c',
+  'budget/transients.c',
   'client.c',
+  'delay.c',
   'heap_probes.c',
   'install_paths.c',
   'launch.c',
@@ -21,7 +27,7 @@ sources = [
   'run_facts.c',
   'touch_stacks.c',
 ]
-uses = [symbolize, collector, threads, libm]
+uses = [analysis, symbolize, collector, threads, libm]
 
 cli_recording = declare_dependency(
   link_with: static_library('cli_recording', sources, dependencies: uses),

@@ -1,5 +1,8 @@
 #include "cli/recording/options.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/duration.h"
 #include "base/error.h"
 #include "proto/samplers.h"
@@ -93,4 +96,31 @@ bool options_parse_seconds(const char *option, const char *text, uint64_t *durat
                      "%s takes a number of seconds above 0, or a time such as 10s, 500ms or 5m, "
                      "not '%s'.",
                      option, text);
+}
+
+bool options_parse_max_size(const char *text, uint64_t *bytes, GError **error)
+{
+    static const char prefixes[] = "kmgt";
+    const double least_bytes = 1e6;
+    if (!text)
+        return true;
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    char *unit = NULL;
+    double size = g_ascii_strtod(lower, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
+    if (prefix) {
+        bool is_binary = *++unit == 'i';
+        unit += is_binary;
+        size *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    }
+    if (g_str_equal(lower, "unlimited"))
+        size = INFINITY;
+    else if (unit[*unit == 'b'] || !(size >= least_bytes))
+        return error_set(error, ERROR_USAGE,
+                         "--max-size takes a size from 1M, such as 500M or 2GiB, or 'unlimited', "
+                         "not '%s'.",
+                         text);
+    *bytes = size < (double)UINT64_MAX ? (uint64_t)size : UINT64_MAX;
+    return true;
 }

@@ -28,3 +28,7 @@ bool options_parse_pid(const char *text, uint32_t *pid, GError **error);
 /* Leaves `*duration_ns` as it is where the text is NULL. */
 bool options_parse_seconds(const char *option, const char *text, uint64_t *duration_ns,
                            GError **error);
+
+/* For --max-size. UINT64_MAX stands for no limit. Leaves `*bytes` as it is where the text is NULL.
+ */
+bool options_parse_max_size(const char *text, uint64_t *bytes, GError **error);

@@ -17,7 +17,7 @@ struct ProfileOutput {
     char *path;
     char *real_path;      /* past symbolic links */
     char *temporary_path; /* NULL once committed, and for a pipe or a device */
-    ProfileWriter *writer;
+    SizeBudget *budget;
 };
 
 /* Signals are blocked by now, so the wait for a FIFO's reader must end by itself. */
@@ -81,7 +81,7 @@ bool profile_output_spares_command(const char *path, char *const *words, size_t 
     return true;
 }
 
-ProfileOutput *profile_output_open(const char *path, GError **error)
+ProfileOutput *profile_output_open(const char *path, uint64_t max_bytes, GError **error)
 {
     if (!*path || g_str_has_suffix(path, "/") || g_str_equal(path, "-")) {
         error_set(error, ERROR_USAGE, "-o takes the name of a file, not '%s'.", path);
@@ -102,8 +102,12 @@ ProfileOutput *profile_output_open(const char *path, GError **error)
                   g_strerror(errno));
         return NULL;
     }
-    output->writer = profile_writer_new(fd, path, error);
-    return output->writer ? g_steal_pointer(&output) : NULL;
+    ProfileWriter *writer = profile_writer_new(fd, path, error);
+    if (!writer)
+        return NULL;
+    output->budget =
+        size_budget_new(writer, output->real_path ? output->real_path : path, max_bytes);
+    return g_steal_pointer(&output);
 }
 
 bool profile_output_commit(ProfileOutput *output, GError **error)
@@ -114,29 +118,14 @@ bool profile_output_commit(ProfileOutput *output, GError **error)
     return true;
 }
 
-static bool take_catalog(void *context, const Np__Catalog *catalog, GError **error)
-{
-    RecordSink file = profile_writer_sink(context);
-    return file.catalog(file.context, catalog, error);
-}
-
-static bool take_batch(void *context, const Batch *batch, GError **error)
-{
-    RecordSink file = profile_writer_sink(context);
-    return file.batch(file.context, batch, error) && profile_writer_flush(context, error);
-}
-
 RecordSink profile_output_sink(ProfileOutput *output)
 {
-    return (RecordSink){take_catalog, take_batch, output->writer};
+    return size_budget_sink(output->budget);
 }
 
 bool profile_output_close(ProfileOutput *output, const Np__End *end, GError **error)
 {
-    Np__Catalog catalog = NP__CATALOG__INIT;
-    catalog.end = (Np__End *)end;
-    return (!end || take_catalog(output->writer, &catalog, error)) &&
-           profile_writer_close(output->writer, error);
+    return size_budget_close(output->budget, end, error);
 }
 
 const char *profile_output_path(const ProfileOutput *output)
@@ -144,16 +133,16 @@ const char *profile_output_path(const ProfileOutput *output)
     return output->path;
 }
 
-uint64_t profile_output_bytes(const ProfileOutput *output)
+const SizeBudget *profile_output_budget(const ProfileOutput *output)
 {
-    return profile_writer_bytes(output->writer);
+    return output->budget;
 }
 
 void profile_output_free(ProfileOutput *output)
 {
     if (!output)
         return;
-    profile_writer_free(output->writer);
+    size_budget_free(output->budget);
     if (output->temporary_path)
         unlink(output->temporary_path);
     g_free(output->temporary_path);

@@ -2,7 +2,7 @@
  * start is certain. */
 #pragma once
 
-#include "proto/batch.h"
+#include "cli/recording/budget/size_budget.h"
 
 typedef struct ProfileOutput ProfileOutput;
 
@@ -13,19 +13,18 @@ bool profile_output_spares_command(const char *path, char *const *words, size_t 
 
 /* Writes the header under a temporary name, so a bad path or a full disk shows at once. It refuses
  * to replace a program, a library or a script. */
-ProfileOutput *profile_output_open(const char *path, GError **error);
+ProfileOutput *profile_output_open(const char *path, uint64_t max_bytes, GError **error);
 
 /* Gives the file its name. Without this, freeing removes it. */
 bool profile_output_commit(ProfileOutput *output, GError **error);
 
-/* Every batch that it takes survives a kill. */
 RecordSink profile_output_sink(ProfileOutput *output);
 
 /* Without an `end` the profile stays marked as incomplete. */
 bool profile_output_close(ProfileOutput *output, const Np__End *end, GError **error);
 
 const char *profile_output_path(const ProfileOutput *output);
-uint64_t profile_output_bytes(const ProfileOutput *output);
+const SizeBudget *profile_output_budget(const ProfileOutput *output);
 
 void profile_output_free(ProfileOutput *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileOutput, profile_output_free)

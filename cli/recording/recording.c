@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/recording/agent/agent_link.h"
+#include "cli/recording/delay.h"
 #include "cli/recording/install_paths.h"
 #include "cli/recording/node_links.h"
 #include "cli/recording/touch_stacks.h"
@@ -27,7 +28,9 @@ struct Recording {
     AgentLink *agent;
     Client *client;
     BatchCodec *codec;
-    GPtrArray *events; /* of the batch at hand */
+    GPtrArray *events;      /* of the batch at hand */
+    GPtrArray *late_events; /* for delay_apply() */
+    uint64_t delay_end_ns;
     Np__Finished *finished;
     RecordingTally tally;
     uint64_t watermark_ns;
@@ -43,6 +46,7 @@ Recording *recording_new(void)
     recording->resolver = resolver_new(recording->sequencer, true);
     recording->codec = batch_codec_new();
     recording->events = g_ptr_array_new();
+    recording->late_events = g_ptr_array_new();
     recording_tally_init(&recording->tally);
     return recording;
 }
@@ -85,6 +89,11 @@ bool recording_start(Recording *recording, Client *client, const Np__Start *star
         return false;
     recording->tally.start_ns = reply->started->time_ns;
     return true;
+}
+
+void recording_set_delay(Recording *recording, uint64_t delay_ns)
+{
+    recording->delay_end_ns = delay_ns ? recording->tally.start_ns + MIN(delay_ns, INT64_MAX) : 0;
 }
 
 /* The daemon describes the machine, and the user's own files hold what doctor measured on it. */
@@ -133,6 +142,8 @@ static bool take_batch(Recording *recording, const Np__Batch *message, GError **
     const Batch *batch = batch_codec_decode(recording->codec, message, error);
     if (!batch)
         return false;
+    Batch after_delay = delay_apply(batch, recording->delay_end_ns, recording->late_events);
+    batch = &after_delay;
     recording_tally_add_samples(&recording->tally, batch);
     recording->watermark_ns = MAX(recording->watermark_ns, batch->watermark_ns);
     RecordSink resolver = resolver_sink(recording->resolver);
@@ -294,6 +305,7 @@ void recording_free(Recording *recording)
     sequencer_free(recording->sequencer);
     batch_codec_free(recording->codec);
     g_ptr_array_unref(recording->events);
+    g_ptr_array_unref(recording->late_events);
     recording_tally_clear(&recording->tally);
     message_free(recording->finished);
     g_free(recording);

@@ -22,6 +22,9 @@ void recording_do_without_agent(Recording *recording);
 bool recording_start(Recording *recording, Client *client, const Np__Start *start, int fd,
                      GError **error);
 
+/* After the start: leaves out the samples and the CPU time of so long from then. */
+void recording_set_delay(Recording *recording, uint64_t delay_ns);
+
 void recording_add_catalog(Recording *recording, const Np__Catalog *catalog);
 
 #define RECORDING_MAX_WAKERS 4

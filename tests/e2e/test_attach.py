@@ -145,7 +145,7 @@ def test_missing_rights_are_told(public_dir):
     ([], 2, "needs one process id"),
     (["firefox"], 2, "'firefox' is not a process id"),
     (["99999999", "--duration", "nan"], 2, "--duration takes a number"),
-    (["99999999", "--duration", "5m"], 2, "--duration takes a number"),
+    (["99999999", "--duration", "5 parsecs"], 2, "--duration takes a number"),
     (["--cgroup", "no/such/group", "--tree"], 2, "not with --cgroup"),
     (["--cgroup", "no/such/group"], 1, "cannot open the cgroup no/such/group"),
 ])

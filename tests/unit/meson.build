@@ -1,4 +1,5 @@
 support_sources = [
+  '../support/long_run.c',
   '../support/record_log.c',
   '../support/scenario.c',
   '../support/scenario_bulk.c',
@@ -36,6 +37,7 @@ test_sources = [
   'cli/placing/test_speedup.c',
   'cli/recording/agent/test_logged_process.c',
   'cli/recording/test_resolver.c',
+  'cli/recording/test_size_budget.c',
   'collector/bpf/test_mapping_store.c',
   'collector/bpf/test_probe_decoder.c',
   'collector/bpf/test_probes_kernel.c',

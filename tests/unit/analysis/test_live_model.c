@@ -84,9 +84,32 @@ TEST(models_and_resets_between_batches_lose_no_sample)
     }
 }
 
+TEST(short_threads_and_processes_past_the_limit_share_entries_and_keep_their_samples)
+{
+    enum { TASKS = 12000, LIMIT = 2000 };
+    g_autoptr(GString) script = g_string_new("alloc addr=1M bytes=1M stack=f@a.c:7\n"
+                                             "start tid=7 name=early\n"
+                                             "sample tid=7 addr=1M count=50\nexit tid=7\n");
+    for (int id = 1000; id < 1000 + TASKS; id++) {
+        const char *kind = id % 2 ? "tid" : "pid";
+        g_string_append_printf(script, "start %s=%d\nsample %s=%d addr=1M\nexit %s=%d\n", kind, id,
+                               kind, id, kind, id);
+    }
+    g_autoptr(Analysis) analysis = analysis_new(&(AnalysisOptions){.thread_limit = LIMIT});
+    RecordSink sink = analysis_sink(analysis);
+    assert_true(scenario_play(script->str, &sink, NULL));
+    g_autoptr(Model) model = analysis_model(analysis);
+    assert_int_equal(model->threads.count, LIMIT);
+    assert_int_equal(model->sites.at[0].counters.value[COUNTER_SAMPLES], TASKS + 50);
+    assert_string_equal(model->threads.at[0].name, "early");
+    assert_int_equal(model->threads.at[0].taken, 50);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(
+            short_threads_and_processes_past_the_limit_share_entries_and_keep_their_samples),
         cmocka_unit_test(late_symbols_name_and_join_sites_that_have_counted_already),
         cmocka_unit_test(a_reset_drops_the_counts_and_keeps_the_blocks),
         cmocka_unit_test(models_and_resets_between_batches_lose_no_sample),
