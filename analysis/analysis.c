@@ -4,7 +4,6 @@
 #include "analysis/tally/tally_thread.h"
 #include "base/error.h"
 
-#define DEFAULT_MEMORY_LIMIT ((size_t)8 << 30)
 #define DEFAULT_THREAD_LIMIT 16384
 
 struct Analysis {

@@ -45,3 +45,19 @@ bool sampling_is_hardware(const Np__Sampling *sampling)
     }
     return false;
 }
+
+bool sampling_has_stores(const Np__Sampling *sampling)
+{
+    bool found = false;
+    for (size_t i = 0; i < sampling->n_events; i++)
+        found |= sampling->events[i]->stores != 0;
+    return found;
+}
+
+bool sampling_has_load_latency(const Np__Sampling *sampling)
+{
+    bool found = false;
+    for (size_t i = 0; i < sampling->n_events; i++)
+        found |= sampling->events[i]->load_latency != 0;
+    return found;
+}

@@ -24,6 +24,9 @@ const SamplerKind *sampler_kind_named(const char *name);
 /* The sampler's name, or "unknown". Takes NULL. */
 const char *sampling_name(const Np__Sampling *sampling);
 
+bool sampling_has_stores(const Np__Sampling *sampling);
+bool sampling_has_load_latency(const Np__Sampling *sampling);
+
 /* Whether the samples are of memory accesses, and not of time. For a sampler that this release does
  * not know, its events tell. */
 bool sampling_is_hardware(const Np__Sampling *sampling);

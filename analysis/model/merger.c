@@ -15,6 +15,8 @@ Merger *merger_new(const AnalysisOptions *options)
     Merger *merger = g_new0(Merger, 1);
     if (options)
         merger->options = *options;
+    if (merger->options.memory_limit == 0)
+        merger->options.memory_limit = DEFAULT_MEMORY_LIMIT;
     merger->model = model_new();
     merger->module_list = g_array_new(FALSE, FALSE, sizeof(ModelModule *));
     merger->modules = g_hash_table_new(g_str_hash, g_str_equal);
@@ -121,6 +123,11 @@ static void take_facts(Merger *merger, const RunHistory *run, const Tally *tally
         sum->peak_bytes += given->peak_bytes;
         spare_memory_keep_least(&sum->spare, given->spare);
     }
+    if (run->left_sampled_cpus)
+        merger_add_note(merger, "left-sampled-cpus",
+                        "A rank is sampled on the CPUs that it starts with, and a thread was later "
+                        "allowed on others. What it did there is missing. Start the rank on all "
+                        "CPUs that it uses, or use the numaprofd service.");
     merger->reused_threads += run->reused_threads;
     merger->emulated_workers = MAX(merger->emulated_workers, run->emulated_workers);
 }
@@ -366,6 +373,11 @@ bool merger_add(Merger *merger, const RunHistory *run, const Tally *tally, const
     Model *model = merger->model;
     if (merger->profiles->len == 0)
         take_first_facts(merger, run);
+    if (merger->usage > merger->options.memory_limit)
+        return error_set(error, ERROR_LIMIT,
+                         "the profiles together have more sites and threads than fit in %zu MiB.\n"
+                         "  Report on fewer of them",
+                         merger->options.memory_limit >> 20);
     if (run->cost_unit != model->cost_unit)
         return error_set(error, ERROR_UNSUPPORTED,
                          "cannot merge %s: its costs are in %s, and those of %s in %s.\n"

@@ -87,6 +87,7 @@ typedef struct {
     GArray *idle_ns;         /* double, by CPU */
     double peak_bytes;       /* resident on all nodes at once, as far as it was read */
     size_t reused_threads;   /* short ones whose entry a later thread has taken over */
+    bool left_sampled_cpus;  /* some thread was allowed on a CPU that was not sampled */
     size_t emulated_workers; /* in a prediction, the threads that were given a CPU */
 } RunHistory;
 

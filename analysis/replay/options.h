@@ -27,6 +27,8 @@ typedef struct {
     uint64_t slice_ns;
 } AnalysisObserver;
 
+#define DEFAULT_MEMORY_LIMIT ((size_t)8 << 30)
+
 /* Start from {0}. What it points to must outlive the analysis. */
 typedef struct {
     unsigned details; /* ModelDetail bits */
@@ -60,5 +62,5 @@ typedef struct {
     uint32_t profile; /* what the observer is told; the loader counts it up */
     /* With so many threads, a new one takes over the entry of a short one that has ended. */
     size_t thread_limit; /* 0 for 16,384 */
-    size_t memory_limit; /* in bytes; 0 for 8 GiB */
+    size_t memory_limit; /* in bytes; 0 for the default */
 } AnalysisOptions;

@@ -55,11 +55,21 @@ static const char *cause_of(const Np__Event *event)
                                                                            : "other-thread";
 }
 
+/* Both lists rise. */
+static bool has_unsampled_cpu(const Np__Affinity *affinity, const Np__Sampling *sampling)
+{
+    size_t found = 0;
+    for (size_t i = 0; sampling && i < sampling->n_cpus && found < affinity->n_cpus; i++)
+        found += sampling->cpus[i] == affinity->cpus[found];
+    return sampling && sampling->n_cpus > 0 && found < affinity->n_cpus;
+}
+
 void pinning_set_affinity(Replay *replay, const Np__Event *event)
 {
     uint64_t time_ns = run_time(&replay->run, event->time_ns);
     Thread *thread = thread_get(replay, event->pid, event->tid, time_ns);
     const Np__Affinity *given = event->affinity;
+    replay->run.left_sampled_cpus |= has_unsampled_cpu(given, replay->run.catalog.sampling);
     if (replay->emulation)
         return;
     g_autofree char *cpus = format_id_list(given->cpus, given->n_cpus);

@@ -130,6 +130,7 @@ static int record(Capture *capture, PlanOption *plan, Np__Start *start, char **c
     start->target = NP__START__TARGET__COMMAND;
     start->pid = (uint32_t)launch_pid(job.launch);
     capture->run = run_of_command(command, environment, start->pid);
+    start->is_rank = capture->run->has_rank;
     if (!capture_start(capture, start, -1, error))
         return 1;
 

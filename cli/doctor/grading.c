@@ -1,5 +1,7 @@
 #include "cli/doctor/grading.h"
 
+#include "proto/samplers.h"
+
 #define REPORT_IT \
     "Please report this, with the output of:  numaprof doctor --self-test --format json"
 
@@ -41,15 +43,6 @@ static void answer(Score *score, bool right)
     score->right += right;
 }
 
-static bool is_during(const WorkloadArray *array, uint64_t time_ns)
-{
-    for (size_t i = 0; i < array->spell_count; i++) {
-        if (time_ns >= array->spells[i].begin_ns && time_ns <= array->spells[i].end_ns)
-            return true;
-    }
-    return false;
-}
-
 static void grade_sample(const WorkloadTruth *truth, const WorkloadArray *array,
                          const Sample *sample, Score scores[QUESTION_COUNT])
 {
@@ -72,14 +65,9 @@ static void grade_sample(const WorkloadTruth *truth, const WorkloadArray *array,
 
 static bool applies(Question question, const Np__Sampling *sampling, const WorkloadTruth *truth)
 {
-    bool stores = false, latency = false;
-    for (size_t i = 0; i < sampling->n_events; i++) {
-        stores |= sampling->events[i]->stores;
-        latency |= sampling->events[i]->load_latency;
-    }
     switch (question) {
     case QUESTION_STORES:
-        return stores;
+        return sampling_has_stores(sampling);
     case QUESTION_NODE:
         return truth->arrays[0].node != NODE_UNKNOWN;
     case QUESTION_CPU:
@@ -87,10 +75,20 @@ static bool applies(Question question, const Np__Sampling *sampling, const Workl
     case QUESTION_LEVEL:
         return sampling->sampler != NP__SAMPLING__SAMPLER__TIMER;
     case QUESTION_LATENCY:
-        return latency;
+        return sampling_has_load_latency(sampling);
     default:
         return true;
     }
+}
+
+void grade_check(GPtrArray *checks, const char *sampler, const char *question, size_t samples,
+                 bool is_right, const char *finding)
+{
+    bool enough = samples >= LEAST_SAMPLES;
+    bool passed = enough && is_right;
+    g_autofree char *name = g_strconcat(sampler, "-", question, NULL);
+    checks_add(checks, name, passed ? CHECK_OK : CHECK_PROBLEM, "%s%s%s", finding,
+               enough ? "" : ", with too few samples", passed ? "" : "\n" REPORT_IT);
 }
 
 void grade_samples(const char *sampler, const Np__Sampling *sampling, const WorkloadTruth *truth,
@@ -101,7 +99,7 @@ void grade_samples(const char *sampler, const Np__Sampling *sampling, const Work
         if (sample->operation == OPERATION_NONE || sample->flags & SAMPLE_IN_KERNEL)
             continue;
         for (size_t i = 0; i < truth->array_count; i++) {
-            if (is_during(&truth->arrays[i], sample->time_ns))
+            if (workload_array_is_in_use(&truth->arrays[i], sample->time_ns))
                 grade_sample(truth, &truth->arrays[i], sample, scores);
         }
     }
@@ -109,11 +107,9 @@ void grade_samples(const char *sampler, const Np__Sampling *sampling, const Work
         if (!applies(question, sampling, truth))
             continue;
         Score score = scores[question];
-        bool enough = score.asked >= LEAST_SAMPLES;
-        bool passed = enough && 100 * score.right >= questions[question].pass_percent * score.asked;
-        g_autofree char *name = g_strconcat(sampler, "-", questions[question].name, NULL);
-        checks_add(checks, name, passed ? CHECK_OK : CHECK_PROBLEM, "%zu of %zu %s%s%s",
-                   score.right, score.asked, questions[question].claim,
-                   enough ? "" : ", which are too few samples", passed ? "" : "\n" REPORT_IT);
+        g_autofree char *finding =
+            g_strdup_printf("%zu of %zu %s", score.right, score.asked, questions[question].claim);
+        grade_check(checks, sampler, questions[question].name, score.asked,
+                    100 * score.right >= questions[question].pass_percent * score.asked, finding);
     }
 }

@@ -6,7 +6,9 @@ sources = [
   'link_meter.c',
   'self_test.c',
   'settings.c',
+  'share_grading.c',
   'workload.c',
+  'x86/workload_loops.c',
 ]
 uses = [cli_output, cli_recording, numa]
 

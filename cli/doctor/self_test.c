@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/doctor/grading.h"
+#include "cli/doctor/share_grading.h"
 #include "cli/recording/recording.h"
 #include "proto/message.h"
 
@@ -64,6 +65,8 @@ void self_test_run(const char *name, Np__Sampling__Sampler sampler, const Np__To
     if (workload && record(workload, sampler, &account, &error)) {
         grade_samples(name, account.sampling, workload_truth(workload), (Sample *)samples->data,
                       samples->len, checks);
+        grade_shares(name, account.sampling, workload_truth(workload), (Sample *)samples->data,
+                     samples->len, checks);
     } else {
         g_autofree char *check = g_strconcat(name, "-recording", NULL);
         checks_add(checks, check, CHECK_PROBLEM, "%s", error->message);

@@ -1,8 +1,8 @@
 #include "cli/doctor/workload.h"
 
-#include <emmintrin.h>
 #include <errno.h>
 #include <linux/mempolicy.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -13,16 +13,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/id_list.h"
 
-/* The linker marks the ends of the section, which tells the test where the accesses are made. */
-#define MEASURED __attribute__((section("numaprof_workload"), noinline))
-extern const char __start_numaprof_workload[], __stop_numaprof_workload[];
+enum { NODE_BITS = 1024, PAIR_TURNS = 8 };
 
-enum {
-    CELL_BYTES = 1024, /* further apart than prefetchers reach */
-    CELLS = WORKLOAD_ARRAY_BYTES / CELL_BYTES,
-    NODE_BITS = 1024,
-};
+#define EXERCISE_NS (300 * NS_PER_MS)
 
 struct Workload {
     pid_t pid;
@@ -30,50 +25,36 @@ struct Workload {
     WorkloadTruth *truth; /* shared with the child */
 };
 
-/* Visits every cell once, in a scattered order. */
-static inline size_t next_cell(size_t cell)
+bool workload_array_is_in_use(const WorkloadArray *array, uint64_t time_ns)
 {
-    return (cell * 4101 + 6007) % CELLS;
+    for (size_t i = 0; i < array->spell_count; i++) {
+        if (time_ns >= array->spells[i].begin_ns && time_ns <= array->spells[i].end_ns)
+            return true;
+    }
+    return false;
 }
 
-MEASURED static void chase_pointers(void *array)
-{
-    void *volatile *cell = array;
-    for (size_t i = 0; i < CELLS; i++)
-        cell = *cell;
-}
-
-MEASURED static void scatter_stores(char *array)
-{
-    for (size_t i = 0, cell = 0; i < CELLS; i++, cell = next_cell(cell))
-        ((volatile char *)array)[cell * CELL_BYTES] = 1;
-}
-
-/* Each spell starts with the array out of all caches, so that its loads go to memory. */
-static void exercise(WorkloadArray *array)
+/* Goes on until the array has had that much CPU time in all. Each spell starts with the array out
+ * of all caches, so that its loads go to memory. */
+static void exercise(WorkloadArray *array, WorkloadLoop *loop, uint64_t until_ns)
 {
     char *memory = (char *)array->address;
-    for (uint64_t spent_ns = 0;
-         array->spell_count < WORKLOAD_MOST_SPELLS && spent_ns < 300 * NS_PER_MS;) {
-        for (size_t cell = 0; cell < CELLS; cell++)
-            _mm_clflush(memory + cell * CELL_BYTES);
-        _mm_mfence();
+    while (array->spell_count < WORKLOAD_MOST_SPELLS && array->cpu_ns < until_ns) {
+        loop_flush_cells(memory);
         Spell *spell = &array->spells[array->spell_count++];
         uint64_t start_ns = clock_thread_cpu_ns();
         spell->begin_ns = clock_now_ns();
         do {
-            if (array->operation == OPERATION_LOAD)
-                chase_pointers(memory);
-            else
-                scatter_stores(memory);
+            loop(memory);
+            array->accesses += WORKLOAD_ACCESSES_PER_PASS;
             spell->end_ns = clock_now_ns();
         } while (spell->end_ns - spell->begin_ns < NS_PER_MS);
-        spent_ns += clock_thread_cpu_ns() - start_ns;
+        array->cpu_ns += clock_thread_cpu_ns() - start_ns;
     }
 }
 
 /* False if that node has no memory for us. */
-static bool add_array(WorkloadTruth *truth, uint16_t node, bool bind, Operation operation)
+static bool make_array(WorkloadArray *array, uint16_t node, bool bind, Operation operation)
 {
     char *memory = mmap(NULL, WORKLOAD_ARRAY_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -87,12 +68,27 @@ static bool add_array(WorkloadTruth *truth, uint16_t node, bool bind, Operation 
         munmap(memory, WORKLOAD_ARRAY_BYTES);
         return false;
     }
-    for (size_t cell = 0; cell < CELLS; cell++)
-        *(void **)(memory + cell * CELL_BYTES) = memory + next_cell(cell) * CELL_BYTES;
-    WorkloadArray *array = &truth->arrays[truth->array_count++];
+    loop_link_cells(memory);
     array->address = (uintptr_t)memory;
     array->node = node;
     array->operation = operation;
+    return true;
+}
+
+static void add_array(WorkloadTruth *truth, uint16_t node, bool bind, Operation operation)
+{
+    truth->array_count += make_array(&truth->arrays[truth->array_count], node, bind, operation);
+}
+
+static bool exercise_pair(WorkloadTruth *truth)
+{
+    if (!make_array(&truth->heavy, NODE_UNKNOWN, false, OPERATION_LOAD) ||
+        !make_array(&truth->light, NODE_UNKNOWN, false, OPERATION_LOAD))
+        return false;
+    for (uint64_t turn = 1; turn <= PAIR_TURNS; turn++) {
+        exercise(&truth->heavy, loop_chase_pointers, EXERCISE_NS * turn / PAIR_TURNS);
+        exercise(&truth->light, loop_chase_pointers, EXERCISE_NS * turn / PAIR_TURNS / 4);
+    }
     return true;
 }
 
@@ -108,15 +104,60 @@ static void add_arrays(WorkloadTruth *truth, const Np__Topology *topology)
     add_array(truth, truth->arrays[0].node, bound, OPERATION_STORE);
 }
 
-static uint16_t pin_here(void)
+static bool pin_to(int cpu)
 {
-    int cpu = sched_getcpu();
     if (cpu < 0 || cpu >= CPU_SETSIZE)
-        return CPU_UNKNOWN;
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET(cpu, &here);
-    return sched_setaffinity(0, sizeof here, &here) == 0 ? cpu : CPU_UNKNOWN;
+        return false;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    return sched_setaffinity(0, sizeof only, &only) == 0;
+}
+
+/* An allowed CPU on another core than `cpu`, or -1. */
+static int other_core(const Np__Topology *topology, const IdSet *allowed, uint32_t cpu)
+{
+    int32_t core = -1;
+    for (size_t i = 0; topology && i < topology->n_cpus; i++)
+        core = topology->cpus[i]->id == cpu ? topology->cpus[i]->core : core;
+    for (size_t i = 0; core >= 0 && i < topology->n_cpus; i++) {
+        if (topology->cpus[i]->core != core && id_set_has(allowed, topology->cpus[i]->id))
+            return (int)topology->cpus[i]->id;
+    }
+    return -1;
+}
+
+typedef struct {
+    WorkloadLine *line;
+    int cpu; /* or -1 to stay where the first thread is */
+} SecondWriter;
+
+static void write_line(WorkloadLine *line, size_t writer)
+{
+    line->tids[writer] = (uint32_t)gettid();
+    for (uint64_t until_ns = clock_thread_cpu_ns() + EXERCISE_NS / 2;
+         clock_thread_cpu_ns() < until_ns;)
+        loop_add_atomically((char *)line->address + writer * sizeof(uint64_t));
+}
+
+static void *run_second_writer(void *data)
+{
+    const SecondWriter *writer = data;
+    writer->line->spans_cores = pin_to(writer->cpu);
+    write_line(writer->line, 1);
+    return NULL;
+}
+
+static bool contend(WorkloadLine *line, int other_cpu)
+{
+    _Alignas(WORKLOAD_LINE_BYTES) char memory[WORKLOAD_LINE_BYTES] = {0};
+    line->address = (uintptr_t)memory;
+    pthread_t second;
+    SecondWriter writer = {line, other_cpu};
+    if (pthread_create(&second, NULL, run_second_writer, &writer) != 0)
+        return false;
+    write_line(line, 0);
+    return pthread_join(second, NULL) == 0;
 }
 
 G_NORETURN static void run_child(WorkloadTruth *truth, const Np__Topology *topology, int socket)
@@ -124,13 +165,20 @@ G_NORETURN static void run_child(WorkloadTruth *truth, const Np__Topology *topol
     char word;
     if (read(socket, &word, 1) != 1)
         _exit(0);
-    truth->cpu = pin_here();
-    truth->code_begin = (uintptr_t)__start_numaprof_workload;
-    truth->code_end = (uintptr_t)__stop_numaprof_workload;
+    IdSet allowed = {0};
+    id_set_of_affinity(0, &allowed);
+    int cpu = sched_getcpu();
+    truth->cpu = pin_to(cpu) ? cpu : CPU_UNKNOWN;
+    truth->code_begin = loop_code_begin();
+    truth->code_end = loop_code_end();
     add_arrays(truth, topology);
-    for (size_t i = 0; i < truth->array_count; i++)
-        exercise(&truth->arrays[i]);
-    _exit(truth->array_count < 2 || write(socket, "", 1) != 1 || read(socket, &word, 1) < 0);
+    for (WorkloadArray *array = truth->arrays; array < truth->arrays + truth->array_count; array++)
+        exercise(array,
+                 array->operation == OPERATION_LOAD ? loop_chase_pointers : loop_scatter_stores,
+                 EXERCISE_NS);
+    bool is_through = truth->array_count >= 2 && exercise_pair(truth) &&
+                      contend(&truth->line, other_core(topology, &allowed, truth->cpu));
+    _exit(!is_through || write(socket, "", 1) != 1 || read(socket, &word, 1) < 0);
 }
 
 Workload *workload_new(const Np__Topology *topology, GError **error)

@@ -5,13 +5,14 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "cli/doctor/workload_loops.h"
 #include "proto/profile.pb-c.h"
 #include "proto/records.h"
 
 enum {
     WORKLOAD_MOST_NODES = 8,
     WORKLOAD_MOST_ARRAYS = WORKLOAD_MOST_NODES + 1, /* one to load from on each, one to store to */
-    WORKLOAD_ARRAY_BYTES = 16 << 20,
+    WORKLOAD_LINE_BYTES = 64,
     WORKLOAD_MOST_SPELLS = 256,
 };
 
@@ -27,7 +28,19 @@ typedef struct {
     Operation operation;
     size_t spell_count;
     Spell spells[WORKLOAD_MOST_SPELLS];
+    uint64_t accesses; /* in all of its spells */
+    uint64_t cpu_ns;
 } WorkloadArray;
+
+/* Whether this time falls into one of the array's spells. */
+bool workload_array_is_in_use(const WorkloadArray *array, uint64_t time_ns);
+
+/* A cache line that two threads write at once. */
+typedef struct {
+    uint64_t address;
+    uint32_t tids[2];
+    bool spans_cores; /* the two threads ran on different cores */
+} WorkloadLine;
 
 typedef struct {
     uint16_t cpu; /* CPU_UNKNOWN where it could not be pinned */
@@ -35,6 +48,9 @@ typedef struct {
     uint64_t code_end;
     size_t array_count;
     WorkloadArray arrays[WORKLOAD_MOST_ARRAYS];
+    WorkloadArray heavy;
+    WorkloadArray light; /* has a quarter of the time of the heavy one */
+    WorkloadLine line;
 } WorkloadTruth;
 
 typedef struct Workload Workload;

@@ -9,8 +9,9 @@
 #include "proto/message.h"
 
 /* Slurm's is last: under mpirun in a batch job, all ranks of a node inherit one value of it. */
-static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",
-                                             "MV2_COMM_WORLD_RANK",  "PALS_RANKID", "SLURM_PROCID"};
+static const char *const rank_variables[] = {
+    "OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID",
+    "FLUX_TASK_RANK",       "ALPS_APP_PE", "PMI_ID",   "SLURM_PROCID"};
 
 /* The rest of the environment may hold secrets, and profiles get passed around. */
 static const char *const placement_prefixes[] = {"OMP_",

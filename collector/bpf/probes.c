@@ -16,6 +16,7 @@
 
 #define RING_BYTES (8U << 20)
 #define ANY_PROCESS 0
+#define LRU_ENTRIES_PER_CPU 128
 
 struct Probes {
     struct probes_bpf *bpf;
@@ -68,6 +69,15 @@ static struct probes_bpf *load_build(struct probes_bpf *bpf, unsigned cpu_count)
     bpf->rodata->cpu_count = cpu_count;
     bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.open_runs, cpu_count);
+    /* An LRU map deals its free entries out to the CPUs, and then evicts early on a large machine.
+     */
+    struct bpf_map *map;
+    bpf_object__for_each_map(map, bpf->obj)
+    {
+        if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
+            bpf_map__set_max_entries(map,
+                                     bpf_map__max_entries(map) + LRU_ENTRIES_PER_CPU * cpu_count);
+    }
     int result = probes_bpf__load(bpf);
     if (result == 0)
         return bpf;

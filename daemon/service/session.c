@@ -143,6 +143,9 @@ static bool check_request(const Supervisor *supervisor, const Peer *peer, const 
     return true;
 }
 
+/* On a larger machine, rings on every CPU for every rank would take gigabytes. */
+enum { FEW_CPUS = 32 };
+
 static Np__Sampling *join_sampler(Session *session, const Np__Start *start, const GArray *pids,
                                   GError **error)
 {
@@ -172,6 +175,10 @@ static Np__Sampling *join_sampler(Session *session, const Np__Start *start, cons
     SamplerScope scope = {.pids = (const pid_t *)(void *)pids->data,
                           .pid_count = pids->len,
                           .from_exec = start->target == NP__START__TARGET__COMMAND};
+    IdSet own;
+    if (start->is_rank && sysconf(_SC_NPROCESSORS_CONF) > FEW_CPUS &&
+        id_set_of_affinity((pid_t)start->pid, &own))
+        scope.cpus = &own;
     return sampler_pool_join(supervisor->samplers, &session->route, &request, &scope, error);
 }
 

@@ -188,6 +188,13 @@ Np__Sampling *sampler_pool_join(SamplerPool *pool, Route *route, const SamplerRe
     sampling.frequency_hz = user.frequency_hz;
     if (shared->is_automatic_choice && request->sampler != NP__SAMPLING__SAMPLER__AUTO)
         sampling.reason = "asked for by name";
+    g_autoptr(GArray) cpus = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t cpu = 0; scope->cpus && cpu < ID_SET_LIMIT; cpu++) {
+        if (id_set_has(scope->cpus, cpu))
+            g_array_append_val(cpus, cpu);
+    }
+    sampling.cpus = (uint32_t *)cpus->data;
+    sampling.n_cpus = cpus->len;
     return message_copy(&sampling.base);
 }
 

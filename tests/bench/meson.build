@@ -1,9 +1,5 @@
-sources = [
-  'daemon_throughput.c',
-]
-
-foreach source : sources
+foreach source : ['daemon_throughput.c', 'large_server.c', 'long_recording.c']
   executable(fs.stem(source), source,
-    dependencies: [cli, daemon],
+    dependencies: test_support,
     build_by_default: false)
 endforeach

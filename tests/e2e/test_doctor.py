@@ -30,7 +30,8 @@ def test_json_agrees_with_the_kernel():
 def test_self_test_passes():
     output = numaprof("doctor", "--self-test").stdout
     assert "The self-test passed." in output
-    assert all(f"timer-{name}" in output for name in ("loads", "stores", "instruction"))
+    assert all(f"timer-{name}" in output for name in ("loads", "stores", "instruction", "shares",
+                                                      "store-weight", "updates"))
 
 
 @needs_root

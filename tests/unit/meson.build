@@ -14,6 +14,7 @@ support_sources = [
   'collector/sampler/harvest.c',
   'collector/sampler/record_builder.c',
   'daemon/access/sleeper.c',
+  'daemon/large_machine.c',
 ]
 
 test_sources = [
@@ -56,6 +57,7 @@ test_sources = [
   'daemon/access/test_settings.c',
   'daemon/supervisor/routing/test_router.c',
   'daemon/supervisor/test_census.c',
+  'daemon/test_overload.c',
   'daemon/worker/test_worker_pipeline.c',
   'proto/test_batch_codec.c',
   'proto/test_profile_file.c',

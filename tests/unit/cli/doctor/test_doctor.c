@@ -1,6 +1,7 @@
 /* doctor's judgement of made-up settings, and of samplers that are right and wrong. */
 #include "cli/doctor/grading.h"
 #include "cli/doctor/settings.h"
+#include "cli/doctor/share_grading.h"
 #include "tests/support/unit.h"
 #include "tests/unit/collector/placement/fake_tree.h"
 
@@ -122,6 +123,63 @@ TEST(each_kind_of_wrong_answer_fails_its_check)
     }
 }
 
+typedef enum { NO_BIAS, EVEN_PERIODS, OVERWEIGHT_STORES, UPDATES_AS_LOADS, NO_HANDOVERS } Bias;
+
+/* A PEBS whose samples are each right. It takes as many from each array, whatever its use. */
+static GPtrArray *grade_shares_with(Bias bias)
+{
+    enum { EACH = 200, PERIOD = 100, ALL = EACH * PERIOD, LINE = 5 << 28 };
+    static const WorkloadTruth truth = {
+        .array_count = 2,
+        .arrays = {{1 << 28, 0, OPERATION_LOAD, 1, {{1, 9}}, ALL},
+                   {2 << 28, 0, OPERATION_STORE, 1, {{1, 9}}, ALL}},
+        .heavy = {3 << 28, 0, OPERATION_LOAD, 1, {{1, 9}}, 4 * ALL},
+        .light = {4 << 28, 0, OPERATION_LOAD, 1, {{1, 9}}, ALL},
+        .line = {LINE, {1, 2}, true},
+    };
+    Np__SampledEvent loads = NP__SAMPLED_EVENT__INIT, stores = NP__SAMPLED_EVENT__INIT;
+    loads.loads = loads.load_latency = stores.stores = true;
+    Np__Sampling sampling = NP__SAMPLING__INIT;
+    sampling.sampler = NP__SAMPLING__SAMPLER__PEBS;
+    sampling.n_events = 2;
+    sampling.events = (Np__SampledEvent *[]){&loads, &stores};
+    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(Sample));
+    for (uint32_t i = 0; i < 5 * EACH; i++) {
+        uint64_t address = (uint64_t)(i / EACH + 1) << 28;
+        bool is_store = address == truth.arrays[1].address ||
+                        (address == LINE && i % 4 < 2 && bias != UPDATES_AS_LOADS);
+        Sample sample = {5,
+                         .address = address,
+                         .period = PERIOD,
+                         .tid = 1 + i % 2,
+                         .latency_cycles = is_store ? 0 : 300,
+                         .operation = is_store ? OPERATION_STORE : OPERATION_LOAD,
+                         .level = address == LINE && bias != NO_HANDOVERS ? LEVEL_OTHER_CACHE
+                                                                          : LEVEL_MEMORY,
+                         .event = is_store};
+        sample.period *= address == truth.heavy.address && bias != EVEN_PERIODS ? 4 : 1;
+        sample.period *= is_store && bias == OVERWEIGHT_STORES ? 10 : 1;
+        g_array_append_val(samples, sample);
+    }
+    GPtrArray *checks = checks_new();
+    grade_shares("pebs", &sampling, &truth, (Sample *)samples->data, samples->len, checks);
+    return checks;
+}
+
+TEST(right_samples_that_add_up_wrongly_fail_a_check_of_the_shares)
+{
+    g_autoptr(GPtrArray) right = grade_shares_with(NO_BIAS);
+    assert_int_equal(checks_count(right, CHECK_OK), 5);
+    static const char *const failing[] = {[EVEN_PERIODS] = "pebs-shares",
+                                          [OVERWEIGHT_STORES] = "pebs-store-weight",
+                                          [UPDATES_AS_LOADS] = "pebs-updates",
+                                          [NO_HANDOVERS] = "pebs-contention"};
+    for (Bias bias = EVEN_PERIODS; bias <= NO_HANDOVERS; bias++) {
+        g_autoptr(GPtrArray) checks = grade_shares_with(bias);
+        assert_check(checks, failing[bias], CHECK_PROBLEM, "", "report");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_machine_in_good_order_has_nothing_to_fix),
         cmocka_unit_test(right_answers_pass_unless_they_are_too_few),
         cmocka_unit_test(each_kind_of_wrong_answer_fails_its_check),
+        cmocka_unit_test(right_samples_that_add_up_wrongly_fail_a_check_of_the_shares),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
