@@ -58,25 +58,46 @@ static void print_remote_share(Applying *applying, const char *when, const Obser
     page_paragraph(&applying->page, "", "Remote share %s: %s.", when, share);
 }
 
-static GArray *choose_moves(Applying *applying, const Observation *observation,
-                            const PlacementPlan *plan, GError **error)
+static bool is_interrupted(Applying *applying)
+{
+    return poll(&applying->signals, 1, 0) > 0;
+}
+
+/* A plan says some things without samples, so with one a failure is only told. */
+static Observation *observe_before(Applying *applying, const PlacementPlan *plan, GError **error)
 {
     uint32_t pid = applying->process.pid;
-    if (observation->accesses->len < ENOUGH_SAMPLES) {
+    command_say("sampling process %u for %s.", pid,
+                format_duration((double)applying->duration_ns).text);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Observation) observation = observe(applying, &cause);
+    if (!observation && plan && !is_interrupted(applying)) {
+        command_say("going on without samples: %s", cause->message);
+        return observation_new();
+    }
+    if (!observation)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    else if (plan || observation->accesses->len >= ENOUGH_SAMPLES)
+        return g_steal_pointer(&observation);
+    else
         error_set(error, ERROR_FAILED,
                   "only %u samples of process %u have a data address, which is too few to move "
                   "pages by.\n  Sample while it is busy, or for longer with --duration.",
                   observation->accesses->len, pid);
-        return NULL;
-    }
-    g_autoptr(GString) remarks = g_string_new(NULL);
-    g_autoptr(GArray) goals = goals_for_process(pid, observation, plan, remarks);
-    if (remarks->len)
-        command_say("not all of the plan applies:%s", remarks->str);
+    return NULL;
+}
+
+static GArray *find_moves(Applying *applying, const GArray *goals, GError **error)
+{
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
-    for (guint i = 0; i < goals->len; i++)
+    for (guint i = 0; i < goals->len; i++) {
+        if (is_interrupted(applying)) {
+            error_set(error, ERROR_FAILED, "interrupted before anything was moved.");
+            return NULL;
+        }
         if (!moves_add(moves, &applying->process, &g_array_index(goals, Goal, i), error))
             return NULL;
+    }
     return g_steal_pointer(&moves);
 }
 
@@ -138,14 +159,15 @@ static bool make_moves(Applying *applying, const GArray *moves, GError **error)
 }
 
 /* Returns whether there are moves to make. */
-static bool show_moves(Applying *applying, const GArray *moves, const Observation *observation)
+static bool show_moves(Applying *applying, const GArray *moves, const GArray *goals,
+                       const Observation *observation)
 {
     const Page *page = &applying->page;
     if (moves->len == 0) {
         page_paragraph(page, "", "There is nothing to move.");
         return false;
     }
-    preview_print(moves, observation, page);
+    preview_print(moves, goals, observation, page);
     preview_print_obstacles(moves, observation, page);
     if (applying->dry_run)
         page_paragraph(page, "", "This was a dry run, so nothing has moved.");
@@ -156,7 +178,7 @@ static bool show_moves(Applying *applying, const GArray *moves, const Observatio
 static bool undo(Applying *applying, GError **error)
 {
     g_autoptr(GArray) moves = undo_file_read(&applying->process, error);
-    if (!moves || (show_moves(applying, moves, NULL) && !make_moves(applying, moves, error)))
+    if (!moves || (show_moves(applying, moves, NULL, NULL) && !make_moves(applying, moves, error)))
         return false;
     if (!applying->dry_run)
         undo_file_remove(&applying->process);
@@ -170,17 +192,23 @@ static bool apply(Applying *applying, const PlacementPlan *plan, GError **error)
                        "This machine has one node, so there is nothing to move.");
         return true;
     }
-    command_say("sampling process %u for %s.", applying->process.pid,
-                format_duration((double)applying->duration_ns).text);
-    g_autoptr(Observation) before = observe(applying, error);
-    g_autoptr(GArray) moves = before ? choose_moves(applying, before, plan, error) : NULL;
+    g_autoptr(Observation) before = observe_before(applying, plan, error);
+    if (!before)
+        return false;
+    g_autoptr(GString) remarks = g_string_new(NULL);
+    g_autoptr(GArray) goals = goals_for_process(applying->process.pid, before, plan, remarks);
+    if (remarks->len)
+        command_say("not all of the plan applies:%s", remarks->str);
+    g_autoptr(GArray) moves = find_moves(applying, goals, error);
     if (!moves)
         return false;
     print_remote_share(applying, "before", before);
-    if (!show_moves(applying, moves, before))
+    if (!show_moves(applying, moves, goals, before))
         return true;
     if (!undo_file_write(&applying->process, moves, error) || !make_moves(applying, moves, error))
         return false;
+    if (before->accesses->len < ENOUGH_SAMPLES)
+        return true;
     g_autoptr(GError) cause = NULL;
     g_autoptr(Observation) after = observe(applying, &cause);
     if (after)

@@ -110,7 +110,7 @@ static bool write_best(const Tuning *tuning, const Candidate *best, const char *
                        GError **error)
 {
     g_autofree char *speedup = speedup_describe(best->speedup);
-    g_autofree char *command = g_strjoinv(" ", tuning->command);
+    g_autofree char *command = tuning_command_text(tuning);
     best->plan->comment = g_strdup_printf("numaprof tune measured a speed-up of %s for:  %s\n"
                                           "Use it with:  numaprof run --plan THIS-FILE -- COMMAND",
                                           speedup, command);

@@ -1,5 +1,6 @@
 #include "cli/placing/host_nodes.h"
 
+#include <sched.h>
 #include <string.h>
 
 #include "base/id_list.h"
@@ -42,6 +43,38 @@ uint32_t host_cpu_nodes(PlanNode nodes[PLAN_MAX_PARTS])
         memcpy(&nodes[count++].cpus, &cpus, sizeof cpus);
     }
     return count;
+}
+
+static PlanCpus cpus_of_process(uint32_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%u/task", pid);
+    g_autoptr(GArray) threads = sysfs_list(folder, "");
+    PlanCpus all = {0};
+    for (guint i = 0; i < threads->len; i++) {
+        PlanCpus own = {0};
+        sched_getaffinity((pid_t)g_array_index(threads, uint32_t, i), sizeof own,
+                          (cpu_set_t *)&own);
+        for (size_t word = 0; word < G_N_ELEMENTS(all.words); word++)
+            all.words[word] |= own.words[word];
+    }
+    return all;
+}
+
+PlanParts host_nodes_of_process(uint32_t pid)
+{
+    PlanCpus allowed = cpus_of_process(pid);
+    g_autofree PlanNode *nodes = g_new(PlanNode, PLAN_MAX_PARTS);
+    uint32_t count = host_cpu_nodes(nodes);
+    PlanParts parts = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        bool may_run = false;
+        for (size_t word = 0; word < G_N_ELEMENTS(allowed.words); word++)
+            may_run |= (allowed.words[word] & nodes[i].cpus.words[word]) != 0;
+        parts.at[parts.count].node = nodes[i].memory_node;
+        parts.at[parts.count].weight = 1;
+        parts.count += may_run;
+    }
+    return parts;
 }
 
 PlanParts host_memory_nodes(void)

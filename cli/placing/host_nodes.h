@@ -6,6 +6,9 @@
 /* Fills in the nodes that have CPUs, by rising id, and returns how many. */
 uint32_t host_cpu_nodes(PlanNode nodes[PLAN_MAX_PARTS]);
 
+/* The nodes on which any thread of the process may run, with equal weights. */
+PlanParts host_nodes_of_process(uint32_t pid);
+
 /* The nodes that have memory, with equal weights. */
 PlanParts host_memory_nodes(void);
 

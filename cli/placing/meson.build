@@ -1,6 +1,7 @@
 sources = [
   'apply/goals.c',
   'apply/moves.c',
+  'apply/named_blocks.c',
   'apply/observation.c',
   'apply/preview.c',
   'apply/segments.c',

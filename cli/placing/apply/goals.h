@@ -9,10 +9,8 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     PlanParts nodes;
+    const PlanEntry *entry; /* that states the nodes; NULL where the accesses decided */
 } Goal;
-
-/* The nodes of the accesses' CPUs or pages, weighted by their counts. */
-PlanParts seen_nodes(const SeenAccess *accesses, size_t count, bool of_pages);
 
 /* Appends Goals for the accesses, which are by rising address and lie within `start` to `end`.
  * What one node uses goes there. What several use is interleaved if it is unevenly placed. A range

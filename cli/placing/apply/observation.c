@@ -52,6 +52,32 @@ void observation_finish(Observation *observation, uint32_t pid)
     g_array_sort(observation->accesses, by_address);
 }
 
+static size_t count_below(const GArray *accesses, uint64_t address)
+{
+    size_t low = 0, high = accesses->len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (g_array_index(accesses, SeenAccess, middle).address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const SeenAccess *observation_within(const Observation *observation, uint64_t start, uint64_t end,
+                                     size_t *count)
+{
+    size_t first = count_below(observation->accesses, start);
+    *count = count_below(observation->accesses, end) - first;
+    return *count ? &g_array_index(observation->accesses, SeenAccess, first) : NULL;
+}
+
+const ModelSite *observation_site(const Observation *observation, const SeenAccess *access)
+{
+    return observation->model->profiles.at[0].owner_sites.at[access->owner];
+}
+
 void observation_free(Observation *observation)
 {
     if (!observation)

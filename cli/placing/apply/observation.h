@@ -28,5 +28,12 @@ Observation *observation_new(void);
 /* Keeps only the accesses of that process. */
 void observation_finish(Observation *observation, uint32_t pid);
 
+/* The accesses from `start` up to `end`. */
+const SeenAccess *observation_within(const Observation *observation, uint64_t start, uint64_t end,
+                                     size_t *count);
+
+/* The site of the access's memory, or NULL. */
+const ModelSite *observation_site(const Observation *observation, const SeenAccess *access);
+
 void observation_free(Observation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observation, observation_free)

@@ -12,25 +12,21 @@ typedef struct {
     double bytes;
 } MoveSum;
 
-/* The name of the site whose access lies nearest to the address. */
-static const char *label_at(const Observation *observation, uint64_t address)
+/* A goal may hold several sites, so this takes the one whose access is nearest to the move. */
+static const char *label_of(const Move *move, const Goal *goal, const Observation *observation)
 {
-    if (!observation)
+    if (!goal)
         return "as before";
-    const SeenAccess *accesses = (const SeenAccess *)observation->accesses->data;
-    size_t low = 0, high = observation->accesses->len - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (accesses[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low > 0 && accesses[low].address > address &&
-        address - accesses[low - 1].address < accesses[low].address - address)
-        low--;
-    const ModelSite *site = observation->model->profiles.at[0].owner_sites.at[accesses[low].owner];
-    return site ? site->label : "unknown";
+    if (goal->entry && goal->entry->site.kind == TARGET_PROCESS)
+        return "the whole process";
+    if (goal->entry && goal->entry->site.kind == TARGET_GLOBAL)
+        return goal->entry->site.name;
+    size_t count;
+    const SeenAccess *access = observation_within(observation, move->start, goal->end, &count);
+    if (!access && (access = observation_within(observation, goal->start, move->start, &count)))
+        access += count - 1;
+    const ModelSite *site = access ? observation_site(observation, access) : NULL;
+    return site ? site->label : goal->entry ? goal->entry->site.name : "unknown";
 }
 
 static int most_bytes_first(const void *left, const void *right)
@@ -39,13 +35,15 @@ static int most_bytes_first(const void *left, const void *right)
     return (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
-static GArray *sum_moves(const GArray *moves, const Observation *observation)
+static GArray *sum_moves(const GArray *moves, const GArray *goals, const Observation *observation)
 {
     GArray *sums = g_array_new(FALSE, FALSE, sizeof(MoveSum));
+    const Goal *goal = goals ? (const Goal *)goals->data : NULL;
     for (guint i = 0; i < moves->len; i++) {
         const Move *move = &g_array_index(moves, Move, i);
-        MoveSum key = {label_at(observation, move->start / 2 + move->end / 2), move->from_node,
-                       move->to_node};
+        while (goal && goal->end <= move->start)
+            goal++;
+        MoveSum key = {label_of(move, goal, observation), move->from_node, move->to_node};
         guint row = 0;
         for (; row < sums->len; row++) {
             const MoveSum *sum = &g_array_index(sums, MoveSum, row);
@@ -61,9 +59,10 @@ static GArray *sum_moves(const GArray *moves, const Observation *observation)
     return sums;
 }
 
-void preview_print(const GArray *moves, const Observation *observation, const Page *page)
+void preview_print(const GArray *moves, const GArray *goals, const Observation *observation,
+                   const Page *page)
 {
-    g_autoptr(GArray) sums = sum_moves(moves, observation);
+    g_autoptr(GArray) sums = sum_moves(moves, goals, observation);
     g_autoptr(TextTable) table = text_table_new();
     for (guint i = 0; i < MIN(sums->len, MOST_ROWS); i++) {
         const MoveSum *sum = &g_array_index(sums, MoveSum, i);
@@ -115,10 +114,10 @@ void preview_print_obstacles(const GArray *moves, const Observation *observation
 
 char *preview_remote_share(const Observation *observation)
 {
-    const Counters *total = &observation->model->total;
-    Share share = counters_remote_share(total);
     if (observation->accesses->len < ENOUGH_SAMPLES)
         return g_strdup_printf("unknown, with only %u samples", observation->accesses->len);
+    const Counters *total = &observation->model->total;
+    Share share = counters_remote_share(total);
     return g_strdup_printf("%s (%s to %s, from %s samples)", format_percent(share.value).text,
                            format_percent(share.low).text, format_percent(share.high).text,
                            format_count(total->value[COUNTER_SAMPLES]).text);

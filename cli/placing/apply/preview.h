@@ -4,8 +4,10 @@
 #include "cli/output/text.h"
 #include "cli/placing/apply/moves.h"
 
-/* One row for each site and pair of nodes. `observation` may be NULL. */
-void preview_print(const GArray *moves, const Observation *observation, const Page *page);
+/* One row for each site and pair of nodes. The moves are those of the goals, in their order. For
+ * an undo, `goals` and `observation` are NULL. */
+void preview_print(const GArray *moves, const GArray *goals, const Observation *observation,
+                   const Page *page);
 
 /* Prints what may keep the moves from happening or from lasting. */
 void preview_print_obstacles(const GArray *moves, const Observation *observation, const Page *page);

@@ -26,7 +26,8 @@ static uint32_t part_of_node(PlanParts *parts, uint32_t node)
     return parts->count++;
 }
 
-PlanParts seen_nodes(const SeenAccess *accesses, size_t count, bool of_pages)
+/* The nodes of the accesses' CPUs or pages, weighted by their counts. */
+static PlanParts seen_nodes(const SeenAccess *accesses, size_t count, bool of_pages)
 {
     PlanParts nodes = {0};
     for (size_t i = 0; i < count; i++)

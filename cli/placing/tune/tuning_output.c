@@ -3,12 +3,23 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/format.h"
 #include "base/safe_text.h"
 #include "cli/output/result.h"
 
 char *speedup_describe(Speedup speedup)
 {
     return g_strdup_printf("%.2fx (%.2f to %.2f)", speedup.value, speedup.low, speedup.high);
+}
+
+char *tuning_command_text(const Tuning *tuning)
+{
+    GString *text = g_string_new(NULL);
+    for (char **word = tuning->command; *word; word++) {
+        g_autofree char *quoted = shell_word(*word);
+        phrase_add(text, " ", "%s", quoted);
+    }
+    return g_string_free(text, FALSE);
 }
 
 static void put_candidate(json_object *row, const Model *model G_GNUC_UNUSED, const void *item)
@@ -88,8 +99,10 @@ static void print_conclusion(const Tuning *tuning, const Candidate *best, const 
     }
     if (plan_path) {
         g_autofree char *word = shell_word(plan_path);
-        g_autofree char *safe = safe_text_line(word);
-        fprintf(page->out, "Use it with:  numaprof run --plan %s -- COMMAND\n", safe);
+        g_autofree char *command = tuning_command_text(tuning);
+        g_autofree char *line = g_strdup_printf("numaprof run --plan %s -- %s", word, command);
+        g_autofree char *safe = safe_text_line(line);
+        fprintf(page->out, "Use it with:  %s\n", safe);
     }
 }
 

@@ -12,3 +12,6 @@ void tuning_write_json(const Tuning *tuning, const Candidate *best, const char *
 
 /* Such as "1.72x (1.65 to 1.80)", for g_free(). */
 char *speedup_describe(Speedup speedup);
+
+/* The tuned command as it is typed into a shell, for g_free(). */
+char *tuning_command_text(const Tuning *tuning);

@@ -3,22 +3,15 @@
  *     serial ROUNDS [PERCENT]
  *
  * With PERCENT the first of two threads has that much of it. With 0 rounds it prints its array's
- * address, and goes on until SIGUSR1. */
+ * address, and goes on until there is a file named "stop". */
 #include <omp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #ifndef COUNT
 #define COUNT (2L << 20)
 #endif
-
-static volatile sig_atomic_t is_stopped;
-
-static void stop(int signal)
-{
-    is_stopped = signal;
-}
 
 static long sum_parts(const volatile long *values, long percent)
 {
@@ -44,11 +37,10 @@ int main(int argc, char **argv)
         return 1;
     for (long i = 0; i < COUNT; i++)
         values[i] = i;
-    signal(SIGUSR1, stop);
     long sum = sum_parts(values, percent);
     if (!rounds)
         fprintf(stderr, "%p\n", (void *)values);
-    for (long round = 1; round != rounds && !is_stopped; round++)
+    for (long round = 1; rounds ? round < rounds : access("stop", F_OK) != 0; round++)
         if (sum_parts(values, percent) != sum)
             abort();
     printf("%ld\n", sum);
