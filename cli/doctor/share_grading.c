@@ -105,7 +105,7 @@ static void grade_stores(const Exam *exam)
     const WorkloadArray *written = &exam->truth->arrays[exam->truth->array_count - 1];
     Counters of_read = analyse_array(exam, read), of_written = analyse_array(exam, written);
     if (!sampling_is_hardware(exam->sampling)) {
-        compare_share(exam, "store-weight", "the share of the cost of stores beside loads",
+        compare_share(exam, "store-cost", "the share of the cost of stores beside loads",
                       COUNTER_COST, &of_written, &of_read,
                       fraction_of_both(written->cpu_ns, read->cpu_ns));
         return;
@@ -113,7 +113,7 @@ static void grade_stores(const Exam *exam)
     double cost = of_written.value[COUNTER_COST];
     double cost_share = cost / MAX(cost + of_read.value[COUNTER_COST], 1);
     double factor = of_written.value[COUNTER_STORE_WEIGHT] / (double)MAX(written->accesses, 1);
-    mark(exam, "store-weight", of_written.value[COUNTER_SAMPLES],
+    mark(exam, "store-cost", of_written.value[COUNTER_SAMPLES],
          cost_share <= SHARE_TOLERANCE && factor >= 1.0 / COUNT_TOLERANCE_FACTOR &&
              factor <= COUNT_TOLERANCE_FACTOR,
          g_strdup_printf("stores weigh %.2f times their true number, and have %.0f%% of the cost",

@@ -31,7 +31,7 @@ def test_self_test_passes():
     output = numaprof("doctor", "--self-test").stdout
     assert "The self-test passed." in output
     assert all(f"timer-{name}" in output for name in ("loads", "stores", "instruction", "shares",
-                                                      "store-weight", "updates"))
+                                                      "store-cost", "updates"))
 
 
 @needs_root

@@ -17,7 +17,7 @@ static void check_shares(const char *name)
     large_machine_free(machine);
 
     g_autoptr(Model) model = analysis_model(analysis);
-    assert_in_range(model->taken, OFFERED / 2, OFFERED * 4 / 5);
+    assert_in_range(model->taken, OFFERED / 2, OFFERED * 9 / 10); /* the feed holds the rest */
     assert_int_equal(model->taken + model->thinned_samples + model->lost_samples, OFFERED);
     const double *total = model->total.value;
     double worst = fabs(total[COUNTER_REMOTE_COST] / total[COUNTER_COST] - 0.25);

@@ -171,7 +171,7 @@ TEST(right_samples_that_add_up_wrongly_fail_a_check_of_the_shares)
     g_autoptr(GPtrArray) right = grade_shares_with(NO_BIAS);
     assert_int_equal(checks_count(right, CHECK_OK), 5);
     static const char *const failing[] = {[EVEN_PERIODS] = "pebs-shares",
-                                          [OVERWEIGHT_STORES] = "pebs-store-weight",
+                                          [OVERWEIGHT_STORES] = "pebs-store-cost",
                                           [UPDATES_AS_LOADS] = "pebs-updates",
                                           [NO_HANDOVERS] = "pebs-contention"};
     for (Bias bias = EVEN_PERIODS; bias <= NO_HANDOVERS; bias++) {
