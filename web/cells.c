@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/table.h"
 
 const char *const cell_weight_names[] = {
-    "samples", "cost", "remote_cost", "memory_cost", "waiting_cost", "unplaced_memory_cost", NULL};
+    "samples", "cost", "remote_cost", "memory_cost", "waiting_cost", "unplaced_memory_cost",
+    "traffic", NULL};
 
 /* As it lies in the table. */
 typedef struct {
@@ -42,14 +44,25 @@ static Cell *cell_at(const Cells *cells, size_t index)
     return (Cell *)table_key(&cells->table, index);
 }
 
-void cells_add(Cells *sum, const Cells *part)
+static void add_cells(Cells *sum, const Cells *part, bool keeps_keys)
 {
     for (size_t index = 0; index < part->table.count; index++) {
         const Cell *cell = cell_at(part, index);
-        double *values = cells_at(sum, cell->key);
+        double *values =
+            cells_at(sum, keeps_keys ? cell->key : (CellKey){.slice = cell->key.slice});
         for (size_t i = 0; i < sum->width; i++)
             values[i] += cell->values[i];
     }
+}
+
+void cells_add(Cells *sum, const Cells *part)
+{
+    add_cells(sum, part, true);
+}
+
+void cells_add_by_slice(Cells *sum, const Cells *part)
+{
+    add_cells(sum, part, false);
 }
 
 void cell_set_counters(double *cell, const Counters *counters)
@@ -67,6 +80,7 @@ void cell_add_weight(double *cell, const Weight *weight)
     cell[CELL_MEMORY_COST] += weight->memory_cost;
     cell[CELL_WAITING_COST] += weight->waiting_cost;
     cell[CELL_UNPLACED_MEMORY_COST] += weight->unplaced_memory_cost;
+    cell[CELL_TRAFFIC] += weight->traffic;
 }
 
 /* In this order the columns compress best. */
@@ -100,29 +114,84 @@ static double column_value(const Cell *cell, size_t column)
     return cell->values[column - CELL_KEYS - 1];
 }
 
+/* Most of the millions of values are whole, for which printf would take the most time of a page. */
+static void append_whole(GString *text, uint64_t value)
+{
+    char digits[20];
+    size_t at = sizeof digits;
+    do {
+        digits[--at] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value > 0);
+    g_string_append_len(text, digits + at, (gssize)(sizeof digits - at));
+}
+
 /* A sum of squares only shapes an interval, and its last digits would not compress. */
 static void append_value(GString *text, double value, bool is_rough)
 {
+    const double most_exact = 0x1p53;
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    if (value >= 0 && value <= 9 && value == floor(value))
-        g_string_append_c(text, (char)('0' + (int)value));
-    else
-        g_string_append(text, g_ascii_formatd(digits, sizeof digits, is_rough ? "%.5g" : "%.17g",
-                                              isfinite(value) ? value : 0));
+    if (!(value >= 0 && value <= (is_rough ? 0x1p63 : most_exact) && value == floor(value))) {
+        g_string_append(text, g_ascii_dtostr(digits, sizeof digits, isfinite(value) ? value : 0));
+        return;
+    }
+    uint64_t whole = (uint64_t)value;
+    unsigned exponent = 0;
+    for (; is_rough && whole >= 100000; exponent++)
+        whole = (whole + 5) / 10;
+    append_whole(text, whole);
+    if (exponent > 0)
+        append_whole(g_string_append_c(text, 'e'), exponent);
 }
 
 /* Ready-made text, since a json-c object for each of millions of numbers would take gigabytes. */
-static json_object *column_to_json(Cell *const *rows, size_t count, size_t column, bool is_rough)
+static json_object *text_to_json(GString *text)
 {
-    GString *text = g_string_new("[");
-    for (size_t row = 0; row < count; row++) {
-        append_value(text, column_value(rows[row], column), is_rough);
-        g_string_append_c(text, row + 1 < count ? ',' : ']');
-    }
     json_object *list = json_object_new_array();
+    text->str[text->len - 1] = ']';
     json_object_set_serializer(list, json_object_userdata_to_json_string,
                                g_string_free(text, false), json_object_free_userdata);
     return list;
+}
+
+/* What is to become of a column. */
+typedef struct {
+    const char *name;
+    bool is_used;
+    bool is_rough;
+    const char *same_as; /* the name of an earlier column with the same values, or NULL */
+    GString *text;
+} Column;
+
+static bool columns_are_equal(const Cells *cells, size_t a, size_t b)
+{
+    for (size_t row = 0; row < cells->table.count; row++) {
+        if (column_value(cell_at(cells, row), a) != column_value(cell_at(cells, row), b))
+            return false;
+    }
+    return true;
+}
+
+static void plan_columns(const Cells *cells, Column *columns, size_t count)
+{
+    for (size_t row = 0; row < cells->table.count; row++) {
+        for (size_t i = 0; i < count; i++)
+            columns[i].is_used |= column_value(cell_at(cells, row), i) != 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        Column *column = &columns[i];
+        if (!column->is_used)
+            continue;
+        column->name = column_name(cells->layout, i);
+        column->is_rough = column->name == counter_info[COUNTER_COST_SQUARES].name ||
+                           column->name == counter_info[COUNTER_MEMORY_COST_SQUARES].name;
+        for (size_t earlier = 0; earlier < i && !column->same_as; earlier++) {
+            if (columns[earlier].text && columns[earlier].is_rough == column->is_rough &&
+                columns_are_equal(cells, earlier, i))
+                column->same_as = columns[earlier].name;
+        }
+        column->text = column->same_as ? NULL : g_string_new("[");
+    }
 }
 
 json_object *cells_to_json(const Cells *cells)
@@ -133,21 +202,27 @@ json_object *cells_to_json(const Cells *cells)
         rows[i] = cell_at(cells, i);
     qsort(rows, count, sizeof *rows, compare_cells);
 
-    json_object *columns = json_object_new_object();
-    for (size_t column = 0; column < 1 + CELL_KEYS + cells->width; column++) {
-        size_t row = 0;
-        while (row < count && column_value(rows[row], column) == 0)
-            row++;
-        if (row == count)
-            continue;
-        const char *name = column_name(cells->layout, column);
-        bool is_rough = name == counter_info[COUNTER_COST_SQUARES].name ||
-                        name == counter_info[COUNTER_MEMORY_COST_SQUARES].name;
-        json_object_object_add(columns, name, column_to_json(rows, count, column, is_rough));
+    size_t column_count = 1 + CELL_KEYS + cells->width;
+    g_autofree Column *columns = g_new0(Column, column_count);
+    plan_columns(cells, columns, column_count);
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < column_count; i++) {
+            if (!columns[i].text)
+                continue;
+            append_value(columns[i].text, column_value(rows[row], i), columns[i].is_rough);
+            g_string_append_c(columns[i].text, ',');
+        }
     }
+
     json_object *table = json_object_new_object();
-    json_object_object_add(table, "rows", json_object_new_uint64(count));
-    json_object_object_add(table, "columns", columns);
+    put_number(table, "rows", (double)count);
+    json_object *named = put_object(table, "columns");
+    for (const Column *column = columns; column < columns + column_count; column++) {
+        if (column->same_as)
+            put_text(named, column->name, column->same_as);
+        else if (column->text)
+            json_object_object_add(named, column->name, text_to_json(column->text));
+    }
     return table;
 }
 

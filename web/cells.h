@@ -23,7 +23,8 @@ typedef enum {
     CELL_REMOTE_COST,
     CELL_MEMORY_COST,
     CELL_WAITING_COST,
-    CELL_UNPLACED_MEMORY_COST
+    CELL_UNPLACED_MEMORY_COST,
+    CELL_TRAFFIC,
 } CellWeight;
 extern const char *const cell_weight_names[];
 
@@ -41,6 +42,9 @@ double *cells_at(Cells *cells, CellKey key);
 
 /* Both have the same layout. */
 void cells_add(Cells *sum, const Cells *part);
+
+/* Sums over all keys but the slice. Both have the same values. */
+void cells_add_by_slice(Cells *sum, const Cells *part);
 
 /* The latency quantiles come along, so a cell takes no more than one of these. */
 void cell_set_counters(double *cell, const Counters *counters);

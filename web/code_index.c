@@ -84,6 +84,17 @@ void code_index_put_point(const CodeIndex *index, json_object *row, const char *
     put_number(row, "line", frame->line);
 }
 
+void code_index_put_frame(const CodeIndex *index, json_object *row, const ModelFrame *frame,
+                          const char *other_name)
+{
+    g_autofree char *name = NULL;
+    if (frame->file && frame->line) {
+        g_autofree char *file = g_path_get_basename(frame->file);
+        name = g_strdup_printf("%s:%u", file, frame->line);
+    }
+    code_index_put_point(index, row, name ? name : other_name, frame);
+}
+
 void code_index_free(CodeIndex *index)
 {
     if (!index)

@@ -35,6 +35,10 @@ void code_index_put_file(const CodeIndex *index, json_object *row, const char *p
 void code_index_put_point(const CodeIndex *index, json_object *row, const char *name,
                           const ModelFrame *frame);
 
+/* The same, named "file.c:12", or `other_name` where the frame has no line. */
+void code_index_put_frame(const CodeIndex *index, json_object *row, const ModelFrame *frame,
+                          const char *other_name);
+
 void code_index_free(CodeIndex *index);
 
 /* put_text() with control characters and invalid bytes made visible. The second keeps newlines. */

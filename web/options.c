@@ -3,8 +3,8 @@
 void web_options_add_to(WebOptions *options, GOptionContext *context)
 {
     const GOptionEntry entries[] = {
-        {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &options->baseline,
-         "Web page: compare with this earlier profile", "FILE"},
+        {"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->baselines,
+         "Web page: compare with this earlier profile or job", "FILE"},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->source_maps,
          "Web page: look in NEW for sources that were in OLD", "OLD=NEW"},
         {"no-sources", 0, 0, G_OPTION_ARG_NONE, &options->omits_sources,
@@ -17,5 +17,5 @@ void web_options_add_to(WebOptions *options, GOptionContext *context)
 void web_options_clear(WebOptions *options)
 {
     g_clear_pointer(&options->source_maps, g_strfreev);
-    g_clear_pointer(&options->baseline, g_free);
+    g_clear_pointer(&options->baselines, g_strfreev);
 }

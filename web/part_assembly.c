@@ -62,7 +62,7 @@ void assembly_index_free(AssemblyIndex *index)
 static Disassembler *disassembler_for(const Parts *parts, const ModelModule *module, GError **error)
 {
     GHashTable *open = parts->assembly->disassemblers;
-    if (parts->options->omits_sources) {
+    if (parts->content->options->omits_sources) {
         error_set(error, ERROR_UNSUPPORTED, "the page was made with --no-sources");
         return NULL;
     }

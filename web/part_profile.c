@@ -1,8 +1,4 @@
-/* What every page needs: the names, the whole run's tables and the advice. */
-#include <math.h>
-
-#include "analysis/findings/advice.h"
-#include "analysis/findings/verdict.h"
+/* What every page needs: the names, the conclusions and the whole run's tables. */
 #include "analysis/model/figures.h"
 #include "base/json.h"
 #include "config.h"
@@ -51,6 +47,18 @@ static void put_code(json_object *profile, const Model *model, const CodeIndex *
     }
 }
 
+static void put_call_path(json_object *row, const ModelSite *site, const CodeIndex *code)
+{
+    json_object *list = put_list(row, "through");
+    for (size_t i = 0; i < site->through.count; i++)
+        code_index_put_frame(code, append_object(list), &site->through.at[i], "?");
+    g_autoptr(GArray) callers = site_callers(site);
+    list = put_list(row, "callers");
+    for (guint i = 0; i < callers->len; i++)
+        code_index_put_frame(code, append_object(list), &g_array_index(callers, ModelFrame, i),
+                             "?");
+}
+
 static void put_site(json_object *row, const ModelSite *site, const CodeIndex *code)
 {
     const struct {
@@ -65,7 +73,10 @@ static void put_site(json_object *row, const ModelSite *site, const CodeIndex *c
     };
     code_index_put_point(code, row, site->label, &site->frame);
     put_text(row, "kind", site_kind_name(site->kind));
-    put_safe_line(row, "allocator", site->allocator);
+    put_safe_line(row, "variable", site->variable);
+    put_safe_line(row, "statement", site->statement);
+    put_safe_line(row, "allocator", site->container ? site->container : site->allocator);
+    put_call_path(row, site, code);
     put_number(row, "allocations", site->allocations);
     put_number(row, "bytes", site->bytes);
     put_number(row, "peak_bytes", site->peak_bytes);
@@ -89,62 +100,9 @@ static void put_thread_facts(json_object *row, const ModelThread *thread)
     put_number(row, "node_changes", (double)thread->node_changes);
 }
 
-static void put_finding(json_object *row, const Finding *finding, const CodeIndex *code)
-{
-    put_text(row, "rule", finding->rule);
-    put_safe_lines(row, "title", finding->title->str);
-    put_safe_lines(row, "evidence", finding->evidence->str);
-    put_safe_lines(row, "fix", finding->fix->str);
-    put_number(row, "site", finding->site ? (double)finding->site->index : NAN);
-    put_number(row, "cost_share", finding->cost_share);
-    put_text(row, "share_basis", finding_share_basis(finding));
-    json_object *sites = put_list(row, "sites");
-    for (guint i = 0; i < finding->sites->len; i++)
-        append_number(sites, g_array_index(finding->sites, FindingSite, i).site->index);
-
-    json_object *places = put_list(row, "places");
-    for (guint i = 0; i < finding->lines->len; i++) {
-        const FindingLine *line = &g_array_index(finding->lines, FindingLine, i);
-        json_object *place = append_object(places);
-        code_index_put_point(code, place, line->name, &line->frame);
-        put_text(place, "role", line->role);
-    }
-}
-
-static void put_advice(json_object *profile, const Model *model, const CodeIndex *code)
-{
-    g_autoptr(Advice) advice = advice_new(model);
-    json_object *list = put_list(profile, "findings");
-    for (guint i = 0; i < advice->findings->len; i++)
-        put_finding(append_object(list), advice->findings->pdata[i], code);
-
-    list = put_list(profile, "unchecked_rules");
-    for (guint i = 0; i < advice->unchecked->len; i++) {
-        const UncheckedRule *unchecked = &g_array_index(advice->unchecked, UncheckedRule, i);
-        json_object *row = append_object(list);
-        put_text(row, "rule", unchecked->rule);
-        put_safe_lines(row, "reason", unchecked->reason);
-    }
-}
-
-static void put_verdict(json_object *row, const Model *model)
-{
-    Verdict verdict = verdict_of(model);
-    g_autofree char *time = verdict_describe_time(model);
-    g_autofree char *sentence = verdict_describe_placement(&verdict);
-    g_autofree char *gain = verdict_describe_gain(&verdict);
-    put_text(row, "time", time);
-    put_safe_line(row, "sentence", sentence);
-    put_text(row, "gain", gain);
-    put_text(row, "placement", placement_verdict_name(verdict.placement));
-    put_number(row, "worst_site", verdict.worst_site ? (double)verdict.worst_site->index : NAN);
-    put_number(row, "worst_site_share", verdict.worst_site_share);
-}
-
 static void put_tables(json_object *profile, const Model *model, const Slices *slices)
 {
     g_autoptr(Tables) tables = tables_of_model(model);
-    cells_add(tables->cells[RUN_USES], slices->whole_uses);
     json_object_object_add(profile, "tables", tables_to_json(tables));
     json_object_object_add(profile, "timeline", cells_to_json(slices->timeline));
     put_number(profile, "slice_ns", (double)slices->width_ns);
@@ -161,17 +119,17 @@ json_object *part_profile(const Parts *parts, G_GNUC_UNUSED size_t index)
     put_text(profile, "cost_unit", cost_unit_name(model->cost_unit));
     put_flag(profile, "is_hardware", model->is_hardware);
     put_flag(profile, "complete", model->complete);
-    put_flag(profile, "has_diff", parts->baseline != NULL);
+    put_flag(profile, "has_diff", parts->content->baseline != NULL);
     put_safe_line(profile, "prediction", model->prediction);
     put_safe_line(profile, "filter", model->filter);
     put_number(profile, "duration_ns", (double)model->duration_ns);
-    put_number(profile, "enough_samples", ENOUGH_SAMPLES);
-    put_verdict(put_object(profile, "verdict"), model);
+    put_number(profile, "from_ns", (double)parts->content->analysis.from_ns);
+    put_number(profile, "until_ns", known_unless_zero((double)parts->content->analysis.until_ns));
+    put_conclusions(profile, parts);
     put_run_and_machine(profile, model);
     put_counter_info(profile, model);
     put_code(profile, model, parts->code);
     put_ranks(profile, model);
-    put_advice(profile, model, parts->code);
     put_tables(profile, model, parts->slices);
 
     json_object *list = put_list(profile, "sites");

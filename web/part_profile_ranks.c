@@ -15,41 +15,43 @@ static void put_rank(json_object *row, const ModelProfile *profile)
     put_safe_line(row, "damage", profile->damage);
 }
 
-static void put_shares(json_object *row, const RankSpread *spread)
+/* For one site, or for the whole run. */
+static void put_spread(json_object *row, const SiteProfile *weights, size_t count)
 {
-    put_number(row, "least", spread->remote_share.min);
-    put_number(row, "median", spread->remote_share.median);
-    put_number(row, "most", spread->remote_share.max);
-}
-
-static void put_site_spread(json_object *row, const ModelSite *site)
-{
-    RankSpread spread = rank_spread_of(site->profiles.at, site->profiles.count);
-    put_number(row, "site", site->index);
-    put_number(row, "ranks", (double)site->profiles.count);
-    put_shares(row, &spread);
+    RankSpread spread = rank_spread_of(weights, count);
+    g_autofree char *text = rank_spread_describe(&spread);
+    put_text(row, "text", text);
+    put_number(row, "ranks", (double)count);
+    put_number(row, "min", spread.remote_share.min);
+    put_number(row, "median", spread.remote_share.median);
+    put_number(row, "max", spread.remote_share.max);
+    put_flag(row, "has_too_few_samples", spread.has_too_few_samples);
+    put_number(row, "left_out", (double)spread.left_out);
     json_object *outliers = put_list(row, "outliers");
-    for (size_t i = 0; i < site->profiles.count; i++) {
-        if (rank_spread_outlier(&spread, &site->profiles.at[i].weight) != OUTLIER_NONE)
-            append_number(outliers, site->profiles.at[i].profile);
+    for (size_t i = 0; i < count; i++) {
+        if (rank_spread_outlier(&spread, &weights[i].weight) == OUTLIER_NONE)
+            continue;
+        json_object *outlier = append_object(outliers);
+        put_number(outlier, "rank", weights[i].profile);
+        put_text(outlier, "reason", rank_spread_describe_outlier(&spread, &weights[i].weight).text);
     }
 }
 
 void put_ranks(json_object *profile, const Model *model)
 {
     g_autofree SiteProfile *weights = profile_weights(model);
-    RankSpread spread = rank_spread_of(weights, model->profiles.count);
-    put_shares(put_object(profile, "rank_spread"), &spread);
+    put_spread(put_object(profile, "rank_spread"), weights, model->profiles.count);
 
     json_object *list = put_list(profile, "ranks");
-    for (size_t i = 0; i < model->profiles.count; i++) {
-        json_object *row = append_object(list);
-        put_rank(row, &model->profiles.at[i]);
-        put_text(row, "outlier_in", outlier_name(rank_spread_outlier(&spread, &weights[i].weight)));
-    }
+    for (size_t i = 0; i < model->profiles.count; i++)
+        put_rank(append_object(list), &model->profiles.at[i]);
     list = put_list(profile, "spreads");
     for (size_t i = 0; i < model->sites.count; i++) {
-        if (model->sites.at[i].profiles.count > 1)
-            put_site_spread(append_object(list), &model->sites.at[i]);
+        const ModelSite *site = &model->sites.at[i];
+        if (site->profiles.count < 2)
+            continue;
+        json_object *row = append_object(list);
+        put_number(row, "site", site->index);
+        put_spread(row, site->profiles.at, site->profiles.count);
     }
 }

@@ -3,17 +3,6 @@
 #include "base/json.h"
 #include "web/parts.h"
 
-static void append_frame(json_object *frames, const CodeIndex *code, const ModelLocation *location,
-                         const ModelFrame *frame)
-{
-    g_autofree char *name = NULL;
-    if (frame->file && frame->line) {
-        g_autofree char *file = g_path_get_basename(frame->file);
-        name = g_strdup_printf("%s:%u", file, frame->line);
-    }
-    code_index_put_point(code, append_object(frames), name ? name : location->line->name, frame);
-}
-
 static void put_stack(json_object *row, const SiteStack *stack, const CodeIndex *code)
 {
     put_safe_line(row, "allocator", stack->allocator);
@@ -22,10 +11,11 @@ static void put_stack(json_object *row, const SiteStack *stack, const CodeIndex 
     json_object *frames = put_list(row, "frames");
     for (size_t i = stack->locations.count; i-- > 0;) {
         const ModelLocation *location = stack->locations.at[i];
+        const char *name = location->line->name;
         if (location->frames.count == 0)
-            append_frame(frames, code, location, &location->line->frame);
+            code_index_put_frame(code, append_object(frames), &location->line->frame, name);
         for (size_t depth = location->frames.count; depth-- > 0;)
-            append_frame(frames, code, location, &location->frames.at[depth]);
+            code_index_put_frame(code, append_object(frames), &location->frames.at[depth], name);
     }
 }
 

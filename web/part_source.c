@@ -55,8 +55,8 @@ static SourceFile *read_source(const CodeFile *named, const WebOptions *options,
 json_object *part_source(const Parts *parts, size_t index)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(SourceFile) file =
-        read_source(&g_array_index(parts->code->files, CodeFile, index), parts->options, &error);
+    g_autoptr(SourceFile) file = read_source(&g_array_index(parts->code->files, CodeFile, index),
+                                             parts->content->options, &error);
     g_autofree char *text = file ? g_utf8_make_valid(file->text, -1) : NULL;
 
     json_object *part = json_object_new_object();

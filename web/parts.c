@@ -87,7 +87,7 @@ Parts *parts_new(const WebContent *content, GError **error)
     if (!source_maps_check(content->options->source_maps, error))
         return NULL;
     g_autoptr(Parts) parts = g_new(Parts, 1);
-    *parts = (Parts){content->model, content->options, content->baseline};
+    *parts = (Parts){content->model, content};
     parts->code = code_index_new(content->model);
     parts->assembly = assembly_index_new(content->model);
     parts->slices = slices_new(content->model, parts->code, &content->analysis, error);

@@ -9,14 +9,13 @@ typedef struct AssemblyIndex AssemblyIndex;
 /* All that the parts are made from. */
 typedef struct {
     const Model *model;
-    const WebOptions *options;
-    const Model *baseline; /* or NULL */
+    const WebContent *content;
     CodeIndex *code;
     Slices *slices;
     AssemblyIndex *assembly;
 } Parts;
 
-/* What the content points to must outlive it. */
+/* The content must outlive it. */
 Parts *parts_new(const WebContent *content, GError **error);
 
 /* A kind of part: one, called `name`, or several, called `name`/0 and so on. */
@@ -46,6 +45,7 @@ json_object *part_site(const Parts *parts, size_t index);
 
 /* Pieces of the part "profile". */
 void put_run_and_machine(json_object *profile, const Model *model);
+void put_conclusions(json_object *profile, const Parts *parts);
 void put_ranks(json_object *profile, const Model *model);
 
 /* "interleave on 0-1", under the key "text". */

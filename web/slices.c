@@ -4,21 +4,21 @@
 
 #include "analysis/load.h"
 #include "base/error.h"
+#include "web/slice_plan.h"
 
-#define MAX_SLICES 160
-#define MIN_WIDTH_NS 1000000
+#define MAX_COUNTER_CELLS 4
 
-/* Limits on the numbers in all slices, at what a typical cell holds. */
-#define RUN_BUDGET 6e6
-#define SITES_BUDGET 2e6
-#define ROUTINES_BUDGET 1e6
-#define NUMBERS_IN_COUNTERS 14
-#define NUMBERS_IN_WEIGHT 6
+typedef struct {
+    bool exists;
+    uint16_t node;
+    uint32_t slice;
+} LastSample;
 
 typedef struct {
     const Model *model;
     const CodeIndex *code;
     Slices *slices;
+    LastSample *last_samples; /* by thread */
     Counters scratch;
 } Slicer;
 
@@ -30,96 +30,6 @@ typedef struct {
     uint32_t thread;
     uint32_t slice;
 } Subject;
-
-/* ---- How finely to slice ---- */
-
-static double counters_size(const Counters *counters, uint32_t slices)
-{
-    double touches = counters->value[COUNTER_FIRST_TOUCH_BYTES] > 0;
-    return NUMBERS_IN_COUNTERS * MIN(counters->value[COUNTER_SAMPLES] + touches, slices);
-}
-
-static double run_size(const Model *model, uint32_t slices)
-{
-    double size = 0;
-    for (size_t i = 0; i < model->lines.count; i++)
-        size += counters_size(&model->lines.at[i].counters, slices);
-    for (size_t i = 0; i < model->sites.count; i++) {
-        const ModelSite *site = &model->sites.at[i];
-        size += counters_size(&site->counters, slices);
-        for (size_t j = 0; j < site->users.count; j++)
-            size += NUMBERS_IN_WEIGHT * MIN(site->users.at[j].weight.samples, slices);
-    }
-    for (size_t i = 0; i < model->threads.count; i++) {
-        const ModelThread *thread = &model->threads.at[i];
-        size += counters_size(&thread->counters, slices);
-        for (size_t j = 0; j < thread->matrix.count; j++)
-            size += NUMBERS_IN_WEIGHT * MIN(thread->matrix.at[j].weight.samples, slices);
-    }
-    return size;
-}
-
-static void choose_width(const Model *model, Slices *slices)
-{
-    static const uint64_t steps[] = {1, 2, 5};
-    uint64_t power = MIN_WIDTH_NS;
-    for (size_t step = 0;; step++) {
-        if (step > 0 && step % G_N_ELEMENTS(steps) == 0)
-            power *= 10;
-        slices->width_ns = steps[step % G_N_ELEMENTS(steps)] * power;
-        uint64_t count = (MAX(model->duration_ns, 1) - 1) / slices->width_ns + 1;
-        slices->count = (uint32_t)MIN(count, MAX_SLICES);
-        /* The second test keeps the width from overflowing, whatever duration a file claims. */
-        if (count <= 2 || (power > UINT64_MAX / 100 && count <= MAX_SLICES) ||
-            (count <= MAX_SLICES && run_size(model, slices->count) <= RUN_BUDGET))
-            return;
-    }
-}
-
-static double site_size(const ModelSite *site, uint32_t slices)
-{
-    double samples = site->counters.value[COUNTER_SAMPLES];
-    const double kinds[] = {site->threads.count * SITE_PARTS, site->node_parts.count * SITE_PARTS,
-                            site->threads.count, site->matrix.count, site->stacks.count};
-    double cells = (double)site->touchers.count;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        cells += MIN(samples, kinds[i] * slices);
-    return NUMBERS_IN_WEIGHT * cells;
-}
-
-static double routine_size(const Routine *routine, uint32_t slices)
-{
-    double size = 0;
-    for (guint i = 0; i < routine->locations->len; i++) {
-        const ModelLocation *location = routine->locations->pdata[i];
-        size += counters_size(location->counters, slices);
-    }
-    return size;
-}
-
-static Tables *tables_if_affordable(const TableInfo *info, double size, double *budget)
-{
-    if (size > *budget)
-        return NULL;
-    *budget -= size;
-    return tables_new(info);
-}
-
-static void choose_details(const Model *model, const CodeIndex *code, Slices *slices)
-{
-    double budget = SITES_BUDGET;
-    for (size_t i = 0; i < model->sites.count; i++) {
-        double size = site_size(&model->sites.at[i], slices->count);
-        g_ptr_array_add(slices->sites, tables_if_affordable(site_tables, size, &budget));
-    }
-    budget = ROUTINES_BUDGET;
-    for (guint i = 0; i < code->routines->len; i++) {
-        double size = routine_size(&g_array_index(code->routines, Routine, i), slices->count);
-        g_ptr_array_add(slices->routines, tables_if_affordable(routine_tables, size, &budget));
-    }
-}
-
-/* ---- Counting ---- */
 
 /* Fails for a record that the model lacks, which means that the file has changed. */
 static bool identify(const Slicer *slicer, const FirstTouch *ids, Subject *subject)
@@ -143,34 +53,69 @@ static double *cell_of(Cells *cells, const Subject *subject, uint32_t a, uint32_
     return cells_at(cells, (CellKey){{a, b, c}, subject->slice});
 }
 
-/* Moves the scratch counters into every table that has all counters. */
-static void spread_counters(Slicer *slicer, const Subject *subject, double taken)
+/* Moves the scratch counters into each of the cells. */
+static void spread_counters(Slicer *slicer, double *const *cells, size_t count)
 {
-    const Slices *slices = slicer->slices;
-    Cells *const *run = slices->run->cells;
-    double *cells[5] = {
-        cell_of(run[RUN_THREADS], subject, subject->thread, 0, 0),
-        cell_of(slices->timeline, subject, 0, 0, 0),
-    };
-    size_t count = 2;
-
-    cells[0][CELL_TAKEN] += taken;
-    if (subject->site)
-        cells[count++] = cell_of(run[RUN_SITES], subject, subject->site->index, 0, 0);
-    if (subject->location) {
-        uint32_t line = subject->location->line->index;
-        const Tables *routine = slices->routines->pdata[slicer->code->routine_of_line[line]];
-        cells[count++] = cell_of(run[RUN_LINES], subject, line, 0, 0);
-        if (routine)
-            cells[count++] =
-                cell_of(routine->cells[ROUTINE_LOCATIONS], subject, subject->location->index, 0, 0);
-    }
     double *values = slicer->scratch.value;
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
         for (size_t i = 0; values[counter] != 0 && i < count; i++)
             cells[i][counter] += values[counter];
     }
     memset(values, 0, sizeof slicer->scratch.value);
+}
+
+/* Finds the subject's cells in the tables that have all counters, and returns their number. */
+static size_t find_counter_cells(const Slicer *slicer, const Subject *subject, bool is_site_only,
+                                 double **cells)
+{
+    const Slices *slices = slicer->slices;
+    Cells *const *run = slices->run->cells;
+    size_t count = 0;
+    if (subject->site)
+        cells[count++] = cell_of(run[RUN_SITES], subject, subject->site->index, 0, 0);
+    if (is_site_only)
+        return count;
+    cells[count++] = cell_of(run[RUN_THREADS], subject, subject->thread, 0, 0);
+    if (!subject->location)
+        return count;
+    uint32_t line = subject->location->line->index;
+    const Tables *routine = slices->routines->pdata[slicer->code->routine_of_line[line]];
+    cells[count++] = cell_of(run[RUN_LINES], subject, line, 0, 0);
+    if (routine)
+        cells[count++] =
+            cell_of(routine->cells[ROUTINE_LOCATIONS], subject, subject->location->index, 0, 0);
+    return count;
+}
+
+static void count_stay(Slicer *slicer, const Subject *subject, const Access *access)
+{
+    Cells *const *run = slicer->slices->run->cells;
+    LastSample *last = &slicer->last_samples[subject->thread];
+    bool has_moved = last->exists && last->node != access->cpu_node && last->node != NODE_UNKNOWN &&
+                     access->cpu_node != NODE_UNKNOWN;
+    double *cell = cell_of(run[RUN_STAYS], subject, subject->thread, 0, 0);
+    cell[STAYS_MOVES] += has_moved;
+    cell[STAYS_OPENING_MOVE] += has_moved && last->slice != subject->slice;
+    cell[STAYS_LAST_NODE] = access->cpu_node;
+    cell[STAYS_BINDING + access->binding]++;
+    cell_of(run[RUN_THREADS], subject, subject->thread, 0, 0)[CELL_TAKEN]++;
+    *last = (LastSample){true, access->cpu_node, subject->slice};
+}
+
+/* Charges a sample to the first touch that placed its page. */
+static void count_for_placer(const Slicer *slicer, Cells *touches, const Access *access)
+{
+    const Placer *placer = &access->placer;
+    FirstTouch ids = {access->time_ns, access->profile, access->owner, placer->location,
+                      placer->thread};
+    Subject subject;
+    if (!placer->is_known || !(placer->is_inherited || access->weight.remote_cost > 0) ||
+        !identify(slicer, &ids, &subject) || !subject.location)
+        return;
+    double *cell =
+        cell_of(touches, &subject, subject.location->line->index, subject.thread, placer->node);
+    cell[TOUCHES_INHERITED_SAMPLES] += placer->is_inherited;
+    cell[TOUCHES_REMOTE_COST] += access->weight.remote_cost;
 }
 
 static void count_in_site(Cells *const *cells, const Subject *subject, const Access *access)
@@ -199,12 +144,12 @@ static void on_sample(void *context, const Access *access)
 
     if (!identify(slicer, &ids, &subject))
         return;
-    if (access->weight.samples == 0) {
-        cell_of(run[RUN_THREADS], &subject, subject.thread, 0, 0)[CELL_TAKEN]++;
+    count_stay(slicer, &subject, access);
+    if (access->weight.samples == 0)
         return;
-    }
+    double *cells[MAX_COUNTER_CELLS];
     counters_add_access(&slicer->scratch, access);
-    spread_counters(slicer, &subject, 1);
+    spread_counters(slicer, cells, find_counter_cells(slicer, &subject, false, cells));
     cell_add_weight(
         cell_of(run[RUN_TRAFFIC], &subject, subject.thread, access->cpu_node, access->page_node),
         &access->weight);
@@ -212,14 +157,16 @@ static void on_sample(void *context, const Access *access)
         return;
 
     uint32_t site = subject.site->index;
-    uint32_t line = subject.location->line->index;
     const Tables *detail = slices->sites->pdata[site];
-    cell_add_weight(cell_of(run[RUN_USES], &subject, site, line, 0), &access->weight);
-    cell_add_weight(cells_at(slices->whole_uses, (CellKey){{site, line}}), &access->weight);
-    if (detail)
-        count_in_site(detail->cells, &subject, access);
+    cell_add_weight(cell_of(run[RUN_USES], &subject, site, subject.location->line->index, 0),
+                    &access->weight);
+    if (!detail)
+        return;
+    count_in_site(detail->cells, &subject, access);
+    count_for_placer(slicer, detail->cells[SITE_TOUCHES], access);
 }
 
+/* A touch that changes its owner has been counted for its thread and its line before. */
 static void on_touch(void *context, const FirstTouch *touch)
 {
     Slicer *slicer = context;
@@ -227,8 +174,10 @@ static void on_touch(void *context, const FirstTouch *touch)
 
     if (!identify(slicer, touch, &subject))
         return;
+    double *cells[MAX_COUNTER_CELLS];
     counters_add_touch(&slicer->scratch, touch);
-    spread_counters(slicer, &subject, 0);
+    spread_counters(slicer, cells,
+                    find_counter_cells(slicer, &subject, touch->changes_owner, cells));
 
     const Tables *detail = subject.site ? slicer->slices->sites->pdata[subject.site->index] : NULL;
     if (!detail || !subject.location)
@@ -246,7 +195,7 @@ static bool count_again(Slicer *slicer, AnalysisOptions options, GError **error)
     for (size_t i = 0; i < model->profiles.count; i++)
         paths[i] = (char *)model->profiles.at[i].path;
     options.details = DETAIL_PARTS;
-    options.observer = (AnalysisObserver){on_sample, on_touch, slicer};
+    options.observer = (AnalysisObserver){on_sample, on_touch, slicer, slicer->slices->width_ns};
 
     g_autoptr(Model) again = model_load(&options, paths, model->profiles.count, NULL, error);
     if (again && again->taken != model->taken)
@@ -263,14 +212,16 @@ Slices *slices_new(const Model *model, const CodeIndex *code, const AnalysisOpti
     g_autoptr(Slices) slices = g_new(Slices, 1);
     slices->timeline = cells_new(&by_slice_alone);
     slices->run = tables_new(run_tables);
-    slices->whole_uses = cells_new(&run_tables[RUN_USES].layout);
     slices->sites = g_ptr_array_new_with_free_func((GDestroyNotify)tables_free);
     slices->routines = g_ptr_array_new_with_free_func((GDestroyNotify)tables_free);
-    choose_width(model, slices);
-    choose_details(model, code, slices);
+    slices_plan(slices, model, code);
 
-    Slicer slicer = {model, code, slices};
-    return count_again(&slicer, *options, error) ? g_steal_pointer(&slices) : NULL;
+    g_autofree LastSample *last_samples = g_new0(LastSample, model->threads.count);
+    Slicer slicer = {model, code, slices, last_samples};
+    if (!count_again(&slicer, *options, error))
+        return NULL;
+    cells_add_by_slice(slices->timeline, slices->run->cells[RUN_THREADS]);
+    return g_steal_pointer(&slices);
 }
 
 void slices_free(Slices *slices)
@@ -279,7 +230,6 @@ void slices_free(Slices *slices)
         return;
     cells_free(slices->timeline);
     tables_free(slices->run);
-    cells_free(slices->whole_uses);
     g_ptr_array_unref(slices->sites);
     g_ptr_array_unref(slices->routines);
     g_free(slices);

@@ -10,7 +10,6 @@ typedef struct {
     uint32_t count;
     Cells *timeline;
     Tables *run;
-    Cells *whole_uses; /* RUN_USES without slices */
     /* Of Tables, by site and by routine. They are NULL where a limit on size was reached. */
     GPtrArray *sites;
     GPtrArray *routines;

@@ -1,6 +1,10 @@
 #include "web/tables.h"
 
-static const char *const touch_names[] = {"bytes", "unpinned_bytes", "inherited_samples", NULL};
+static const char *const touch_names[] = {"bytes", "unpinned_bytes", "inherited_samples",
+                                          "remote_cost", NULL};
+static const char *const stay_names[] = {"moves",     "opening_move", "last_node", "binding_0",
+                                         "binding_1", "binding_2",    "binding_3", NULL};
+G_STATIC_ASSERT(BINDING_FREE == 3);
 static const char *const map_names[] = {"samples", NULL};
 static const char *const home_names[] = {"samples", "touched_bytes", NULL};
 
@@ -10,6 +14,7 @@ const TableInfo run_tables[] = {
     [RUN_THREADS] = {"threads", {{"thread"}}},
     [RUN_TRAFFIC] = {"traffic", {{"thread", "cpu_node", "page_node"}, cell_weight_names}},
     [RUN_USES] = {"uses", {{"site", "line"}, cell_weight_names}},
+    [RUN_STAYS] = {"stays", {{"thread"}, stay_names}},
     {0},
 };
 
@@ -54,12 +59,22 @@ static void add_thread(Cells *const *cells, const ModelThread *thread)
     }
 }
 
+static void add_site(Cells *const *cells, const ModelSite *site)
+{
+    cell_set_counters(cells_at(cells[RUN_SITES], (CellKey){{site->index}}), &site->counters);
+    for (size_t i = 0; i < site->users.count; i++) {
+        const SiteUser *user = &site->users.at[i];
+        CellKey key = {{site->index, user->location->line->index}};
+        cell_add_weight(cells_at(cells[RUN_USES], key), &user->weight);
+    }
+}
+
 Tables *tables_of_model(const Model *model)
 {
     Tables *tables = tables_new(run_tables);
     Cells **cells = tables->cells;
-    for (uint32_t i = 0; i < model->sites.count; i++)
-        cell_set_counters(cells_at(cells[RUN_SITES], (CellKey){{i}}), &model->sites.at[i].counters);
+    for (size_t i = 0; i < model->sites.count; i++)
+        add_site(cells, &model->sites.at[i]);
     for (uint32_t i = 0; i < model->lines.count; i++) {
         const Counters *counters = &model->lines.at[i].counters;
         if (!counters_are_empty(counters))
@@ -98,6 +113,7 @@ static void add_toucher(Cells *touches, const SiteToucher *toucher)
     cell[TOUCHES_BYTES] += toucher->bytes;
     cell[TOUCHES_UNPINNED_BYTES] += toucher->unpinned_bytes;
     cell[TOUCHES_INHERITED_SAMPLES] += toucher->inherited_samples;
+    cell[TOUCHES_REMOTE_COST] += toucher->remote_cost;
 }
 
 Tables *tables_of_site(const ModelSite *site)

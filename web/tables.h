@@ -4,7 +4,7 @@
 #include "analysis/model/model.h"
 #include "web/cells.h"
 
-typedef enum { RUN_SITES, RUN_LINES, RUN_THREADS, RUN_TRAFFIC, RUN_USES } RunTable;
+typedef enum { RUN_SITES, RUN_LINES, RUN_THREADS, RUN_TRAFFIC, RUN_USES, RUN_STAYS } RunTable;
 typedef enum {
     SITE_TOUCHES,
     SITE_STACKS,
@@ -15,8 +15,11 @@ typedef enum {
 } SiteTable;
 typedef enum { ROUTINE_LOCATIONS } RoutineTable;
 
-/* The values of SITE_TOUCHES and SITE_HOMES. */
-enum { TOUCHES_BYTES, TOUCHES_UNPINNED_BYTES, TOUCHES_INHERITED_SAMPLES };
+/* The values of RUN_STAYS, SITE_TOUCHES and SITE_HOMES. A move is from one sample to the next, and
+ * an opening move is one to the first sample of a slice. STAYS_BINDING + a Binding counts samples.
+ */
+enum { STAYS_MOVES, STAYS_OPENING_MOVE, STAYS_LAST_NODE, STAYS_BINDING };
+enum { TOUCHES_BYTES, TOUCHES_UNPINNED_BYTES, TOUCHES_INHERITED_SAMPLES, TOUCHES_REMOTE_COST };
 enum { HOMES_SAMPLES, HOMES_TOUCHED_BYTES };
 
 #define MAX_TABLES 6
@@ -35,7 +38,7 @@ typedef struct {
 
 Tables *tables_new(const TableInfo *info);
 
-/* For the whole run. RUN_USES stays empty, since the model cannot tell its unplaced cost. */
+/* For the whole run. RUN_STAYS stays empty, since the model's threads have the answers. */
 Tables *tables_of_model(const Model *model);
 Tables *tables_of_site(const ModelSite *site);
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/findings/advice.h"
 
 /* Start from {0}. */
 typedef struct {
     char **source_maps; /* OLD=NEW */
-    char *baseline;     /* a profile to compare with, or NULL */
+    char **baselines;   /* the words that name the job to compare with, or NULL */
     gboolean omits_sources;
 } WebOptions;
 
@@ -18,13 +19,35 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WebOptions, web_options_clear)
 /* Fails in a build without the web view. Ask before the work of loading a model. */
 bool web_check_available(GError **error);
 
+/* One candidate of `numaprof tune`. What was not measured is NAN. */
+typedef struct {
+    const char *name;
+    const char *verdict;
+    const char *failure; /* or NULL */
+    double seconds;
+    double speedup;
+    double speedup_low;
+    double speedup_high;
+} WebCandidate;
+
+typedef struct {
+    const char *conclusion;
+    double baseline_seconds;
+    double confidence; /* of the intervals */
+    const WebCandidate *candidates;
+    size_t count;
+} WebTuning;
+
 /* What a page shows. */
 typedef struct {
     const Model *model; /* with DETAIL_ALL */
     /* What the model was loaded with. Its files are read once more, to cut them into slices of
      * time. */
     AnalysisOptions analysis;
-    const Model *baseline; /* that of WebOptions.baseline, or NULL */
+    const Advice *advice;
+    const char *plan;        /* the text of a plan file to download, or NULL */
+    const WebTuning *tuning; /* or NULL */
+    const Model *baseline;   /* that of WebOptions.baselines, or NULL */
     const WebOptions *options;
 } WebContent;
 

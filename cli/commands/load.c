@@ -67,12 +67,3 @@ Model *load_model(LoadOptions *options, unsigned details, char *const *paths, si
         warn_of_damage(model);
     return model;
 }
-
-bool load_web_content(LoadOptions *options, WebContent *content, Model **baseline, GError **error)
-{
-    char *const *path = &content->options->baseline;
-    if (*path && !(*baseline = load_model(options, 0, path, 1, error)))
-        return false;
-    content->baseline = *baseline;
-    return load_options_resolve(options, &content->analysis, error);
-}

@@ -2,17 +2,12 @@
 #pragma once
 
 #include "cli/loading/load_options.h"
-#include "web/web.h"
 
 /* Merges the files by source site. Without any it takes the newest *.nprof in the folder and says
  * which. It warns of a cut file, and shows a progress bar on a terminal. `options` may be NULL;
  * `details` are ModelDetail bits. */
 Model *load_model(LoadOptions *options, unsigned details, char *const *paths, size_t count,
                   GError **error);
-
-/* Fills in what the web view needs beside `content->model` and `content->options`. `*baseline` gets
- * the model to compare with, if one was asked for, which the caller frees. */
-bool load_web_content(LoadOptions *options, WebContent *content, Model **baseline, GError **error);
 
 /* The newest *.nprof in the current folder, for g_free(). */
 char *load_newest_profile(GError **error);

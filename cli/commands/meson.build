@@ -14,6 +14,7 @@ sources = [
   'job.c',
   'live_recording.c',
   'load.c',
+  'page_source.c',
   'plan.c',
   'plan_option.c',
   'record.c',

@@ -2,8 +2,8 @@
 #include "analysis/findings/condition.h"
 #include "cli/commands/command.h"
 #include "cli/commands/load.h"
+#include "cli/commands/page_source.h"
 #include "cli/views/view.h"
-#include "web/web.h"
 
 enum { MAX_VIEWS = 32, NO_LIMIT_GIVEN = G_MININT };
 
@@ -131,32 +131,21 @@ static bool show(const Request *request, const Model *model, GError **error)
     return true;
 }
 
-static bool write_page(const Request *request, const Model *model, GError **error)
-{
-    g_autoptr(Model) baseline = NULL;
-    WebContent content = {.model = model, .options = &request->web};
-    size_t left_out = 0;
-    if (!load_web_content(request->load, &content, &baseline, error) ||
-        !web_write_html(&content, request->html, &left_out, error))
-        return false;
-    if (left_out > 0)
-        command_say("to stay small, the page leaves out the detail of %zu lesser sites, functions "
-                    "and files.\n  numaprof view has all of it.",
-                    left_out);
-    command_say("wrote %s", request->html);
-    return true;
-}
-
 int command_report(int argc, char **argv, GError **error)
 {
     g_auto(Request) request = {.limit = NO_LIMIT_GIVEN, .load = load_options_new()};
     if (!parse(&request, &argc, &argv, error) || !check(&request, error))
         return 1;
-    unsigned details = request.html ? DETAIL_ALL : request.view->details;
-    g_autoptr(Model) model = load_model(request.load, details, argv + 1, (size_t)argc - 1, error);
+    g_auto(PageSource) source = {0};
+    size_t count = (size_t)argc - 1;
+    if (!request.html)
+        source.model = load_model(request.load, request.view->details, argv + 1, count, error);
+    else if (!page_source_load(&source, request.load, &request.web, argv + 1, count, error))
+        return 1;
+    const Model *model = source.model;
     if (!model || (request.view && !show(&request, model, error)))
         return 1;
-    if (request.html && !write_page(&request, model, error))
+    if (request.html && !page_source_save(&source, request.html, error))
         return 1;
     fflush(stdout);
     for (size_t i = 0; i < request.condition_count; i++) {

@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "cli/commands/command.h"
-#include "cli/commands/load.h"
-#include "web/web.h"
+#include "cli/commands/page_source.h"
 
 static bool announce(const char *url, uint16_t port, GError **error)
 {
@@ -42,10 +41,7 @@ int command_view(int argc, char **argv, GError **error)
     if (!web_check_available(error))
         return 1;
 
-    g_autoptr(Model) model = load_model(load, DETAIL_ALL, argv + 1, argc - 1, error);
-    g_autoptr(Model) baseline = NULL;
-    WebContent content = {.model = model, .options = &web};
-    if (!model || !load_web_content(load, &content, &baseline, error))
-        return 1;
-    return web_serve(&content, port, announce, error) ? 0 : 1;
+    g_auto(PageSource) source = {0};
+    return !(page_source_load(&source, load, &web, argv + 1, (size_t)argc - 1, error) &&
+             web_serve(&source.content, port, announce, error));
 }

@@ -30,6 +30,9 @@ void put_counters(json_object *row, const Model *model, const Counters *counters
     put_number(row, "remote_share_high", remote.high);
     put_number(row, "remote_memory_share",
                counters->value[COUNTER_REMOTE_COST] / counters->value[COUNTER_MEMORY_COST]);
+    Share of_memory = counters_remote_memory_share(counters);
+    put_number(row, "remote_memory_share_low", of_memory.low);
+    put_number(row, "remote_memory_share_high", of_memory.high);
     put_flag(row, "too_few_samples", remote.effective_samples < ENOUGH_SAMPLES);
     if (!model->is_hardware)
         return;

@@ -73,27 +73,12 @@ static void print_wrappers(const Page *page, const ModelSite *site)
         page_paragraph(page, LABEL("through      "), "%s", text->str);
 }
 
-/* The callers with a line, from the site's own frame outwards. */
 static void print_callers(const Page *page, const ModelSite *site)
 {
-    if (site->stacks.count == 0)
-        return;
-    const SiteStack *stack = &site->stacks.at[0];
+    g_autoptr(GArray) callers = site_callers(site);
     g_autoptr(GString) text = g_string_new(NULL);
-    bool is_past_site = false;
-    size_t listed = 0;
-    for (size_t i = 0; i < stack->locations.count; i++) {
-        const ModelLocation *location = stack->locations.at[i];
-        for (size_t k = 0; k < location->frames.count; k++) {
-            const ModelFrame *frame = &location->frames.at[k];
-            if (frame->line == 0)
-                continue;
-            if (is_past_site && listed++ < MOST_CALLERS)
-                add_file_and_line(text, " < ", "", frame);
-            is_past_site |=
-                frame->line == site->frame.line && g_strcmp0(frame->file, site->frame.file) == 0;
-        }
-    }
+    for (guint i = 0; i < MIN(callers->len, MOST_CALLERS); i++)
+        add_file_and_line(text, " < ", "", &g_array_index(callers, ModelFrame, i));
     if (text->len > 0)
         page_paragraph(page, LABEL("called from  "), "%s%s", text->str,
                        site->stacks.count > 1 ? " (the costliest path)" : "");

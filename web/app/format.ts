@@ -63,3 +63,10 @@ export function ellipsis(text: string, length: number): string {
   if (length < 3) return "";
   return text.length <= length ? text : `${text.slice(0, length - 1)}…`;
 }
+
+/** For a name whose two ends both tell it from others, such as a rank and a thread id. */
+export function middleEllipsis(text: string, length: number): string {
+  if (text.length <= length || length < 3) return ellipsis(text, length);
+  const tail = Math.min(7, Math.floor((length - 1) / 2));
+  return `${text.slice(0, length - 1 - tail)}…${text.slice(-tail)}`;
+}

@@ -9,8 +9,9 @@ import { sourcePage } from "./pages/source";
 import { threadsPage } from "./pages/threads";
 import { loadPart } from "./parts";
 import { Profile } from "./profile";
-import { linkTo, pageName, parameter } from "./route";
-import { currentSelection, Selection } from "./selection";
+import { arrive, leave, settle } from "./reading_place";
+import { linkTo, pageName } from "./route";
+import { currentSelection, selectedRange, Selection } from "./selection";
 import { applyTheme, banners, header, PageTab } from "./widgets/header";
 import { empty } from "./widgets/layout";
 import { timeBar } from "./widgets/time_bar";
@@ -32,7 +33,6 @@ const PAGES: Page[] = [
 
 const root = h("div.app", { "aria-busy": true });
 let latestDrawing = 0;
-let latestSubject = "";
 
 function pagesOf(profile: Profile): Page[] {
   return PAGES.filter((page) => page.appliesTo?.(profile) ?? true);
@@ -40,40 +40,6 @@ function pagesOf(profile: Profile): Page[] {
 
 function failure(cause: unknown): Child {
   return empty("This page cannot be shown", cause instanceof Error ? cause.message : String(cause));
-}
-
-/** A change of filter or metric keeps the scroll positions and the focus; a new subject does not. */
-function show(subject: string, ...content: Child[]): void {
-  const keyed = (element: Element | null) => element?.getAttribute("data-key");
-  const find = (key?: string | null) =>
-    [...root.querySelectorAll<HTMLElement>("[data-key]")].find((element) => keyed(element) === key);
-  const focused = keyed(document.activeElement);
-  const offsets = [...root.querySelectorAll(".scroller")].map(
-    (e) => [keyed(e), e.scrollTop] as const,
-  );
-  const offset = subject === latestSubject ? scrollY : 0;
-
-  hideTooltip();
-  replace(root, content);
-  announceShown(root);
-  for (const [key, top] of offsets) find(key)?.scrollTo({ top });
-  scrollTo({ top: offset });
-  find(focused)?.focus({ preventScroll: true });
-  if (subject !== latestSubject) revealCurrent(!find(focused));
-  latestSubject = subject;
-}
-
-function revealCurrent(takesFocus: boolean): void {
-  for (const scroller of root.querySelectorAll(".scroller")) {
-    const current = scroller.querySelector<HTMLElement>("[aria-current]");
-    if (!current) continue;
-    const top = current.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
-    if (top < 0 || top > scroller.clientHeight - 40)
-      scroller.scrollTop += top - scroller.clientHeight / 3;
-  }
-  const target =
-    root.querySelector<HTMLElement>(".listing [aria-current]") ?? root.querySelector("main");
-  if (takesFocus) target?.focus({ preventScroll: true });
 }
 
 async function draw(profile: Profile): Promise<void> {
@@ -84,6 +50,7 @@ async function draw(profile: Profile): Promise<void> {
   let content: Child;
 
   root.setAttribute("aria-busy", "true");
+  arrive();
   try {
     selection = await currentSelection(profile);
     content = await page.draw(selection);
@@ -95,19 +62,28 @@ async function draw(profile: Profile): Promise<void> {
   applyTheme();
   document.title = `${page.title} · ${profile.run.command} · numaprof`;
   root.dataset.page = page.name;
-  show(
-    JSON.stringify([page.name, ...["site", "file", "function", "line"].map(parameter)]),
+  hideTooltip();
+  replace(
+    root,
     header(profile, pages, page),
-    selection && timeBar(selection),
+    // The strip needs no slices, so a range whose figures cannot be had can still be cleared.
+    timeBar(selection ?? new Selection(profile, selectedRange(profile), profile.tables)),
     h("main", { tabindex: -1 }, banners(profile), content),
   );
+  announceShown(root);
+  settle(root);
   root.setAttribute("aria-busy", "false");
   root.dataset.drawing = String(drawing);
 }
 
 function onKey(event: KeyboardEvent, profile: Profile): void {
   if (event.ctrlKey || event.altKey || event.metaKey) return;
-  if ((event.target as Element).matches("input, select")) return;
+  const target = event.target as HTMLElement;
+  if (target.matches("input, select")) {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    return target.blur();
+  }
   const page = /^\d$/.test(event.key) && pagesOf(profile)[Number(event.key) - 1];
   const search = event.key === "/" && root.querySelector<HTMLElement>("input.search");
   if (page) location.hash = linkTo(page.name);
@@ -121,7 +97,10 @@ async function start(): Promise<void> {
   installTooltip();
   const profile = await loadPart<Profile>("profile");
   if (!profile) throw new Error("The page holds no profile.");
-  addEventListener("hashchange", () => void draw(profile));
+  addEventListener("hashchange", ({ oldURL }) => {
+    if (root.getAttribute("aria-busy") === "false") leave(root, new URL(oldURL).hash);
+    void draw(profile);
+  });
   addEventListener("keydown", (event) => onKey(event, profile));
   await draw(profile);
 }

@@ -1,16 +1,18 @@
 // What each colour means, on every page. styles/theme.css has the values, for light and dark.
 
-import { Place } from "./profile";
+import { Place, TimeShare } from "./profile";
+import { cachedCost } from "./shares";
 import { Sums } from "./sums";
 
 export interface Category {
+  name: string;
   label: string;
   colour: string;
   of: (sums: Sums) => number;
 }
 
 function counted(name: string, label: string, colour = name): Category {
-  return { label, colour: `var(--${colour})`, of: (sums) => sums[name] };
+  return { name, label, colour: `var(--${colour})`, of: (sums) => sums[name] };
 }
 
 export const PLACE: Record<Place, Category> = {
@@ -24,24 +26,30 @@ export const PLACE: Record<Place, Category> = {
 
 export const PLACES = Object.values(PLACE);
 
-export const COSTS: Category[] = [
+export const MEMORY_COSTS: Category[] = [
   {
+    name: "local_cost",
     label: "Local",
     colour: "var(--local)",
     of: (sums) => Math.max(0, sums.memory_cost - sums.remote_cost - sums.unplaced_memory_cost),
   },
   counted("remote_cost", "Remote", "remote"),
   counted("unplaced_memory_cost", "Unplaced", "unknown"),
-  {
-    label: "Cached",
-    colour: "var(--pinned)",
-    of: (sums) => Math.max(0, sums.cost - sums.memory_cost - sums.waiting_cost),
-  },
-  counted("waiting_cost", "Waiting", "unpinned-light"),
 ];
+
+export const COSTS: Category[] = [
+  ...MEMORY_COSTS,
+  { name: "cached_cost", label: "Cached", colour: "var(--cache)", of: cachedCost },
+  counted("waiting_cost", "Waiting", "waiting"),
+];
+
+export function timeUses(shares: TimeShare[]): Category[] {
+  return shares.map(({ name, label }) => counted(name, label));
+}
 
 export const INTENTS: Category[] = [
   {
+    name: "pinned",
     label: "Pinned",
     colour: "var(--pinned)",
     of: (sums) => sums.samples - sums.unpinned_thread - sums.unpinned_page - sums.unpinned_both,
@@ -53,6 +61,7 @@ export const INTENTS: Category[] = [
 
 export const TOUCHES: Category[] = [
   {
+    name: "pinned_first_touch_bytes",
     label: "Pinned",
     colour: "var(--pinned)",
     of: (sums) => sums.first_touch_bytes - sums.unpinned_first_touch_bytes,
@@ -73,6 +82,7 @@ export const LEVELS: Category[] = [
   counted("level_other_cache", "Another cache", "shade-5"),
   counted("level_memory", "Memory", "shade-6"),
   {
+    name: "level_unknown",
     label: "Unknown",
     colour: "var(--unknown)",
     // The timer knows no level at all, which is not worth a chart.

@@ -1,9 +1,9 @@
 // The parts of a profile, as the C code beside this folder writes them.
 
-/** Column by column. A column of zeros is left out. */
+/** Column by column. A column of zeros is left out, and a copy of another is that one's name. */
 export interface Table {
   rows: number;
-  columns: Record<string, number[] | undefined>;
+  columns: Record<string, number[] | string | undefined>;
 }
 
 export type Place = "local" | "remote" | "hbm_local" | "hbm_remote" | "expander" | "unplaced";
@@ -59,7 +59,12 @@ export interface Routine {
 
 export interface Site extends SourcePoint {
   kind: string;
+  variable: string | null;
+  statement: string | null;
   allocator: string | null;
+  /** Innermost first: the wrappers that were passed, and the callers on the costliest path. */
+  through: SourcePoint[];
+  callers: SourcePoint[];
   traits: string[];
   allocations: number;
   bytes: number;
@@ -84,28 +89,55 @@ export interface Rank {
   host: string;
   duration_ns: number;
   damage: string | null;
-  /** In what it stands out from the others, if it does. */
-  outlier_in: string | null;
 }
 
-/** Of the remote share, across the ranks. */
+/** Of the remote part of all cost, across the ranks. */
 export interface Spread {
-  least: number;
-  median: number;
-  most: number;
+  text: string;
+  ranks: number;
+  min: number | null;
+  median: number | null;
+  max: number | null;
+  has_too_few_samples: boolean;
+  left_out: number;
+  outliers: { rank: number; reason: string }[];
 }
 
-export interface Finding {
+/** The most that a fix could win, as a share of the run time and in seconds. */
+export interface Gain {
+  gain_high: number | null;
+  gain_high_s: number | null;
+}
+
+export interface Finding extends Gain {
   rule: string;
   title: string;
   evidence: string;
   fix: string;
-  /** The costliest of `sites`. */
-  site: number | null;
+  /** The costliest first. */
   sites: number[];
-  cost_share: number;
+  cost_share: number | null;
   share_basis: string;
   places: (SourcePoint & { role: string })[];
+}
+
+export interface WhatIf {
+  name: string;
+  title: string;
+  remote_memory_share: number | null;
+  busiest_node_share: number | null;
+  gain_high: number | null;
+  gain_text: string;
+}
+
+export interface Candidate {
+  name: string;
+  verdict: string;
+  failure: string | null;
+  time_s: number | null;
+  speedup: number | null;
+  speedup_low: number | null;
+  speedup_high: number | null;
 }
 
 /** Each has a `slice` column when it comes from the part "slices". */
@@ -118,26 +150,37 @@ export interface Tables {
   traffic: Table;
   /** By site and line: a weight. */
   uses: Table;
+  /** By thread, and only in slices: the values of RUN_STAYS in web/tables.h. */
+  stays: Table;
 }
 
-/** On the whole run, from analysis/findings/verdict.h. */
-export interface Verdict {
-  placement:
-    | "too-few-samples"
-    | "one-node"
-    | "unknown"
-    | "no-traffic"
-    | "minor"
-    | "good"
-    | "good-if-known"
-    | "remote";
-  /** In words: where the time went, the placement, and what there is to win. */
-  time: string;
-  sentence: string;
-  gain: string | null;
-  /** In Profile.sites: the one with the most remote cost, and its share of that cost. */
+/** The thresholds of analysis/findings/verdict.h, and its words for a share that is no figure. */
+export interface ShareRules {
+  enough_samples: number;
+  little_remote: number;
+  little_memory: number;
+  mostly_unplaced: number;
+  cached: string;
+  waiting: string;
+  unknown: string;
+}
+
+export interface TimeShare {
+  name: string;
+  label: string;
+  share: number;
+}
+
+/** On the whole run, from analysis/findings/verdict.h. The gain is that of a perfect placement. */
+export interface Verdict extends Gain {
+  /** Those that the profile knows. */
+  time: TimeShare[];
+  limit: string;
+  time_text: string;
+  placement_text: string;
+  gain_text: string | null;
+  /** In Profile.sites: the one with the most remote cost. */
   worst_site: number | null;
-  worst_site_share: number;
 }
 
 export interface Profile {
@@ -149,7 +192,10 @@ export interface Profile {
   prediction: string | null;
   filter: string | null;
   duration_ns: number;
-  enough_samples: number;
+  /** What --time has left of the run. */
+  from_ns: number;
+  until_ns: number | null;
+  share_rules: ShareRules;
   verdict: Verdict;
   run: {
     command: string;
@@ -181,9 +227,13 @@ export interface Profile {
   threads: Thread[];
   ranks: Rank[];
   rank_spread: Spread;
-  spreads: (Spread & { site: number; ranks: number; outliers: number[] })[];
+  spreads: (Spread & { site: number })[];
   findings: Finding[];
   unchecked_rules: { rule: string; reason: string }[];
+  /** The text of a plan file. */
+  plan: string | null;
+  what_if?: { rows: WhatIf[]; limits: string };
+  tuning?: { conclusion: string; baseline_s: number | null; confidence: number; rows: Candidate[] };
   has_diff: boolean;
   slice_ns: number;
   slice_count: number;
@@ -199,7 +249,7 @@ export interface Detail<T> {
 }
 
 export interface SiteTables {
-  /** By line, thread and node: bytes, unpinned_bytes and inherited_samples. */
+  /** By line, thread and node: bytes, unpinned_bytes, inherited_samples and remote_cost. */
   touches: Table;
   /** By stack, and by cpu_node and page_node: a weight. */
   stacks: Table;
@@ -248,12 +298,7 @@ export interface History {
 
 export interface DiffSide {
   name: string;
-  samples: number;
-  cost: number;
-  remote_cost: number;
-  memory_cost: number;
-  waiting_cost: number;
-  unplaced_memory_cost: number;
+  sums: Record<string, number>;
 }
 
 export interface DiffRow {
@@ -261,14 +306,17 @@ export interface DiffRow {
   function: string | null;
   before: DiffSide | null;
   after: DiffSide | null;
-  /** The word that `numaprof diff` prints. */
+  /** The words that `numaprof diff` prints. */
   verdict: string;
-  remote_verdict: string;
+  memory_cost_verdict: string;
 }
 
 export interface DiffPart {
+  headline: string;
+  before: string;
+  after: string;
+  remarks: { subject: string; text: string }[];
   total: DiffRow;
-  /** Both profiles are of the same sampler. */
   costs_compare: boolean;
   baseline_is_complete: boolean;
   rows: DiffRow[];

@@ -5,8 +5,11 @@ export type Changes = Record<string, string | number | null | undefined>;
 /** These follow the reader from page to page. */
 const SHARED = ["from", "to", "theme"];
 
-function parse(): [string, URLSearchParams] {
-  const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
+/** These say what a view is about. The others are its settings. */
+const SUBJECT = ["site", "file", "function", "line"];
+
+function parse(hash = location.hash): [string, URLSearchParams] {
+  const [name, query] = hash.replace(/^#\/?/, "").split("?");
   return [name || "overview", new URLSearchParams(query)];
 }
 
@@ -33,6 +36,18 @@ function address(name: string, parameters: URLSearchParams, changes: Changes): s
   return `#/${name}${query && "?"}${query}`;
 }
 
+/** The same for all addresses of one view. */
+export function addressKey(hash: string): string {
+  const [name, parameters] = parse(hash);
+  parameters.sort();
+  return address(name, parameters, { theme: null });
+}
+
+export function subjectOf(hash: string): string {
+  const [name, parameters] = parse(hash);
+  return JSON.stringify([name, ...SUBJECT.map((key) => parameters.get(key))]);
+}
+
 /** A link to a page, with only the shared state and `changes`. */
 export function linkTo(name: string, changes: Changes = {}): string {
   const shared = [...parse()[1]].filter(([key]) => SHARED.includes(key));
@@ -50,5 +65,5 @@ export function go(changes: Changes): void {
 
 /** Records a change that the page has already drawn by itself. */
 export function remember(changes: Changes): void {
-  history.replaceState(null, "", linkHere(changes));
+  history.replaceState(history.state, "", linkHere(changes));
 }

@@ -2,7 +2,7 @@
 
 import * as format from "./format";
 import { loadPart } from "./parts";
-import { Detail, MemoryNode, Place, Profile, Table, Tables } from "./profile";
+import { Detail, MemoryNode, Place, Profile, ShareRules, Table, Tables } from "./profile";
 import { parameter } from "./route";
 import { indexBy, SliceRange, sumBy, Sums, total } from "./sums";
 
@@ -18,6 +18,7 @@ export class Selection {
   readonly line: (index: number) => Sums;
   readonly thread: (index: number) => Sums;
   readonly total: Sums;
+  readonly rules: ShareRules;
 
   constructor(
     readonly profile: Profile,
@@ -29,6 +30,22 @@ export class Selection {
     this.line = indexBy(this.sumBy(tables.lines, ["line"]), "line");
     this.thread = indexBy(threads, "thread");
     this.total = total(threads);
+    this.rules = profile.share_rules;
+  }
+
+  /** The start and the end of what the figures cover, in nanoseconds. */
+  span(): [number, number] {
+    const { from_ns, until_ns, duration_ns, slice_ns } = this.profile;
+    const { first, end } = this.range ?? { first: 0, end: Infinity };
+    const from = Math.max(from_ns, first * slice_ns);
+    return [from, Math.max(from, Math.min(until_ns ?? Infinity, duration_ns, end * slice_ns))];
+  }
+
+  /** What the page shows without a range, which --time may have cut. */
+  wholeName(): string {
+    const { from_ns, until_ns, duration_ns } = this.profile;
+    if (!from_ns && until_ns === null) return "Whole run";
+    return `${format.instant(from_ns)} to ${format.instant(until_ns ?? duration_ns)}`;
   }
 
   sumBy(table: Table, keys: string[], where?: Sums): Sums[] {
@@ -78,13 +95,18 @@ export class Selection {
 
 export const UNKNOWN_NODE = 65535;
 
-/** The address gives seconds, which widen to whole slices. */
-function selectedRange({ slice_ns, slice_count }: Profile): SliceRange | null {
-  const slices = (name: string) => Math.round(parseFloat(parameter(name) ?? "") * 1e9) / slice_ns;
-  const [from, to] = [slices("from"), slices("to")];
-  const first = Math.max(0, isNaN(from) ? 0 : Math.floor(from));
-  const end = Math.min(slice_count, isNaN(to) ? slice_count : Math.ceil(to));
+/** Widens seconds to whole slices. NaN leaves an end open, and the whole run is null. */
+export function sliceRange(profile: Profile, from: number, to: number): SliceRange | null {
+  const { slice_ns, slice_count } = profile;
+  const slices = (seconds: number) => Math.round(seconds * 1e9) / slice_ns;
+  const first = Math.max(0, isNaN(from) ? 0 : Math.floor(slices(from)));
+  const end = Math.min(slice_count, isNaN(to) ? slice_count : Math.ceil(slices(to)));
   return first < end && end - first < slice_count ? { first, end } : null;
+}
+
+export function selectedRange(profile: Profile): SliceRange | null {
+  const seconds = (name: string) => parseFloat(parameter(name) ?? "");
+  return sliceRange(profile, seconds("from"), seconds("to"));
 }
 
 let latest: Selection | null = null;

@@ -31,10 +31,19 @@ export function total(rows: Iterable<Sums>): Sums {
   return sums;
 }
 
+function resolvedColumns({ columns }: Table): Record<string, number[] | undefined> {
+  const entries = Object.entries(columns).map(([name, column]) => [
+    name,
+    typeof column === "string" ? columns[column] : column,
+  ]);
+  return Object.fromEntries(entries) as Record<string, number[]>;
+}
+
 /** One row for each value of `keys`, from the rows that have the values in `where`. */
 export function sumBy(table: Table, keys: string[], range: SliceRange | null, where: Sums = {}) {
-  const valueAt = (name: string, row: number) => table.columns[name]?.[row] ?? 0;
-  const names = Object.keys(table.columns).filter((name) => !keys.includes(name));
+  const columns = resolvedColumns(table);
+  const valueAt = (name: string, row: number) => columns[name]?.[row] ?? 0;
+  const names = Object.keys(columns).filter((name) => !keys.includes(name));
   const conditions = Object.entries(where);
   const groups = new Map<string | number, Sums>();
 
@@ -84,25 +93,4 @@ export function costliestFirst(a: Sums, b: Sums): number {
     b.samples - a.samples ||
     b.first_touch_bytes - a.first_touch_bytes
   );
-}
-
-/** Of the memory cost. It is NaN where there is none, or where none of it has a known place. */
-export function remoteShare(sums: Sums): number {
-  return sums.unplaced_memory_cost < sums.memory_cost ? sums.remote_cost / sums.memory_cost : NaN;
-}
-
-/** Of those that went to memory. Fewer than were taken, where their costs differ. */
-export function effectiveSamples(sums: Sums): number {
-  const { samples, cost, memory_cost, memory_cost_squares } = sums;
-  if (memory_cost_squares) return Math.round(memory_cost ** 2 / memory_cost_squares);
-  return cost ? Math.round((samples * memory_cost) / cost) : samples;
-}
-
-/** Wilson's 95% interval, as share_of() in the analysis gives it. */
-export function remoteInterval(sums: Sums): [number, number] {
-  const [share, n, z] = [remoteShare(sums), effectiveSamples(sums), 1.959964];
-  const centre = share + z ** 2 / (2 * n);
-  const reach = z * Math.sqrt((share * (1 - share)) / n + z ** 2 / (4 * n ** 2));
-  const scale = 1 + z ** 2 / n;
-  return [Math.max(0, (centre - reach) / scale), Math.min(1, (centre + reach) / scale)];
 }

@@ -4,6 +4,7 @@ import { Child, h } from "../dom";
 import * as format from "../format";
 import { Category } from "../palette";
 import { Sums } from "../sums";
+import { figure, shareFigure } from "../widgets/figures";
 
 export function swatch(colour: string): HTMLElement {
   return h("i.swatch", { style: { background: colour } });
@@ -57,13 +58,13 @@ export function breakdown(
   formatValue = format.count,
 ): Child {
   const sum = sumOf(categories, sums);
-  const row = (category: Category) =>
+  const row = ({ name, label, colour, of }: Category) =>
     h(
       "div.breakdown-row",
-      { "data-category": category.label, "data-value": category.of(sums) },
-      h("span", {}, swatch(category.colour), category.label),
-      h("span.value", {}, formatValue(category.of(sums))),
-      h("span.share", {}, format.percent(category.of(sums) / sum)),
+      {},
+      h("span", {}, swatch(colour), label),
+      h("span.value", {}, figure(name, of(sums), formatValue(of(sums)))),
+      h("span.share", {}, shareFigure(`${name}_part`, of(sums) / sum)),
     );
   return (
     sum > 0 &&

@@ -42,7 +42,7 @@ function heatRow(row: HeatRow, index: number, layout: HeatLayout) {
       svg(
         "text.end",
         { x: labelWidth - 10, y: box.y + box.height / 2 },
-        format.ellipsis(row.label, Math.floor((labelWidth - 10) / 6.2)),
+        format.middleEllipsis(row.label, Math.floor((labelWidth - 10) / 6.2)),
       ),
     row.cells.map(({ column, colour, opacity }) =>
       svg("rect", {

@@ -7,7 +7,7 @@ import { History, Thread } from "../profile";
 import { Selection } from "../selection";
 import { greatest } from "../sums";
 import { arrowKeys } from "../widgets/keys";
-import { showTooltipAt, tip, withTooltip } from "../widgets/tooltip";
+import { showTooltipAt, showTooltipBeside, tip, withTooltip } from "../widgets/tooltip";
 import { legend } from "./bars";
 import { nodeLabel } from "./matrix";
 import { timeAxis, timeBrush, TimeScale, timeScale } from "./time";
@@ -23,6 +23,11 @@ interface Stretch {
   labels: string[];
   colour: string;
   detail: [string, string][];
+}
+
+interface Lane {
+  name: string;
+  tracks: Stretch[][];
 }
 
 /** Each change lasts until the next. */
@@ -75,23 +80,51 @@ function band({ begin, end, labels, colour }: Stretch, x: TimeScale, y: number):
   ];
 }
 
+/** What holds at an instant. `chosen` is shown for its track, however short it is. */
+function laneTip({ name, tracks }: Lane, time: number, chosen?: Stretch): Child {
+  const holds = ({ begin, end }: Stretch) => begin <= time && time <= end;
+  const now = tracks.map((track) =>
+    chosen && track.includes(chosen) ? chosen : track.filter(holds).pop(),
+  );
+  return tip(
+    `${name} at ${format.instant(time)}`,
+    ...now.flatMap((stretch) => stretch?.detail ?? []),
+  );
+}
+
+/** Lets the left and right keys step through a lane's changes. */
+function steppable(element: SVGElement, lane: Lane, x: TimeScale, top: number): SVGElement {
+  const steps = lane.tracks.flat().sort((a, b) => a.begin - b.begin);
+  const bottom = top + lane.tracks.length * BAND;
+  const cursor = element.appendChild(svg("line.cursor", { y1: top - 2, y2: bottom + 2 }));
+  let step = 0;
+
+  function content(): Child {
+    const time = steps[step]?.begin ?? 0;
+    for (const end of ["x1", "x2"]) cursor.setAttribute(end, String(x(time)));
+    const position = `Change ${step + 1} of ${steps.length}. The left and right keys move on.`;
+    return [laneTip(lane, time, steps[step]), steps.length > 1 && h("p.hint", {}, position)];
+  }
+
+  element.addEventListener("keydown", (event) => {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    step = Math.max(0, Math.min(steps.length - 1, step + move));
+    showTooltipBeside(element, content());
+  });
+  return withTooltip(element, content);
+}
+
 export function historyChart(selection: Selection, threads: number[], histories: History[]): Child {
   const lanes = threads.map((index) => ({
     name: selection.threadName(index),
     tracks: tracks(selection.profile.threads[index], histories[index]),
   }));
-  type Lane = (typeof lanes)[number];
-
-  function laneTip({ name, tracks }: Lane, time: number): Child {
-    const now = tracks.map((track) => track.find(({ begin, end }) => begin <= time && time <= end));
-    return tip(
-      `${name} at ${format.instant(time)}`,
-      ...now.flatMap((stretch) => stretch?.detail ?? []),
-    );
-  }
 
   function draw(width: number): Child {
-    const left = Math.min(width / 4, 20 + 6.8 * greatest(lanes.map(({ name }) => name.length)));
+    const left = Math.min(width / 3, 20 + 6.8 * greatest(lanes.map(({ name }) => name.length)));
     const x = timeScale(selection, left, width);
     const tops = [TOP];
     const items = lanes.map((lane, i) => {
@@ -103,19 +136,17 @@ export function historyChart(selection: Selection, threads: number[], histories:
         svg(
           "text.end",
           { x: left - 12, y: y + BAND / 2 },
-          format.ellipsis(lane.name, Math.floor(left / 6.8)),
+          format.middleEllipsis(lane.name, Math.floor((left - 12) / 6.6)),
         ),
         lane.tracks.map((track, row) => track.map((stretch) => band(stretch, x, y + row * BAND))),
       );
-      const { begin_ns, end_ns } = selection.profile.threads[threads[i]];
-      return withTooltip(element, () => laneTip(lane, (begin_ns + end_ns) / 2));
+      return steppable(element, lane, x, y);
     });
     const height = tops[lanes.length];
     const brush = timeBrush(selection, x, 0, height) as SVGGElement;
     const chart = svg(
       "svg.chart",
       { width, height, role: "group", "aria-label": "History of each thread" },
-
       items,
       brush,
     );

@@ -4,7 +4,8 @@ import { Child, responsive, svg } from "../dom";
 import * as format from "../format";
 import { intensity, PLACE } from "../palette";
 import { Selection, UNKNOWN_NODE } from "../selection";
-import { greatest, Sums, total } from "../sums";
+import { greatest, noSums, Sums, total } from "../sums";
+import { countFigure, counterFigure, shareFigure } from "../widgets/figures";
 import { arrowKeys } from "../widgets/keys";
 import { empty } from "../widgets/layout";
 import { tip, withTooltip } from "../widgets/tooltip";
@@ -39,24 +40,23 @@ export function matrixChart(selection: Selection, cells: Sums[]): Child {
     "page_node",
   );
   const index = new Map(cells.map((cell) => [`${cell.cpu_node},${cell.page_node}`, cell]));
-  const most = greatest(cells.map(({ samples }) => samples));
-  const all = total(cells).samples;
+  const most = greatest(cells.map(({ traffic }) => traffic));
+  const all = total(cells).traffic || 1;
 
   function cell(from: number, to: number, x: number, y: number, width: number, height: number) {
-    const sums = index.get(`${from},${to}`);
-    const samples = sums?.samples ?? 0;
+    const sums = index.get(`${from},${to}`) ?? noSums();
+    const { samples, traffic } = sums;
     const place = PLACE[selection.place(from, to)];
-    const opacity = intensity(samples, most);
+    const opacity = intensity(traffic, most);
     const title = `CPUs of ${selection.nodeName(from)}, memory of ${selection.nodeName(to)}`;
     const box = { x, y, width, height, rx: Math.min(5, width / 6) };
-    const share = format.percent(samples / all);
+    const share = format.percent(traffic / all);
     const element = svg(
       "g.cell",
       {
         role: "img",
         "aria-label": `${title}: ${share}`,
-        "data-cell": `${from},${to}`,
-        "data-value": samples,
+        "data-row": `cell:${from},${to}`,
       },
       svg("rect.well", box),
       samples > 0 && svg("rect", { ...box, opacity, style: { fill: place.colour } }),
@@ -66,7 +66,12 @@ export function matrixChart(selection: Selection, cells: Sums[]): Child {
           opacity > 0.75 && place !== PLACE.unplaced
             ? "text.middle.on-colour"
             : "text.middle.strong",
-          { x: x + width / 2, y: y + height / 2 },
+          {
+            x: x + width / 2,
+            y: y + height / 2,
+            "data-figure": "traffic_share",
+            "data-value": traffic / all,
+          },
           share,
         ),
     );
@@ -74,8 +79,9 @@ export function matrixChart(selection: Selection, cells: Sums[]): Child {
       tip(
         title,
         ["Place", place.label],
-        ["Samples", `${format.count(samples)} (${share})`],
-        ["Cost", selection.cost(sums?.cost ?? 0)],
+        ["Traffic", shareFigure("traffic_share", traffic / all)],
+        ["Samples", countFigure("samples", samples)],
+        ["Cost", counterFigure(selection, "cost", sums)],
         distance(selection, from, to) > 0 && ["Distance", String(distance(selection, from, to))],
       ),
     );

@@ -5,6 +5,7 @@ import * as format from "../format";
 import { MemoryNode } from "../profile";
 import { Selection } from "../selection";
 import { groupBy, indexBy, Sums } from "../sums";
+import { shareFigure } from "../widgets/figures";
 import { badge, empty } from "../widgets/layout";
 import { tip, withTooltip } from "../widgets/tooltip";
 import { meter } from "./bars";
@@ -23,8 +24,14 @@ function nodeTip(node: MemoryNode, running: number, serving: number): Child {
   );
 }
 
-function gauge(label: string, share: number): Child {
-  return h("div.gauge", {}, h("span", {}, label), meter(share), h("b", {}, format.percent(share)));
+function gauge(label: string, name: string, share: number): Child {
+  return h(
+    "div.gauge",
+    {},
+    h("span", {}, label),
+    meter(share),
+    h("b", {}, shareFigure(name, share)),
+  );
 }
 
 export function topologyChart(selection: Selection): Child {
@@ -35,11 +42,11 @@ export function topologyChart(selection: Selection): Child {
   const [byCpu, byPage] = [samplesBy("cpu_node"), samplesBy("page_node")];
 
   function box(node: MemoryNode): Child {
-    const running = byCpu(node.id).samples / selection.total.samples;
-    const serving = byPage(node.id).samples / selection.total.samples;
+    const running = byCpu(node.id).traffic / selection.total.traffic;
+    const serving = byPage(node.id).traffic / selection.total.traffic;
     const element = h(
       `div.node.${node.kind}`,
-      { tabindex: 0, "data-node": node.id },
+      { tabindex: 0, "data-row": `node:${node.id}` },
       h(
         "div.node-title",
         {},
@@ -53,8 +60,8 @@ export function topologyChart(selection: Selection): Child {
         node.cpus.length <= MAX_CPUS_DRAWN && node.cpus.map(() => h("i")),
         h("span", {}, node.cpus.length ? format.plural(node.cpus.length, "CPU") : "No CPUs"),
       ),
-      node.cpus.length > 0 && gauge("Makes", running),
-      gauge("Serves", serving),
+      node.cpus.length > 0 && gauge("Makes", "makes", running),
+      gauge("Serves", "serves", serving),
     );
     return withTooltip(element, () => nodeTip(node, running, serving));
   }

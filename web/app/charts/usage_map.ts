@@ -6,11 +6,12 @@ import { intensity, MIXED, MOSTLY, PLACE } from "../palette";
 import { SitePart, SiteTables } from "../profile";
 import { Narrowed, Selection, UNKNOWN_NODE } from "../selection";
 import { greatest, groupBy, indexBy, Sums, total } from "../sums";
+import { folded } from "../widgets/folding";
 import { tip } from "../widgets/tooltip";
 import { legend } from "./bars";
 import { HeatRow, heatRows, rowHeightFor } from "./heat_rows";
 
-const MAX_THREADS = 256;
+const FIRST_THREADS = { key: "map", limit: 256, noun: "thread" };
 
 /** For each value of `key`, the node that has most of its samples, if one does. */
 function mainNodes(cells: Sums[], key: string, nodeKey: string): Map<number, number> {
@@ -27,16 +28,25 @@ function partName(part: number, parts: number): string {
   return `${format.percent(part / parts)} to ${format.percent((part + 1) / parts)} of the block`;
 }
 
-function threadRows(selection: Selection, cells: Sums[], homes: Sums[], parts: number) {
+/** The cells of each thread, the busiest thread first. */
+function byThread(cells: Sums[]): Sums[][] {
+  return [...groupBy(cells, ({ thread }) => thread).values()]
+    .map((group) => ({ group, samples: total(group).samples }))
+    .sort((a, b) => b.samples - a.samples)
+    .map(({ group }) => group);
+}
+
+function threadRows(selection: Selection, threads: Sums[][], homes: Sums[], parts: number) {
   const traffic = selection.sumBy(selection.tables.traffic, ["thread", "cpu_node"]);
   const runsOn = mainNodes(traffic, "thread", "cpu_node");
   const livesOn = mainNodes(homes, "part", "node");
-  const most = greatest(cells.map(({ samples }) => samples));
+  const most = greatest(threads.flat().map(({ samples }) => samples));
   const used = new Set<{ label: string; colour: string }>();
   const where = (node?: number) =>
     node === undefined ? "several nodes" : selection.nodeName(node);
 
-  function row([thread, group]: [number, Sums[]]): HeatRow {
+  function row(group: Sums[]): HeatRow {
+    const { thread } = group[0];
     const node = runsOn.get(thread);
     const at = indexBy(group, "part");
     return {
@@ -59,15 +69,8 @@ function threadRows(selection: Selection, cells: Sums[], homes: Sums[], parts: n
     };
   }
 
-  const threads = [...groupBy(cells, ({ thread }) => thread)]
-    .map((entry) => ({ entry, samples: total(entry[1]).samples }))
-    .sort((a, b) => b.samples - a.samples);
-  const rows = threads
-    .slice(0, MAX_THREADS)
-    .map(({ entry }) => entry)
-    .sort(([a], [b]) => a - b)
-    .map(row);
-  return { rows, omitted: threads.length - rows.length, kinds: [...used] };
+  const rows = [...threads].sort((a, b) => a[0].thread - b[0].thread).map(row);
+  return { rows, kinds: [...used] };
 }
 
 /** Samples tell where a part was when it was used; failing those, its first touch tells. */
@@ -130,11 +133,11 @@ export function usageMap(
   const cells = detail.sumBy(detail.tables.parts, ["thread", "part"]);
   const homes = detail.sumBy(detail.tables.homes, ["node", "part"]);
   if (!cells.length && !homes.length) return null;
-  const { rows, omitted, kinds } = threadRows(selection, cells, homes, columns);
   const nodes = homeRows(selection, homes, columns);
 
-  return [
-    responsive((width) => {
+  return folded(byThread(cells), FIRST_THREADS, (threads) => {
+    const { rows, kinds } = threadRows(selection, threads, homes, columns);
+    const chart = responsive((width) => {
       const longest = greatest(rows.map(({ label }) => label.length));
       const labelWidth = Math.min(width / 3, Math.max(110, 6.4 * longest + 14));
       const section = (title: string, items: HeatRow[], rowHeight: number) =>
@@ -147,8 +150,7 @@ export function usageMap(
         section("Where each part lives", nodes, nodes.length > 8 ? 14 : 24),
         offsetAxis(width, labelWidth, blockBytes),
       ];
-    }),
-    legend(kinds),
-    omitted > 0 && h("p.hint", {}, `${format.plural(omitted, "quieter thread")} left out.`),
-  ];
+    });
+    return [chart, legend(kinds)];
+  });
 }

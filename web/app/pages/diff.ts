@@ -2,25 +2,21 @@
 
 import { legend, present, stackedBar } from "../charts/bars";
 import { Child, h } from "../dom";
-import * as format from "../format";
 import { COSTS } from "../palette";
 import { loadPart } from "../parts";
 import { DiffPart, DiffRow, DiffSide } from "../profile";
 import { Selection } from "../selection";
-import { greatest, remoteShare, Sums, total } from "../sums";
-import { wholeRunBadge } from "../widgets/findings";
-import { badge, card, empty, grid, notice, stat } from "../widgets/layout";
+import { remoteShare } from "../shares";
+import { greatest, Sums, total } from "../sums";
+import { counterFigure, figure, remoteFigure } from "../widgets/figures";
+import { badge, card, empty, facts, grid, notice, stat, wholeRunBadge } from "../widgets/layout";
 import { named, siteAddress } from "../widgets/links";
 import { Column, table } from "../widgets/table";
 
-function sumsOf(side: DiffSide | null): Sums {
-  if (!side) return total([]);
-  const { samples, cost, remote_cost, memory_cost, waiting_cost, unplaced_memory_cost } = side;
-  return total([{ samples, cost, remote_cost, memory_cost, waiting_cost, unplaced_memory_cost }]);
-}
+type SideName = "before" | "after";
 
-function shareOf(side: DiffSide | null): number {
-  return remoteShare(sumsOf(side));
+function sumsOf(side: DiffSide | null): Sums {
+  return total(side ? [side.sums] : []);
 }
 
 function pair({ before, after }: DiffRow, longest?: number): Child {
@@ -32,77 +28,86 @@ function pair({ before, after }: DiffRow, longest?: number): Child {
 }
 
 function longestCost(rows: DiffRow[]): number {
-  return greatest(rows.flatMap(({ before, after }) => [before?.cost ?? 0, after?.cost ?? 0]));
+  return greatest(rows.flatMap(({ before, after }) => [sumsOf(before).cost, sumsOf(after).cost]));
 }
 
-function points({ before, after }: DiffRow): number {
-  return 100 * (shareOf(after) - shareOf(before));
+function points({ rules }: Selection, { before, after }: DiffRow): number {
+  return 100 * (remoteShare(rules, sumsOf(after)) - remoteShare(rules, sumsOf(before)));
 }
 
 function signed(value: number): string {
   return isNaN(value) ? "–" : `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
 }
 
-function isClear({ verdict }: DiffRow): boolean {
-  return verdict === "better" || verdict === "worse";
+/** The figure of one side, under that side's name. */
+function ofSide(row: DiffRow, side: SideName, draw: (sums: Sums) => Child): Child {
+  return row[side] ? h("span", { "data-row": side }, draw(sumsOf(row[side]))) : "–";
 }
 
-function changeBadge(row: DiffRow): Child {
-  return badge(row.verdict.replace(/-/g, " "), isClear(row) ? row.verdict : "");
-}
-
-function hero(selection: Selection, { total: whole, costs_compare }: DiffPart): Child {
-  const [before, after] = [whole.before, whole.after].map((side) => format.percent(shareOf(side)));
-  const verb = whole.verdict === "better" ? "fell" : "rose";
-  const change =
-    whole.verdict === whole.remote_verdict
-      ? `The remote share ${verb} from ${before} to ${after}`
-      : `The load on the busiest node ${verb}`;
-  const headline = isClear(whole) ? change : "No clear change in the placement";
-  const side = (label: string, value: DiffSide | null) =>
-    stat(label, selection.cost(value?.cost ?? 0), format.baseName(value?.name ?? ""));
+function hero(selection: Selection, diff: DiffPart): Child {
+  const { total: whole, costs_compare } = diff;
+  const side = (name: SideName) =>
+    stat(
+      `Remote ${name}`,
+      ofSide(whole, name, (sums) => remoteFigure(selection, sums)),
+      costs_compare &&
+        ofSide(whole, name, (sums) => [
+          counterFigure(selection, "memory_cost", sums),
+          " in memory",
+        ]),
+    );
   return h(
     "section.card.hero",
-    { id: "change" },
+    { id: "change", "data-row": "change:total" },
     h(
       "div.verdict",
       {},
-      h("h1", {}, headline),
-      h(
-        "p",
-        {},
-        isClear(whole)
-          ? "That is more than sampling noise explains."
-          : [`${before} before and ${after} after. `, changeBadge(whole)],
-        " ",
-        wholeRunBadge(selection.range !== null),
-      ),
+      h("h1", {}, diff.headline, " ", wholeRunBadge(selection)),
+      facts([
+        ["Before", h("span.code", {}, diff.before)],
+        ["After", h("span.code", {}, diff.after)],
+        ...diff.remarks.map(({ subject, text }): [string, Child] => [subject, text]),
+      ]),
       pair(whole, costs_compare ? longestCost([whole]) : undefined),
       legend(present(COSTS, total([sumsOf(whole.before), sumsOf(whole.after)]))),
     ),
-    costs_compare &&
-      h("div.stats", {}, side("Cost before", whole.before), side("Cost after", whole.after)),
+    h("div.stats", {}, side("before"), side("after")),
   );
+}
+
+function verdictColumn(key: "verdict" | "memory_cost_verdict", title: string): Column<DiffRow> {
+  const isClear = (word: string) => word === "better" || word === "worse";
+  return {
+    key,
+    title,
+    kind: "text",
+    cell: (row) => badge(row[key].replace(/-/g, " "), isClear(row[key]) ? row[key] : ""),
+    sortBy: (row) => row[key],
+  };
 }
 
 function columns(selection: Selection, { rows, costs_compare }: DiffPart): Column<DiffRow>[] {
   const longest = costs_compare ? longestCost(rows) : undefined;
   const nameOf = (row: DiffRow) => (row.after ?? row.before)?.name ?? "";
-  const share = (key: "before" | "after"): Column<DiffRow> => ({
-    key,
-    title: `Remote ${key}`,
+  const share = (side: SideName, title: string): Column<DiffRow> => ({
+    key: side,
+    title,
     kind: "number",
-    cell: (row) =>
-      h("span", { "data-value": shareOf(row[key]) }, format.percent(shareOf(row[key]))),
-    sortBy: (row) => shareOf(row[key]),
+    cell: (row) => ofSide(row, side, (sums) => remoteFigure(selection, sums)),
+    sortBy: (row) => remoteShare(selection.rules, sumsOf(row[side])),
   });
-  const cost = (key: "before" | "after"): Column<DiffRow> => ({
-    key: `cost_${key}`,
-    title: `Cost ${key}`,
+  const cost = (side: SideName, title: string): Column<DiffRow> => ({
+    key: `cost_${side}`,
+    title,
     kind: "number",
-    cell: (row) => (row[key] ? selection.cost(sumsOf(row[key]).cost) : "–"),
-    sortBy: (row) => sumsOf(row[key]).cost,
+    cell: (row) => ofSide(row, side, (sums) => counterFigure(selection, "memory_cost", sums)),
+    sortBy: (row) => sumsOf(row[side]).memory_cost,
   });
+  const costs = [
+    cost("before", "Memory before"),
+    cost("after", "After"),
+    verdictColumn("memory_cost_verdict", "Memory cost"),
+  ];
   return [
     {
       key: "name",
@@ -120,41 +125,36 @@ function columns(selection: Selection, { rows, costs_compare }: DiffPart): Colum
       sortBy: nameOf,
     },
     { key: "bars", title: "Cost", kind: "chart", cell: (row) => pair(row, longest) },
-    ...(costs_compare ? [cost("before"), cost("after")] : []),
-    share("before"),
-    share("after"),
+    share("before", "Remote before"),
+    share("after", "After"),
     {
       key: "points",
       title: "Points",
       kind: "number",
-      cell: (row) => signed(points(row)),
-      sortBy: points,
+      cell: (row) => figure("points", points(selection, row), signed(points(selection, row))),
+      sortBy: (row) => points(selection, row),
     },
-    {
-      key: "change",
-      title: "Verdict",
-      kind: "text",
-      cell: changeBadge,
-      sortBy: ({ verdict }) => verdict,
-    },
+    verdictColumn("verdict", "Placement"),
+    ...(costs_compare ? costs : []),
   ];
 }
 
 export async function diffPage(selection: Selection): Promise<Child> {
   const diff = await loadPart<DiffPart>("diff");
   if (!diff) return empty("No comparison");
-  const link = ({ site }: DiffRow) => (site === null ? null : siteAddress(site));
+  const options = {
+    key: "diff",
+    sortParameter: "sort",
+    name: (row: DiffRow) => `change:${diff.rows.indexOf(row)}`,
+    link: ({ site }: DiffRow) => (site === null ? null : siteAddress(site)),
+  };
   return grid(
-    !diff.costs_compare &&
-      notice("The profiles are of different samplers, so only their shares compare."),
     !diff.baseline_is_complete && notice("The baseline was cut short."),
     hero(selection, diff),
     card(
       "Allocation sites",
       { id: "diff", hint: "Matched across rebuilds and shifted lines, as numaprof diff does" },
-      diff.rows.length
-        ? table(diff.rows, columns(selection, diff), { sortParameter: "sort", link })
-        : empty("No sites"),
+      diff.rows.length ? table(diff.rows, columns(selection, diff), options) : empty("No sites"),
     ),
   );
 }

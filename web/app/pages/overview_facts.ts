@@ -7,8 +7,8 @@ import * as format from "../format";
 import { PLACES } from "../palette";
 import { Selection } from "../selection";
 import { greatest, groupBy, noSums, sumBy, Sums, total } from "../sums";
-import { wholeRunBadge } from "../widgets/findings";
-import { badge, card, empty, facts } from "../widgets/layout";
+import { bytesFigure, countFigure, shareFigure } from "../widgets/figures";
+import { badge, card, empty, facts, wholeRunBadge } from "../widgets/layout";
 
 const SAMPLERS: Record<string, string> = {
   timer: "Timer, with addresses from the registers",
@@ -16,10 +16,10 @@ const SAMPLERS: Record<string, string> = {
   ibs: "AMD IBS",
 };
 
-function barRow(label: string, bar: Child, ...values: string[]): Child {
+function barRow(row: string, label: string, bar: Child, ...values: Child[]): Child {
   return h(
     "div.bar-row",
-    {},
+    { "data-row": row },
     h("span", {}, label),
     bar,
     values.map((text) => h("span.value", {}, text)),
@@ -28,25 +28,30 @@ function barRow(label: string, bar: Child, ...values: string[]): Child {
 
 export function distancesCard(selection: Selection, cells: Sums[]): Child {
   const byDistance = groupBy(cells, (cell) => distance(selection, cell.cpu_node, cell.page_node));
-  const all = selection.total.samples;
+  const all = selection.total.traffic || 1;
   const rows = [...byDistance]
     .sort(([a], [b]) => (a || Infinity) - (b || Infinity))
     .map(([value, group]) => {
       const places = noSums();
       for (const cell of group)
-        places[selection.place(cell.cpu_node, cell.page_node)] += cell.samples;
-      const { samples } = total(group);
+        places[selection.place(cell.cpu_node, cell.page_node)] += cell.traffic;
+      const { samples, traffic } = total(group);
       const label = value ? `Distance ${value}` : "Unknown";
       return barRow(
+        `distance:${value}`,
         label,
         stackedBar(PLACES, places, all),
-        format.count(samples),
-        format.percent(samples / all),
+        countFigure("samples", samples),
+        shareFigure("traffic_share", traffic / all),
       );
     });
   return card(
     "Distances",
-    { span: 6, hint: "Accesses by the firmware's distance, where 10 is local", id: "distances" },
+    {
+      span: 6,
+      hint: "Samples and traffic by the firmware's distance, where 10 is local",
+      id: "distances",
+    },
     rows.length
       ? [h("div", {}, rows), legend(present(PLACES, selection.total))]
       : empty("No accesses"),
@@ -60,10 +65,11 @@ export function pagesCard(selection: Selection): Child {
   const most = greatest(values);
   const rows = nodes.map((node, i) =>
     barRow(
+      `pages:${node.id}`,
       `Node ${node.id}${node.kind === "hbm" ? " (HBM)" : ""}`,
       meter(values[i] / most),
-      format.bytes(values[i]),
-      ...(isResident ? [format.bytes(node.touched_bytes)] : []),
+      ...(isResident ? [bytesFigure("peak_bytes", node.peak_bytes)] : []),
+      bytesFigure("first_touch_bytes", node.touched_bytes),
     ),
   );
   return card(
@@ -74,15 +80,17 @@ export function pagesCard(selection: Selection): Child {
       hint: isResident
         ? "The most that polling found resident, and then all that was first touched"
         : "First touched on each node",
-      aside: wholeRunBadge(selection.range !== null),
+      aside: wholeRunBadge(selection),
     },
     most ? h(nodes.length > 8 ? "div.two-columns" : "div", {}, rows) : empty("Not recorded"),
     quality.migrated_pages > 0 &&
       h(
         "p.hint",
-        {},
-        `${format.bytes(quality.migrated_pages * 4096)} migrated, ` +
-          `${format.bytes(quality.balancer_migrated_pages * 4096)} of it by the NUMA balancer.`,
+        { "data-row": "quality" },
+        countFigure("migrated_pages", quality.migrated_pages),
+        " pages of 4 KiB migrated, ",
+        countFigure("balancer_migrated_pages", quality.balancer_migrated_pages),
+        " of them by the NUMA balancer.",
       ),
   );
 }
@@ -116,7 +124,8 @@ export function runCard({ profile }: Selection): Child {
 export function qualityCard(selection: Selection): Child {
   const { quality, sampler, notes, complete, tables } = selection.profile;
   const { taken, samples } = total(sumBy(tables.threads, [], null));
-  const loss = (lost: number) => (lost ? badge(format.count(lost), "warning") : "none");
+  const loss = (name: string, lost: number) =>
+    lost ? h("span.badge.warning", {}, countFigure(name, lost)) : "none";
   const coverage = Object.entries(quality.coverage).map(([name, value]) =>
     badge(
       `${name.replace("_", " ")}: ${value === "none" ? "unknown" : value}`,
@@ -125,7 +134,7 @@ export function qualityCard(selection: Selection): Child {
   );
   return card(
     "Quality of the data",
-    { span: 6, id: "quality", aside: wholeRunBadge(selection.range !== null) },
+    { span: 6, id: "quality", row: "quality", aside: wholeRunBadge(selection) },
     facts([
       [
         "Sampler",
@@ -133,13 +142,18 @@ export function qualityCard(selection: Selection): Child {
       ],
       ["Rate", quality.frequency_hz > 0 && `${format.count(quality.frequency_hz)} Hz`],
       ["Events", quality.events.join(", ")],
-      ["Samples", h("span", { id: "taken", "data-value": taken }, format.count(taken))],
+      ["Samples", countFigure("samples", taken)],
       [
         "With an address",
-        taken > 0 && `${format.count(samples)} (${format.percent(samples / taken)})`,
+        taken > 0 && [
+          countFigure("addressed", samples),
+          " (",
+          shareFigure("addressed_share", samples / taken),
+          ")",
+        ],
       ],
-      ["Lost samples", loss(quality.lost_samples)],
-      ["Lost events", loss(quality.lost_events)],
+      ["Lost samples", loss("lost", quality.lost_samples)],
+      ["Lost events", loss("lost_events", quality.lost_events)],
       [
         "Throttled",
         quality.throttles > 0 && badge(format.plural(quality.throttles, "time"), "warning"),

@@ -6,60 +6,79 @@ import { legend, present } from "../charts/bars";
 import { Child, h, responsive, svg } from "../dom";
 import * as format from "../format";
 import { COSTS } from "../palette";
-import { Rank } from "../profile";
+import { Rank, Spread } from "../profile";
 import { Selection } from "../selection";
 import { greatest, groupBy, Sums, total } from "../sums";
 import { counterTip, workerColumns } from "../widgets/counters";
-import { wholeRunBadge } from "../widgets/findings";
+import { countFigure, figure, secondsFigure } from "../widgets/figures";
+import { folded } from "../widgets/folding";
 import { arrowKeys } from "../widgets/keys";
-import { badge, card, grid, stat } from "../widgets/layout";
+import { badge, card, grid, stat, wholeRunBadge } from "../widgets/layout";
 import { named, siteAddress } from "../widgets/links";
 import { Column, table } from "../widgets/table";
 import { withTooltip } from "../widgets/tooltip";
 
-const MAX_OUTLIERS_NAMED = 4;
+const FIRST_OUTLIERS = 3;
 
 interface RankRow {
+  index: number;
   rank: Rank;
   sums: Sums;
+  /** Why it stands out over the whole run, if it does. */
+  outlier?: string;
 }
 
 function rankRows(selection: Selection): RankRow[] {
-  const { threads, ranks } = selection.profile;
+  const { threads, ranks, rank_spread } = selection.profile;
   const members = groupBy([...threads.keys()], (thread) => threads[thread].rank);
-  return ranks.map((rank, i) => ({
+  const reasons = new Map(rank_spread.outliers.map(({ rank, reason }) => [rank, reason]));
+  return ranks.map((rank, index) => ({
+    index,
     rank,
-    sums: total((members.get(i) ?? []).map(selection.thread)),
+    sums: total((members.get(index) ?? []).map(selection.thread)),
+    outlier: reasons.get(index),
   }));
 }
 
-function listed(names: string[]): string {
-  const hidden = names.length - MAX_OUTLIERS_NAMED;
-  return names.slice(0, MAX_OUTLIERS_NAMED).join("; ") + (hidden > 0 ? ` and ${hidden} more` : "");
+export function outlierList({ profile }: Selection, { outliers }: Spread, key: string): Child {
+  const item = ({ rank, reason }: Spread["outliers"][number]) =>
+    badge(`${profile.ranks[rank].label}: ${reason}`, "warning");
+  return (
+    outliers.length > 0 &&
+    folded(outliers, { key, limit: FIRST_OUTLIERS, noun: "rank" }, (shown) =>
+      h("div.badges.outliers", {}, shown.map(item)),
+    )
+  );
 }
 
-function summary(selection: Selection, rows: RankRow[]): Child {
-  const { least, median, most } = selection.profile.rank_spread;
-  const outliers = rows.map(({ rank }) => rank).filter(({ outlier_in }) => outlier_in);
-  const names = listed(outliers.map(({ label, outlier_in }) => `${label}, in its ${outlier_in}`));
-  const headline = outliers.length
-    ? `${format.count(outliers.length)} of ${format.count(rows.length)} ranks ${outliers.length === 1 ? "stands" : "stand"} out`
-    : `None of the ${format.count(rows.length)} ranks stands out`;
+function spreadFigure(spread: Spread, name: "min" | "median" | "max"): Child {
+  const share = spread[name];
+  const mark = spread.has_too_few_samples ? "~" : "";
+  return figure(name, share, share === null ? "–" : mark + format.percent(share));
+}
+
+function summary(selection: Selection): Child {
+  const spread = selection.profile.rank_spread;
+  const [count, ranks] = [spread.outliers.length, format.count(spread.ranks)];
+  const headline = count
+    ? `${format.count(count)} of ${ranks} ranks ${count === 1 ? "stands" : "stand"} out`
+    : `None of the ${ranks} ranks stands out`;
   return h(
     "section.card.hero",
-    { id: "spread" },
+    { id: "spread", "data-row": "spread" },
     h(
       "div.verdict",
       {},
-      h("h1", {}, headline),
-      h("p", {}, names, " ", wholeRunBadge(selection.range !== null)),
+      h("h1", {}, headline, " ", wholeRunBadge(selection)),
+      h("p", {}, spread.text, "."),
+      outlierList(selection, spread, "outliers"),
     ),
     h(
       "div.stats",
       {},
-      stat("Least remote", format.percent(least)),
-      stat("Median", format.percent(median)),
-      stat("Most remote", format.percent(most)),
+      stat("Least remote", spreadFigure(spread, "min"), "of all cost"),
+      stat("Median", spreadFigure(spread, "median")),
+      stat("Most remote", spreadFigure(spread, "max")),
     ),
   );
 }
@@ -73,7 +92,7 @@ function rankChart(selection: Selection, rows: RankRow[], width: number): Child 
   const step = (width - left) / rows.length;
   const barWidth = Math.min(64, step > 4 ? step * 0.8 : step);
 
-  const bars = rows.map(({ rank, sums }, i) => {
+  const bars = rows.map(({ rank, sums, outlier }, i) => {
     const middle = left + (i + 0.5) * step;
     let below = 0;
     const parts = present(COSTS, sums).map(({ of, colour }) => {
@@ -88,14 +107,14 @@ function rankChart(selection: Selection, rows: RankRow[], width: number): Child 
     });
     const element = svg(
       "g.lane",
-      { role: "img", "aria-label": rank.label },
+      { role: "img", "aria-label": rank.label, "data-row": `rank:${i}` },
       parts,
-      rank.outlier_in && svg("text.middle.strong", { x: middle, y: y(below) - 9 }, "▼"),
+      outlier && svg("text.middle.strong", { x: middle, y: y(below) - 9 }, "▼"),
       i % Math.ceil(64 / step) === 0 &&
         svg(
           "text.middle",
           { x: middle, y: bottom + 14 },
-          format.ellipsis(rank.label, Math.max(10, step / 7)),
+          format.middleEllipsis(rank.label, Math.max(10, Math.floor(step / 7))),
         ),
     );
     return withTooltip(element, () => counterTip(selection, rank.label, sums));
@@ -120,11 +139,12 @@ function rankTable(selection: Selection, rows: RankRow[]): Child {
       key: "name",
       title: "Rank",
       kind: "name",
-      cell: ({ rank }) => [
+      cell: ({ rank, outlier }) => [
         rank.label,
-        h("span.context", {}, rank.path, " "),
-        rank.outlier_in && badge("outlier", "warning"),
+        " ",
+        outlier && badge("outlier", "warning"),
         rank.damage && badge("incomplete", "warning"),
+        rank.path !== rank.label && h("span.context", {}, rank.path),
       ],
       sortBy: ({ rank }) => rank.label,
     },
@@ -139,12 +159,14 @@ function rankTable(selection: Selection, rows: RankRow[]): Child {
       key: "duration",
       title: "Duration",
       kind: "number",
-      cell: ({ rank }) => format.duration(rank.duration_ns),
+      cell: ({ rank }) => secondsFigure("duration_s", rank.duration_ns / 1e9),
       sortBy: ({ rank }) => rank.duration_ns,
     },
     ...workerColumns(selection, rows),
   ];
   return table(rows, columns, {
+    key: "ranks",
+    name: ({ index }) => `rank:${index}`,
     sortParameter: "sort",
     defaultSort: "-remote_share",
     pageSize: 16,
@@ -152,22 +174,25 @@ function rankTable(selection: Selection, rows: RankRow[]): Child {
   });
 }
 
-function siteSpreadTable({ profile }: Selection): Child {
+function siteSpreadTable(selection: Selection): Child {
+  const { profile } = selection;
   type Row = (typeof profile.spreads)[number];
-  const share = (key: "least" | "median" | "most", title: string): Column<Row> => ({
+  const share = (key: "min" | "median" | "max", title: string): Column<Row> => ({
     key,
     title,
     kind: "number",
-    cell: (row) => format.percent(row[key]),
+    cell: (row) => spreadFigure(row, key),
   });
-  const span = ({ least, most }: Row) =>
+  const span = ({ min, max }: Row) =>
+    min !== null &&
+    max !== null &&
     h(
       "div.bar",
       {},
       h("i", {
         style: {
-          "margin-left": `${99 * least}%`,
-          width: `${1 + 99 * (most - least)}%`,
+          "margin-left": `${99 * min}%`,
+          width: `${1 + 99 * (max - min)}%`,
           background: "var(--remote)",
         },
       }),
@@ -179,25 +204,42 @@ function siteSpreadTable({ profile }: Selection): Child {
       kind: "name",
       cell: ({ site }) => named(profile.sites[site], siteAddress(site)),
     },
-    { key: "ranks", title: "Ranks", kind: "number", cell: ({ ranks }) => format.count(ranks) },
-    share("least", "Least remote"),
+    {
+      key: "ranks",
+      title: "Ranks",
+      kind: "number",
+      cell: ({ ranks }) => countFigure("ranks", ranks),
+    },
+    {
+      key: "left_out",
+      title: "Left out",
+      help: "Ranks with too few placed samples to count in the spread",
+      kind: "number",
+      cell: ({ left_out }) => countFigure("left_out", left_out),
+    },
+    share("min", "Least"),
     { key: "span", title: "Spread, 0 to 100%", kind: "chart", cell: span },
-    share("most", "Most remote"),
+    share("max", "Most"),
     share("median", "Median"),
     {
       key: "outliers",
       title: "Outliers",
       kind: "text",
-      cell: ({ outliers }) => listed(outliers.map((rank) => profile.ranks[rank].label)),
+      cell: (row) => outlierList(selection, row, `outliers-of-${row.site}`),
     },
   ];
-  return table(profile.spreads, columns, { pageSize: 12, link: ({ site }) => siteAddress(site) });
+  return table(profile.spreads, columns, {
+    key: "spreads",
+    name: ({ site }) => `spread:${site}`,
+    pageSize: 12,
+    link: ({ site }) => siteAddress(site),
+  });
 }
 
 export function ranksPage(selection: Selection): Child {
   const rows = rankRows(selection);
   return grid(
-    summary(selection, rows),
+    summary(selection),
     card(
       "Cost of each rank",
       { hint: "A triangle marks an outlier", aside: legend(present(COSTS, selection.total)) },
@@ -209,8 +251,8 @@ export function ranksPage(selection: Selection): Child {
         "Sites across the ranks",
         {
           id: "spreads",
-          hint: "The remote share of each site, from the best rank to the worst",
-          aside: wholeRunBadge(selection.range !== null),
+          hint: "The remote part of each site's cost, from the best rank to the worst",
+          aside: wholeRunBadge(selection),
         },
         siteSpreadTable(selection),
       ),

@@ -5,15 +5,22 @@ import { CallPath, flameChart } from "../charts/flame";
 import { matrixChart } from "../charts/matrix";
 import { usageMap } from "../charts/usage_map";
 import { Child, h } from "../dom";
-import * as format from "../format";
 import { PLACE } from "../palette";
 import { loadPart } from "../parts";
 import { SitePart, SiteTables } from "../profile";
-import { linkTo } from "../route";
+import { expectReturn } from "../reading_place";
 import { Narrowed, Selection } from "../selection";
-import { indexBy, remoteShare, total } from "../sums";
-import { counterPanel, hasTooFew, intervalText } from "../widgets/counters";
-import { findingBox, wholeRunBadge } from "../widgets/findings";
+import { indexBy, total } from "../sums";
+import { counterPanel } from "../widgets/counters";
+import {
+  bytesFigure,
+  counterFigure,
+  countFigure,
+  intervalFigures,
+  remoteFigure,
+  shareFigure,
+} from "../widgets/figures";
+import { findingBox } from "../widgets/findings";
 import {
   badge,
   card,
@@ -24,20 +31,28 @@ import {
   notice,
   segmented,
   stat,
+  wholeRunBadge,
 } from "../widgets/layout";
+import { siteAddress } from "../widgets/links";
+import { outlierList } from "./ranks";
 import { storyCards } from "./site_story";
 
 function heading(selection: Selection, index: number): Child {
   const site = selection.profile.sites[index];
   const sums = selection.site(index);
-  const share = remoteShare(sums);
+  const isReused = site.peak_bytes > 0 && site.peak_bytes < site.bytes;
+  const spread = selection.profile.spreads.find((row) => row.site === index);
   return h(
     "section.card.hero",
     { id: "site" },
     h(
       "div.verdict",
       {},
-      h("a", { href: linkTo("allocations") }, "← All allocation sites"),
+      h(
+        "a",
+        { href: siteAddress(null), onclick: expectReturn, id: "all-sites" },
+        "← All allocation sites",
+      ),
       h("h1.code", {}, site.name),
       h(
         "div.badges",
@@ -45,25 +60,26 @@ function heading(selection: Selection, index: number): Child {
         [site.kind, ...site.traits].map((text) => badge(text)),
         site.function && h("span.context", {}, `in ${site.function}`),
       ),
+      spread && h("p", {}, spread.text, ". ", wholeRunBadge(selection)),
+      spread && outlierList(selection, spread, "outliers"),
     ),
     h(
       "div.stats",
       {},
       stat(
-        "Share of cost",
-        format.percent(sums.cost / selection.total.cost),
-        selection.cost(sums.cost),
+        "Memory cost",
+        shareFigure("memory_share_of_whole", sums.memory_cost / selection.total.cost),
+        counterFigure(selection, "memory_cost", sums),
       ),
+      stat("Remote", remoteFigure(selection, sums), intervalFigures(selection, sums)),
+      stat("Samples", countFigure("samples", sums.samples), [
+        countFigure("stores", sums.stores),
+        " stores",
+      ]),
       stat(
-        "Remote",
-        h("span", { id: "site-remote", "data-value": share }, format.percent(share)),
-        share >= 0 && (hasTooFew(selection, sums) ? "too few samples" : intervalText(sums)),
-      ),
-      stat("Samples", format.compact(sums.samples), `${format.compact(sums.stores)} stores`),
-      stat(
-        "Allocated",
-        site.bytes ? format.bytes(site.bytes) : "–",
-        site.allocations > 0 && format.plural(site.allocations, "block"),
+        isReused ? "Size at once" : "Size",
+        isReused ? bytesFigure("peak_bytes", site.peak_bytes) : bytesFigure("bytes", site.bytes),
+        isReused && [bytesFigure("bytes", site.bytes), " in all"],
       ),
     ),
   );
@@ -83,7 +99,7 @@ function mapCard(
       : "From the first byte to the last. A stronger colour has more samples.";
   return card(
     "Threads and pages",
-    { id: "usage-map", hint, aside: wholeRunBadge(detail.ignoresRange) },
+    { id: "usage-map", hint, aside: wholeRunBadge(selection, detail.ignoresRange) },
     chart ?? empty("No map", "No access is known by its offset in a block."),
   );
 }
@@ -107,19 +123,22 @@ function flameCard(selection: Selection, part: SitePart, detail: Narrowed<SiteTa
     {
       id: "flame",
       hint: "Who asked for the memory, outermost caller first",
-      aside: [wholeRunBadge(detail.ignoresRange), segmented("width", "Width", measures)],
+      aside: [wholeRunBadge(selection, detail.ignoresRange), segmented("width", "Width", measures)],
     },
     flameChart(selection, paths, chosen("width", measures)),
-    all.remote_cost > 0 && legend([{ ...PLACE.remote, label: "Remote share of the path's cost" }]),
+    all.remote_cost > 0 &&
+      legend([{ ...PLACE.remote, label: "Remote share of the path's memory cost" }]),
   );
 }
 
 export async function sitePage(selection: Selection, index: number): Promise<Child> {
   const part = await loadPart<SitePart>(`site/${index}`);
   const detail = part && selection.narrow(part);
-  const findings = selection.profile.findings.filter(({ sites }) => sites.includes(index));
+  const findings = [...selection.profile.findings.entries()].filter(([, { sites }]) =>
+    sites.includes(index),
+  );
 
-  return grid(
+  const page = grid(
     heading(selection, index),
     !part &&
       notice(
@@ -129,14 +148,14 @@ export async function sitePage(selection: Selection, index: number): Promise<Chi
     findings.length > 0 &&
       card(
         "Advice",
-        { aside: wholeRunBadge(selection.range !== null) },
-        findings.map((finding) => findingBox(selection, finding, findings.length === 1)),
+        { aside: wholeRunBadge(selection) },
+        findings.map(([finding]) => findingBox(selection, finding, findings.length === 1)),
       ),
     part && detail && [mapCard(selection, index, part, detail), flameCard(selection, part, detail)],
     detail &&
       card(
         "Access matrix",
-        { span: 5, aside: wholeRunBadge(detail.ignoresRange) },
+        { span: 5, aside: wholeRunBadge(selection, detail.ignoresRange) },
         matrixChart(selection, detail.sumBy(detail.tables.traffic, ["cpu_node", "page_node"])),
       ),
     card(
@@ -145,4 +164,6 @@ export async function sitePage(selection: Selection, index: number): Promise<Chi
       counterPanel(selection, selection.site(index)),
     ),
   );
+  page.dataset.row = `site:${index}`;
+  return page;
 }

@@ -3,97 +3,19 @@
 import { Child, h, replace } from "../dom";
 import * as format from "../format";
 import { loadPart } from "../parts";
-import { AssemblyPart, Routine, SourcePart } from "../profile";
-import { indexParameter, linkHere, parameter, remember } from "../route";
+import { AssemblyPart, SourcePart } from "../profile";
+import { indexParameter, parameter, remember } from "../route";
 import { Selection } from "../selection";
-import { greatest, groupBy, Sums, total } from "../sums";
-import { arrowKeys } from "../widgets/keys";
 import { Choice, chosen, empty, grid, card, segmented } from "../widgets/layout";
-import { searchBox, searchMatcher } from "../widgets/search";
 import { assemblyListing } from "./source_assembly";
+import { functionList, RoutineRow, routineRows } from "./source_functions";
 import { sourceListing } from "./source_listing";
 import { Metric } from "./source_metric";
-
-const MAX_FUNCTIONS_LISTED = 300;
 
 const PANES: Choice[] = [
   ["source", "Source"],
   ["both", "With assembly"],
 ];
-
-interface RoutineRow {
-  index: number;
-  routine: Routine;
-  sums: Sums;
-  /** The number of its line with the greatest metric. */
-  hottest: number;
-}
-
-function routineRows(selection: Selection, metric: Metric): RoutineRow[] {
-  const { lines, routines } = selection.profile;
-  const counted = lines.map((line, index) => ({ line, sums: selection.line(index) }));
-  return [...groupBy(counted, ({ line }) => line.routine)]
-    .map(([index, group]) => ({
-      index,
-      routine: routines[index],
-      sums: total(group.map(({ sums }) => sums)),
-      hottest: group.reduce((a, b) => (metric.of(b.sums) > metric.of(a.sums) ? b : a)).line.line,
-    }))
-    .sort(
-      (a, b) =>
-        metric.of(b.sums) - metric.of(a.sums) ||
-        b.sums.first_touch_bytes - a.sums.first_touch_bytes,
-    );
-}
-
-function functionList(
-  rows: RoutineRow[],
-  selection: Selection,
-  metric: Metric,
-  current: number | null,
-) {
-  const list = h("div.functions.scroller", { "data-key": "functions" });
-  const most = greatest(rows.map(({ sums }) => metric.of(sums)));
-  const origin = ({ file, module }: Routine) =>
-    format.baseName(file === null ? (module ?? "") : selection.profile.files[file]);
-
-  function item({ index, routine, sums, hottest }: RoutineRow): HTMLElement {
-    // Made on the click, since the search may have changed the address by then.
-    const target = () => linkHere({ function: index, file: routine.file, line: hottest || null });
-    const onclick = (event: Event) =>
-      (event.currentTarget as Element).setAttribute("href", target());
-    return h(
-      "a",
-      { href: target(), onclick, "aria-current": index === current || null, title: routine.name },
-      h("span.code", {}, routine.name),
-      h("span.context", {}, origin(routine)),
-      metric.gutter(sums, most),
-    );
-  }
-
-  function draw(): void {
-    const matches = searchMatcher();
-    const found = rows.filter(({ routine }) => matches(`${routine.name} ${origin(routine)}`));
-    const items = found.slice(0, MAX_FUNCTIONS_LISTED).map(item);
-    const box = h("div", {}, items);
-    arrowKeys(box, items);
-    const hidden = found.length - items.length;
-    replace(
-      list,
-      box,
-      hidden > 0 && h("p.hint", {}, `Search to find ${format.count(hidden)} more.`),
-      !found.length && h("p.hint", {}, "No function matches."),
-    );
-  }
-
-  draw();
-  return h(
-    "nav.card.function-pane",
-    { "aria-label": "Functions" },
-    h("header", {}, searchBox("Search functions", draw)),
-    list,
-  );
-}
 
 /** The function that has this line, or else the nearest one that begins above it. */
 function routineAt({ profile }: Selection, file: number | null, number: number): number | null {
@@ -133,6 +55,7 @@ export async function sourcePage(selection: Selection): Promise<Child> {
   const listing = file === null ? null : sourceListing(selection, metric, file, source, choose);
   let assembly: ReturnType<typeof assemblyListing> | null = null;
   let routine = start.routine;
+  const functions = functionList(rows, selection, metric, routine);
 
   async function loadAssembly(): Promise<void> {
     const wanted = routine;
@@ -150,6 +73,7 @@ export async function sourcePage(selection: Selection): Promise<Child> {
     routine = wanted;
     remember({ file, line, function: routine });
     listing?.mark(line, isFromAssembly);
+    functions.mark(routine);
     if (!showsAssembly) return;
     const ready = isAnother ? loadAssembly() : Promise.resolve();
     ready.then(
@@ -166,7 +90,7 @@ export async function sourcePage(selection: Selection): Promise<Child> {
   return h(
     "div.source-page",
     {},
-    functionList(rows, selection, metric, routine),
+    functions.element,
     h(
       "section.card.code-pane",
       {},

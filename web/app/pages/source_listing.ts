@@ -6,16 +6,19 @@ import * as format from "../format";
 import { grammarFor, highlight } from "../highlight";
 import { COSTS } from "../palette";
 import { SourcePart } from "../profile";
+import { linkTo } from "../route";
 import { Selection } from "../selection";
 import { costliestFirst, greatest, groupBy, noSums, Sums, total } from "../sums";
 import { counterPanel } from "../widgets/counters";
+import { bytesFigure, shareFigure } from "../widgets/figures";
 import { arrowKeys } from "../widgets/keys";
 import { notice } from "../widgets/layout";
 import { siteAddress } from "../widgets/links";
 import { withTooltip } from "../widgets/tooltip";
 import { Metric } from "./source_metric";
 
-const MAX_SITES_IN_TIP = 4;
+/** Beyond this many, a line's sites are a link to the table of them. */
+const MAX_SITES = 4;
 
 /** Lines to a block, which the browser lays out only once it comes into view. */
 const BLOCK_LINES = 200;
@@ -40,12 +43,12 @@ function siteList(selection: Selection, title: string, rows: Sums[]): Child {
   const row = (sums: Sums) =>
     h(
       "div.bar-row",
-      {},
+      { "data-row": `of-site:${sums.site}` },
       h("span.code", {}, selection.profile.sites[sums.site].name),
       stackedBar(COSTS, sums, cost),
-      h("span.value", {}, format.percent(sums.cost / cost)),
+      h("span.value", {}, shareFigure("share_of_line", sums.cost / cost)),
     );
-  const top = rows.sort(costliestFirst).slice(0, MAX_SITES_IN_TIP);
+  const top = rows.sort(costliestFirst).slice(0, MAX_SITES);
   return cost > 0 && h("div.tip-sites", {}, h("h3", {}, title), top.map(row));
 }
 
@@ -53,6 +56,8 @@ function siteList(selection: Selection, title: string, rows: Sums[]): Child {
 class Annotations {
   private readonly lines: Map<number, number[]>;
   private readonly sites: Map<number, number[]>;
+  /** By the index of a line: the weight of each site there. */
+  private readonly uses: Map<number, Sums[]>;
 
   constructor(
     private readonly selection: Selection,
@@ -65,6 +70,8 @@ class Annotations {
       );
     this.lines = byNumber(selection.profile.lines);
     this.sites = byNumber(selection.profile.sites);
+    const uses = selection.sumBy(selection.tables.uses, ["line", "site"]);
+    this.uses = groupBy(uses, ({ line }) => line);
   }
 
   numbers(): number[] {
@@ -83,34 +90,57 @@ class Annotations {
     return point?.function ?? "";
   }
 
+  /** A row for each site that the line uses. */
+  private usedSites(number: number): Sums[] {
+    const rows = (this.lines.get(number) ?? []).flatMap((line) => this.uses.get(line) ?? []);
+    return [...groupBy(rows, ({ site }) => site)].map(([site, group]) =>
+      Object.assign(total(group), { site }),
+    );
+  }
+
+  private siteChip(index: number): HTMLElement {
+    const { bytes, kind, variable } = this.selection.profile.sites[index];
+    return h(
+      "a.chip",
+      { href: siteAddress(index), "data-row": `site:${index}` },
+      kind === "global" ? "declares " : "allocates ",
+      variable && `${variable}, `,
+      bytesFigure("bytes", bytes),
+      " →",
+    );
+  }
+
   chips(number: number): HTMLElement[] {
     const touched = this.sums(number).first_touch_bytes;
-    const chips = (this.sites.get(number) ?? []).slice(0, MAX_SITES_IN_TIP).map((index) => {
-      const { bytes, kind } = this.selection.profile.sites[index];
-      const text = `${kind === "global" ? "declares" : "allocates"} ${format.bytes(bytes)} →`;
-      return h("a.chip", { href: siteAddress(index) }, text);
-    });
-    return touched
-      ? [...chips, h("span.chip", {}, `first touches ${format.bytes(touched)}`)]
-      : chips;
+    const sites = this.sites.get(number) ?? [];
+    const used = this.usedSites(number).length;
+    const name = `${format.baseName(this.selection.profile.files[this.file])}:${number}`;
+    const tableChip = (text: string, changes: Record<string, string>) =>
+      h("a.chip", { href: linkTo("allocations", changes) }, `${text} →`);
+    const chips = [
+      ...(sites.length > MAX_SITES
+        ? [tableChip(`allocates ${sites.length} sites`, { q: name })]
+        : sites.map((index) => this.siteChip(index))),
+      used > MAX_SITES && tableChip(`uses ${used} sites`, { uses: `${this.file}:${number}` }),
+      touched > 0 &&
+        h("span.chip", {}, "first touches ", bytesFigure("first_touch_bytes", touched)),
+    ];
+    return chips.filter((chip) => chip !== false);
   }
 
   tooltip(number: number): Child {
     const { selection } = this;
     const sums = this.sums(number);
-    const uses = (this.lines.get(number) ?? []).flatMap((line) =>
-      selection.sumBy(selection.tables.uses, ["site"], { line }),
-    );
     const allocated = (this.sites.get(number) ?? []).map(selection.site);
     const name = `${format.baseName(selection.profile.files[this.file])}:${number}`;
     return [
       h("div.tooltip-title", {}, name, h("span.context", {}, this.functionAt(number))),
       (sums.samples > 0 || sums.first_touch_bytes > 0) && counterPanel(selection, sums),
-      siteList(selection, "Uses memory from", uses),
+      siteList(selection, "Uses memory from", this.usedSites(number)),
       allocated.length > 0 && [
         h("div.tooltip-title.again", {}, "Accesses to what it allocates"),
         total(allocated).samples
-          ? counterPanel(selection, total(allocated))
+          ? h("div", { "data-row": "allocated" }, counterPanel(selection, total(allocated)))
           : h("p.hint", {}, "None was sampled."),
       ],
     ];
@@ -138,7 +168,8 @@ export function sourceListing(
   const annotations = new Annotations(selection, file);
   const known = new Set(annotations.numbers());
   const text = source?.text?.replace(/\r\n/g, "\n").replace(/\n$/, "");
-  const code = highlight(text ?? "", grammarFor(selection.profile.files[file]));
+  const path = selection.profile.files[file];
+  const code = highlight(text ?? "", grammarFor(path));
   const length = text ? text.split("\n").length : 0;
   const most = greatest([...known].map((number) => metric.of(annotations.sums(number))));
   const stops: HTMLElement[] = [];
@@ -149,7 +180,11 @@ export function sourceListing(
     const isCounted = sums.samples > 0 || chips.length > 0;
     const element = h(
       isCounted ? "div.row.counted" : "div.row",
-      { "data-line": number, style: isCounted ? metric.tint(sums, most) : {} },
+      {
+        "data-line": number,
+        "data-row": isCounted ? `line:${path}:${number}` : null,
+        style: isCounted ? metric.tint(sums, most) : {},
+      },
       isCounted ? metric.gutter(sums, most) : h("span.gutter"),
       h("span.line-number", {}, String(number)),
       number <= length

@@ -1,16 +1,22 @@
 // The counter that the source page ranks and colours by.
 
 import { Child, h } from "../dom";
-import * as format from "../format";
-import { intensity } from "../palette";
+import { Category, COSTS, intensity, MEMORY_COSTS } from "../palette";
 import { Selection } from "../selection";
 import { Sums } from "../sums";
+import { counterFigure, shareFigure } from "../widgets/figures";
 import { Choice, chosen, dropdown, segmented } from "../widgets/layout";
 
 const SCALES: Choice[] = [
   ["percent", "Percent"],
   ["absolute", "Absolute"],
 ];
+
+/** These lead the menu, and their bars show where the cost went. */
+const SPLIT_COSTS: Record<string, Category[] | undefined> = {
+  memory_cost: MEMORY_COSTS,
+  cost: COSTS,
+};
 
 /** The first pattern that a counter's name matches gives its colour. */
 const COLOURS: [RegExp, string][] = [
@@ -34,8 +40,9 @@ export class Metric {
     const offered = counters.filter(
       ({ name, unit }) => unit !== "internal" && (name === "cost" || selection.total[name] > 0),
     );
+    const rank = (name: string) => Object.keys(SPLIT_COSTS).reverse().indexOf(name);
     this.choices = offered
-      .sort((a, b) => Number(b.name === "cost") - Number(a.name === "cost"))
+      .sort((a, b) => rank(b.name) - rank(a.name))
       .map(({ name, label }) => [name, label]);
     this.name = chosen("metric", this.choices);
     this.colour = `var(--${COLOURS.find(([pattern]) => pattern.test(this.name))?.[1]})`;
@@ -45,43 +52,32 @@ export class Metric {
     return sums[this.name];
   }
 
-  text(value: number): string {
-    if (!value) return "";
-    if (this.isPercent) return format.percent(value / this.of(this.selection.total));
-    return this.selection.counter(this.name, value);
+  private figure(sums: Sums): Child {
+    const { name, selection } = this;
+    // Stores without a latency have no cost, but they are not free.
+    if (!this.of(sums))
+      return name in SPLIT_COSTS && sums.store_weight > 0 && h("span.unsure", {}, "stores");
+    if (!this.isPercent) return counterFigure(selection, name, sums);
+    return shareFigure(`${name}_of_total`, this.of(sums) / this.of(selection.total));
   }
 
-  /** The figure over a bar as long as its share of `most`. Cost shows its remote part. */
+  /** The figure over a bar as long as its share of `most`. */
   gutter(sums: Sums, most: number): HTMLElement {
-    const value = this.of(sums);
-    const bar = (part: number, colour: string) =>
-      h("i", { style: { width: `${(100 * part) / most}%`, background: colour } });
-    const { remote_cost, unplaced_cost } = sums;
-    const bars =
-      this.name === "cost"
-        ? [
-            bar(value - remote_cost - unplaced_cost, "var(--local)"),
-            bar(remote_cost, "var(--remote)"),
-            bar(unplaced_cost, "var(--unknown)"),
-          ]
-        : bar(value, this.colour);
-    return h(
-      "span.gutter",
-      { "data-value": value || null },
-      // Stores without a latency have no cost, but they are not free.
-      this.name === "cost" && !value && sums.store_weight > 0
-        ? h("span.unsure", {}, "stores")
-        : h("span", {}, this.text(value)),
-      h("span.heat", {}, value > 0 && bars),
-    );
+    const parts = SPLIT_COSTS[this.name] ?? [{ colour: this.colour, of: () => this.of(sums) }];
+    const bars = parts
+      .filter((part) => part.of(sums) > 0)
+      .map(({ colour, of }) =>
+        h("i", { style: { width: `${(100 * of(sums)) / most}%`, background: colour } }),
+      );
+    return h("span.gutter", {}, this.figure(sums), h("span.heat", {}, bars));
   }
 
   /** Custom properties that tint a whole row. */
   tint(sums: Sums, most: number): Record<string, string> {
-    const costColour = sums.remote_cost > sums.cost / 4 ? "var(--remote)" : "var(--local)";
+    const costColour = sums.remote_cost > this.of(sums) / 4 ? "var(--remote)" : "var(--local)";
     return {
       "--heat": String(intensity(this.of(sums), most)),
-      "--heat-colour": this.name === "cost" ? costColour : this.colour,
+      "--heat-colour": this.name in SPLIT_COSTS ? costColour : this.colour,
     };
   }
 

@@ -1,29 +1,33 @@
 // Each thread's cost, its accesses by node, and its history of pinning and policy.
 
-import { legend, present, swatch } from "../charts/bars";
+import { legend, swatch } from "../charts/bars";
 import { HeatRow, heatRows, rowHeightFor } from "../charts/heat_rows";
 import { historyChart } from "../charts/history";
 import { matrixChart, nodeAxis, nodeLabel } from "../charts/matrix";
 import { announceShown, Child, h, replace, responsive, svg } from "../dom";
 import * as format from "../format";
-import { BINDING, COSTS, intensity, MIXED, MOSTLY, PLACE, PLACES } from "../palette";
+import { BINDING, intensity, MIXED, MOSTLY, PLACE } from "../palette";
 import { loadPart } from "../parts";
-import { History, Thread } from "../profile";
+import { History } from "../profile";
 import { indexParameter, linkHere } from "../route";
 import { Selection } from "../selection";
 import { groupBy, Sums, total } from "../sums";
-import { counterPanel, counterTip, workerColumns } from "../widgets/counters";
+import { Stays, threadStays } from "../thread_stays";
+import { costLegend, counterPanel, counterTip, workerColumns } from "../widgets/counters";
+import { countFigure, figure } from "../widgets/figures";
+import { folded } from "../widgets/folding";
 import { card, empty, grid } from "../widgets/layout";
-import { searchBox, searchMatcher } from "../widgets/search";
+import { hereLink } from "../widgets/links";
+import { searchBox, searched } from "../widgets/search";
 import { Column, table } from "../widgets/table";
 import { tip } from "../widgets/tooltip";
 
-const MAX_LANES = 64;
-const MAX_MAP_ROWS = 512;
+const FIRST_LANES = { key: "lanes", limit: 64, noun: "thread" };
+const FIRST_MAP_ROWS = { key: "thread-matrix", limit: 512, noun: "thread" };
 
 interface ThreadRow {
   index: number;
-  thread: Thread;
+  stays: Stays;
   sums: Sums;
 }
 
@@ -33,46 +37,50 @@ function columns(selection: Selection, rows: ThreadRow[]): Column<ThreadRow>[] {
       key: "name",
       title: "Thread",
       kind: "name",
-      cell: ({ index, thread }) =>
-        h("span", { "data-tid": thread.tid }, selection.threadName(index)),
+      cell: ({ index }) => selection.threadName(index),
       sortBy: ({ index }) => selection.threadName(index),
     },
     {
       key: "binding",
       title: "Affinity",
-      help: "During most of its samples, over the whole run",
+      help: "During most of its samples",
       kind: "text",
-      cell: ({ thread }) => [swatch(BINDING[thread.binding].colour), BINDING[thread.binding].label],
-      sortBy: ({ thread }) => thread.binding,
+      cell: ({ stays: { binding } }) =>
+        binding === null
+          ? "–"
+          : [swatch(BINDING[binding].colour), figure("binding", binding, BINDING[binding].label)],
+      sortBy: ({ stays }) => stays.binding ?? NaN,
     },
     {
       key: "node",
       title: "Main node",
-      help: "Where most of its samples ran, over the whole run",
+      help: "Where most of its samples ran",
       kind: "number",
-      cell: ({ thread }) => String(thread.main_node ?? "–"),
-      sortBy: ({ thread }) => thread.main_node ?? NaN,
+      cell: ({ stays }) => figure("node", stays.main_node, String(stays.main_node ?? "–")),
+      sortBy: ({ stays }) => stays.main_node ?? NaN,
     },
     {
       key: "moves",
       title: "Moves",
-      help: "Changes of node between one sample and the next, over the whole run",
+      help: "Changes of node between one sample and the next",
       kind: "number",
-      cell: ({ thread }) => format.count(thread.node_changes),
-      sortBy: ({ thread }) => thread.node_changes,
+      cell: ({ stays }) => countFigure("node_changes", stays.node_changes),
+      sortBy: ({ stays }) => stays.node_changes,
     },
     ...workerColumns(selection, rows),
   ];
 }
 
-/** A few, in their own order: those that changed nodes, and then the costliest. */
-function busiest(rows: ThreadRow[], limit: number): number[] {
-  const moved = ({ thread }: ThreadRow) => Math.sign(thread.node_changes);
+/** Those that changed nodes, and then the costliest. */
+function notableFirst(rows: ThreadRow[]): number[] {
+  const moved = ({ stays }: ThreadRow) => Math.sign(stays.node_changes);
   return [...rows]
     .sort((a, b) => moved(b) - moved(a) || b.sums.cost - a.sums.cost)
-    .slice(0, limit)
-    .map(({ index }) => index)
-    .sort((a, b) => a - b);
+    .map(({ index }) => index);
+}
+
+function inOwnOrder(threads: number[]): number[] {
+  return [...threads].sort((a, b) => a - b);
 }
 
 function threadMatrix(selection: Selection, threads: number[]): Child {
@@ -88,7 +96,7 @@ function threadMatrix(selection: Selection, threads: number[]): Child {
 
   function row(thread: number): HeatRow {
     const byPage = groupBy(byThread.get(thread) ?? [], ({ page_node }) => page_node);
-    const { samples } = selection.thread(thread);
+    const { traffic } = selection.thread(thread);
     return {
       label: selection.threadName(thread),
       cells: [...byPage].map(([node, group]) => {
@@ -99,18 +107,18 @@ function threadMatrix(selection: Selection, threads: number[]): Child {
         return {
           column: nodes.indexOf(node),
           colour: kind.colour,
-          opacity: intensity(total(group).samples, samples),
+          opacity: intensity(total(group).traffic, traffic),
         };
       }),
       tooltip(column) {
         const shown =
           column === null ? [...byPage.values()].flat() : (byPage.get(nodes[column]) ?? []);
         const lines = shown
-          .sort((a, b) => b.samples - a.samples)
+          .sort((a, b) => b.traffic - a.traffic)
           .slice(0, 12)
           .map((cell): [string, string] => [
             `From ${selection.nodeName(cell.cpu_node)} to ${selection.nodeName(cell.page_node)}`,
-            `${format.count(cell.samples)} (${format.percent(cell.samples / samples)})`,
+            format.percent(cell.traffic / traffic),
           ]);
         return tip(selection.threadName(thread), ...lines);
       },
@@ -120,7 +128,7 @@ function threadMatrix(selection: Selection, threads: number[]): Child {
   const rows = threads.filter((thread) => byThread.has(thread)).map(row);
   if (!rows.length) return empty("No accesses");
   const chart = responsive((width) => {
-    const labelWidth = Math.min(160, width / 3);
+    const labelWidth = Math.min(170, width / 2);
     const step = (width - labelWidth) / nodes.length;
     const label = (node: number, i: number) =>
       i % Math.ceil(16 / step) === 0 &&
@@ -145,15 +153,17 @@ function threadMatrix(selection: Selection, threads: number[]): Child {
 
 function chosenThreadCards(selection: Selection, thread: number): Child {
   const cells = selection.sumBy(selection.tables.traffic, ["cpu_node", "page_node"], { thread });
-  const close = h("a", { href: linkHere({ thread: null }) }, "Close");
-  return [
-    card(
-      selection.threadName(thread),
-      { span: 7, id: "thread", aside: close },
-      counterPanel(selection, selection.thread(thread)),
-    ),
-    card("Its access matrix", { span: 5 }, matrixChart(selection, cells)),
-  ];
+  const row = `thread:${thread}`;
+  // With the key of the thread's row, closing takes the focus back there.
+  const close = hereLink({ thread: null }, { "data-key": row, id: "close-thread" }, "Close");
+  const counters = card(
+    selection.threadName(thread),
+    { span: 7, id: "thread", row, aside: close },
+    counterPanel(selection, selection.thread(thread)),
+  );
+  counters.tabIndex = -1;
+  counters.dataset.reveal = "";
+  return [counters, card("Its access matrix", { span: 5, row }, matrixChart(selection, cells))];
 }
 
 export async function threadsPage(selection: Selection): Promise<Child> {
@@ -162,23 +172,21 @@ export async function threadsPage(selection: Selection): Promise<Child> {
     return grid(card("Threads", {}, empty("No threads", "The profile names none.")));
 
   const histories = (await loadPart<History[]>("histories")) ?? [];
-  const rows = threads.map((thread, index) => ({ index, thread, sums: selection.thread(index) }));
+  const rows = threadStays(selection).map((stays, index) => ({
+    index,
+    stays,
+    sums: selection.thread(index),
+  }));
   const current = indexParameter("thread", threads.length);
   const [tableBox, historyBox, matrixBox] = [h("div"), h("div"), h("div")];
 
   function draw(): void {
-    const matches = searchMatcher();
-    const found = rows.filter(({ index }) => matches(selection.threadName(index)));
-    const limited = (limit: number) =>
-      found.length > limit &&
-      h(
-        "p.hint",
-        {},
-        `${limit} of ${format.count(found.length)} threads: those that moved, then the costliest. Search for others.`,
-      );
+    const found = searched(rows, ({ index }) => selection.threadName(index));
     replace(
       tableBox,
       table(found, columns(selection, rows), {
+        key: "threads",
+        name: ({ index }) => `thread:${index}`,
         sortParameter: "sort",
         defaultSort: "-cost",
         pageSize: 12,
@@ -187,28 +195,28 @@ export async function threadsPage(selection: Selection): Promise<Child> {
         isCurrent: ({ index }) => index === current,
       }),
     );
+    const notable = notableFirst(found);
     replace(
       historyBox,
-      historyChart(selection, busiest(found, MAX_LANES), histories),
-      limited(MAX_LANES),
+      folded(notable, FIRST_LANES, (shown) =>
+        historyChart(selection, inOwnOrder(shown), histories),
+      ),
     );
     replace(
       matrixBox,
-      threadMatrix(selection, busiest(found, MAX_MAP_ROWS)),
-      limited(MAX_MAP_ROWS),
+      folded(notable, FIRST_MAP_ROWS, (shown) => threadMatrix(selection, inOwnOrder(shown))),
     );
     [historyBox, matrixBox].forEach(announceShown);
   }
   draw();
 
-  const keys = present(selection.total.samples ? PLACES : COSTS, selection.total);
   return grid(
     card(
       "Threads",
       {
         id: "threads",
         hint: `${format.plural(threads.length, "thread")}. Choose one for its matrix.`,
-        aside: [legend(keys), searchBox("Search threads", draw)],
+        aside: [costLegend(selection), searchBox("Search threads", draw)],
       },
       tableBox,
     ),
@@ -220,7 +228,7 @@ export async function threadsPage(selection: Selection): Promise<Child> {
     ),
     card(
       "Whose memory each thread uses",
-      { span: 4, id: "thread-matrix", hint: "Share of the thread's own accesses" },
+      { span: 4, id: "thread-matrix", hint: "Share of the thread's own traffic" },
       matrixBox,
     ),
   );

@@ -1,52 +1,44 @@
 // Every counter of a line, site or thread, and the table columns that those share.
 
-import { breakdown, stackedBar } from "../charts/bars";
+import { breakdown, legend, present, stackedBar } from "../charts/bars";
 import { Child, h } from "../dom";
 import * as format from "../format";
 import { Category, COSTS, INTENTS, LEVELS, OPERATIONS, PLACES, TOUCHES } from "../palette";
 import { Selection } from "../selection";
-import { effectiveSamples, greatest, remoteInterval, remoteShare, Sums } from "../sums";
+import { remoteShare } from "../shares";
+import { greatest, Sums } from "../sums";
+import { counterFigure, figure, intervalFigures, remoteFigure, shareFigure } from "./figures";
 import { Column } from "./table";
 
 /** These appear as parts of a bar, so they need no line of their own. */
 const CHARTED =
   /^(loads|stores|local|remote|hbm_.*|expander|unplaced|unpinned_.*|level_.*|first_touch_bytes|latency_.*)$/;
 
-export function hasTooFew(selection: Selection, sums: Sums): boolean {
-  return effectiveSamples(sums) < selection.profile.enough_samples;
+function entry(label: string, value: Child): Child {
+  return !!value && [h("dt", {}, label), h("dd", {}, value)];
 }
 
-export function intervalText(sums: Sums): string {
-  return remoteInterval(sums).map(format.percent).join(" to ");
+function latencyFigure(name: string, cycles: number): Child {
+  return cycles > 0 && figure(name, cycles, `${format.count(cycles)} cycles`);
 }
 
-function figure(label: string, name: string, value: number, text: string): Child {
-  return [h("dt", {}, label), h("dd", { "data-counter": name, "data-value": value }, text)];
+export function meanLatency(sums: Sums): number {
+  return sums.latency_cycles / sums.latency_period;
 }
 
 function counterFigures(selection: Selection, sums: Sums): Child {
   const plain = selection.profile.counters.filter(
     ({ name, unit }) => unit !== "internal" && !CHARTED.test(name) && sums[name] > 0,
   );
-  const share = remoteShare(sums);
-  const latencies: [string, string, number][] = [
-    ["Mean latency", "latency_mean", sums.latency_cycles / sums.latency_samples],
-    ["Median latency", "latency_p50", sums.latency_p50],
-    ["99th percentile", "latency_p99", sums.latency_p99],
-  ];
   return h(
     "dl.figures",
     {},
-    plain.map(({ name, label }) =>
-      figure(label, name, sums[name], selection.counter(name, sums[name])),
-    ),
-    share >= 0 && [
-      figure("Remote share", "remote_share", share, format.percent(share)),
-      figure("95% interval", "remote_share_low", remoteInterval(sums)[0], intervalText(sums)),
-    ],
-    latencies
-      .filter(([, , value]) => value > 0)
-      .map(([label, name, value]) => figure(label, name, value, `${format.count(value)} cycles`)),
+    plain.map(({ name, label }) => entry(label, counterFigure(selection, name, sums))),
+    entry("Remote share", sums.cost > 0 && remoteFigure(selection, sums)),
+    entry("95% interval", intervalFigures(selection, sums)),
+    entry("Mean latency", latencyFigure("latency_mean", meanLatency(sums))),
+    entry("Median latency", latencyFigure("latency_p50", sums.latency_p50)),
+    entry("99th percentile", latencyFigure("latency_p99", sums.latency_p99)),
   );
 }
 
@@ -69,13 +61,7 @@ export function counterPanel(selection: Selection, sums: Sums): Child {
   return h(
     "div.counter-panel",
     {},
-    sums.samples > 0 &&
-      h(
-        "div",
-        {},
-        counterFigures(selection, sums),
-        hasTooFew(selection, sums) && h("p.hint", {}, "Too few samples to conclude from."),
-      ),
+    sums.samples > 0 && counterFigures(selection, sums),
     breakdown("Place of the page", PLACES, sums),
     pinningBreakdown(selection, sums),
     breakdown("Operation", OPERATIONS, sums),
@@ -88,12 +74,6 @@ export function counterTip(selection: Selection, title: string, sums: Sums): Chi
   return [h("div.tooltip-title", {}, title), counterPanel(selection, sums)];
 }
 
-export function remoteShareCell(selection: Selection, sums: Sums): Child {
-  const text = format.percent(remoteShare(sums));
-  if (isNaN(remoteShare(sums)) || !hasTooFew(selection, sums)) return text;
-  return h("span.unsure", { title: `Too few samples: ${intervalText(sums)}` }, `~${text}`);
-}
-
 export interface Counted {
   sums: Sums;
 }
@@ -104,29 +84,25 @@ export function counterColumn(selection: Selection, name: string, title: string)
     title,
     help: selection.profile.counters.find((counter) => counter.name === name)?.meaning,
     kind: "number",
-    cell: ({ sums }) =>
-      h(
-        "span",
-        { "data-value": sums[name] },
-        sums[name] ? selection.counter(name, sums[name]) : "–",
-      ),
+    cell: ({ sums }) => counterFigure(selection, name, sums),
     sortBy: ({ sums }) => sums[name],
   };
 }
 
-/** The share of `whole`'s cost, with a bar that `longest` would fill; then the remote share. */
-export function costColumns(selection: Selection, whole: Sums, longest: number): Column<Counted>[] {
+/** The memory cost as a share of `whole`'s cost, with a bar of all cost; then the remote share. */
+export function costColumns(selection: Selection, whole: Sums, rows: Counted[]): Column<Counted>[] {
+  const longest = greatest(rows.map(({ sums }) => sums.cost));
   return [
     {
       key: "cost",
-      title: "Cost",
-      help: "Share of the whole cost, split by where it went",
+      title: whole.memory_cost < whole.cost ? "Memory cost" : "Cost",
+      help: "What went to memory, as a share of all cost. The bar also has the cached and waiting cost.",
       kind: "chart",
       cell: ({ sums }) =>
         h(
           "div.bar-cell",
           {},
-          h("span", {}, format.percent(sums.cost / whole.cost)),
+          shareFigure("memory_share_of_whole", sums.memory_cost / whole.cost),
           stackedBar(COSTS, sums, longest),
         ),
       sortBy: ({ sums }) => sums.memory_cost,
@@ -136,17 +112,23 @@ export function costColumns(selection: Selection, whole: Sums, longest: number):
       title: "Remote",
       help: "Share of the row's memory cost that is spent off the thread's node",
       kind: "number",
-      cell: ({ sums }) => remoteShareCell(selection, sums),
-      sortBy: ({ sums }) => remoteShare(sums),
+      cell: ({ sums }) => remoteFigure(selection, sums),
+      sortBy: ({ sums }) => remoteShare(selection.rules, sums),
     },
     counterColumn(selection, "samples", "Samples"),
   ];
 }
 
+/** For a table with bars of the cost and of the places, whose colours agree. */
+export function costLegend({ total }: Selection): Child {
+  const keys = [...present(PLACES, total), ...present(COSTS, total)];
+  return legend([...new Map(keys.map((key) => [key.label, key])).values()]);
+}
+
 /** What a table of threads or of ranks shows for each. */
 export function workerColumns(selection: Selection, rows: Counted[]): Column<Counted>[] {
   return [
-    ...costColumns(selection, selection.total, greatest(rows.map(({ sums }) => sums.cost))),
+    ...costColumns(selection, selection.total, rows),
     {
       key: "places",
       title: "Place of the page",

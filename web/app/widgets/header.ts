@@ -2,7 +2,7 @@
 
 import { Child, h, svg } from "../dom";
 import { Profile } from "../profile";
-import { go, linkTo, parameter } from "../route";
+import { linkTo, parameter, remember } from "../route";
 import { notice } from "./layout";
 
 export interface PageTab {
@@ -13,12 +13,17 @@ export interface PageTab {
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.addEventListener("change", applyTheme);
 
+/** The reader's choice outlasts the back button, whose addresses may have an older one. */
+let chosenTheme: string | null = null;
+
 function isDark(): boolean {
-  return (parameter("theme") ?? (prefersDark.matches ? "dark" : "light")) === "dark";
+  const theme = chosenTheme ?? parameter("theme");
+  return theme ? theme === "dark" : prefersDark.matches;
 }
 
 export function applyTheme(): void {
   document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  if (chosenTheme) remember({ theme: chosenTheme });
 }
 
 function logo(): Child {
@@ -40,7 +45,10 @@ function logo(): Child {
 
 function themeButton(): Child {
   const label = "Switch between light and dark";
-  const onclick = () => go({ theme: isDark() ? "light" : "dark" });
+  const onclick = () => {
+    chosenTheme = isDark() ? "light" : "dark";
+    applyTheme();
+  };
   return h(
     "button.icon",
     { onclick, title: label, "aria-label": label, "data-key": "theme" },

@@ -2,6 +2,7 @@
 
 import { Child, h } from "../dom";
 import { go, parameter } from "../route";
+import { Selection } from "../selection";
 
 export interface CardOptions {
   /** Columns, of twelve. */
@@ -9,12 +10,14 @@ export interface CardOptions {
   hint?: string;
   aside?: Child;
   id?: string;
+  /** What its figures are of; see figures.ts. */
+  row?: string;
 }
 
 export function card(title: string, options: CardOptions, ...body: Child[]): HTMLElement {
   return h(
     "section.card",
-    { id: options.id, style: { "--span": String(options.span ?? 12) } },
+    { id: options.id, "data-row": options.row, style: { "--span": String(options.span ?? 12) } },
     h(
       "header",
       {},
@@ -49,6 +52,11 @@ export function facts(rows: [string, Child][]): HTMLElement {
 
 export function badge(text: string, kind = ""): HTMLElement {
   return h(`span.badge.${kind}`, {}, text);
+}
+
+/** Marks what cannot follow the selected range. */
+export function wholeRunBadge(selection: Selection, isNeeded = selection.range !== null): Child {
+  return isNeeded && badge(selection.wholeName(), "whole-run");
 }
 
 export function notice(...content: Child[]): HTMLElement {

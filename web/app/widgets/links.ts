@@ -1,8 +1,8 @@
 // Links to lines of source, allocation sites and threads.
 
-import { Child, h } from "../dom";
+import { Attributes, Child, h } from "../dom";
 import { SourcePoint } from "../profile";
-import { linkTo } from "../route";
+import { Changes, linkHere, linkTo, pageName, parameter } from "../route";
 import { Selection } from "../selection";
 
 export function sourceAddress({ file, line }: SourcePoint): string | null {
@@ -15,8 +15,18 @@ export function lineAddress(selection: Selection, index: number): string {
   return sourceAddress(line) ?? linkTo("source", { function: line.routine });
 }
 
-export function siteAddress(site: number): string {
-  return linkTo("allocations", { site });
+/** With null, the table of sites. Between the table and a site, its search and order go along. */
+export function siteAddress(site: number | null): string {
+  const kept = pageName() === "allocations" ? ["q", "sort", "uses"] : [];
+  const state = Object.fromEntries(kept.map((name) => [name, parameter(name)]));
+  return linkTo("allocations", { ...state, site });
+}
+
+/** A link to this page as it is at the click, since typing and sorting change the address. */
+export function hereLink(changes: Changes, attributes: Attributes, ...content: Child[]) {
+  const onclick = (event: Event) =>
+    (event.currentTarget as Element).setAttribute("href", linkHere(changes));
+  return h("a", { ...attributes, href: linkHere(changes), onclick }, content);
 }
 
 export function codeLink(text: string, href: string | null): HTMLElement {
@@ -28,7 +38,7 @@ type Named = Pick<SourcePoint, "name" | "function">;
 /** In a quieter voice, and only where the name does not tell it already. */
 export function functionOf(point: Named): Child {
   const isNew = point.function && point.name.split("+")[0] !== point.function;
-  return isNew && h("span.context", {}, point.function);
+  return isNew && h("span.context", { title: point.function }, point.function);
 }
 
 /** For a table, whose row takes the focus in place of the link. */

@@ -3,10 +3,20 @@
 import { h } from "../dom";
 import { parameter, remember } from "../route";
 
-/** Whether a text holds every word of the present search. */
-export function searchMatcher(): (text: string) => boolean {
+function hasPhrase(text: string, phrase: string): boolean {
+  return ` ${text.replace(/\s+/g, " ")} `.includes(` ${phrase} `);
+}
+
+/** The items that hold every word of the present search. Where some hold its several words whole
+ * and in order, only those: "rank 2" is then not every rank with a 2 in its thread's id. */
+export function searched<T>(items: T[], textOf: (item: T) => string): T[] {
   const words = (parameter("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
+  if (!words.length) return items;
+  const found = items
+    .map((item) => ({ item, text: textOf(item).toLowerCase() }))
+    .filter(({ text }) => words.every((word) => text.includes(word)));
+  const exact = found.filter(({ text }) => words.length > 1 && hasPhrase(text, words.join(" ")));
+  return (exact.length ? exact : found).map(({ item }) => item);
 }
 
 export function searchBox(label: string, onChange: () => void): HTMLElement {
@@ -15,6 +25,7 @@ export function searchBox(label: string, onChange: () => void): HTMLElement {
     placeholder: label,
     "aria-label": label,
     "aria-keyshortcuts": "/",
+    "data-key": "search",
     spellcheck: false,
     value: parameter("q"),
   }) as HTMLInputElement;

@@ -2,6 +2,7 @@
 
 import { Child, h, replace } from "../dom";
 import { count } from "../format";
+import { opened, setOpened } from "../reading_place";
 import { parameter, remember } from "../route";
 import { arrowKeys } from "./keys";
 import { withTooltip } from "./tooltip";
@@ -17,6 +18,10 @@ export interface Column<Row> {
 }
 
 export interface TableOptions<Row> {
+  /** Unique within the view. */
+  key: string;
+  /** What a row's figures are of; see figures.ts. */
+  name(row: Row): string;
   /** The address parameter that holds the order. Without one the table keeps the given order. */
   sortParameter?: string;
   /** A column's key, with "-" in front for falling order. */
@@ -47,12 +52,11 @@ function sorted<Row>(rows: Row[], columns: Column<Row>[], order: string): Row[] 
 export function table<Row>(
   rows: Row[],
   columns: Column<Row>[],
-  options: TableOptions<Row> = {},
+  options: TableOptions<Row>,
 ): HTMLElement {
-  const { sortParameter, pageSize = 100 } = options;
+  const { key, sortParameter, pageSize = 100 } = options;
   const box = h("div.table-box");
   let order = (sortParameter && parameter(sortParameter)) ?? options.defaultSort ?? "";
-  let shown = pageSize;
 
   function heading(column: Column<Row>): HTMLElement {
     const attributes = { scope: "col", title: column.help };
@@ -76,11 +80,11 @@ export function table<Row>(
   function line(row: Row): HTMLElement {
     const link = options.link?.(row);
     const onclick = (event: Event) => {
-      if (link && !(event.target as Element).closest("a")) location.hash = link;
+      if (link && !(event.target as Element).closest("a, button")) location.hash = link;
     };
     const element = h(
       link ? "tr.linked" : "tr",
-      { onclick, "aria-current": options.isCurrent?.(row) || null },
+      { onclick, "data-row": options.name(row), "aria-current": options.isCurrent?.(row) || null },
       columns.map((column) =>
         h(`td.${column.kind}`, { "data-column": column.key }, column.cell(row)),
       ),
@@ -89,19 +93,27 @@ export function table<Row>(
   }
 
   function draw(): HTMLElement[] {
+    const shown = opened(key, pageSize);
     const lines = sorted(rows, columns, order).slice(0, shown).map(line);
     const body = h("tbody", {}, lines);
-    const showMore = () => {
-      const firstNew = shown;
-      shown *= 4;
-      draw()[firstNew].focus();
+    const opener = (label: string, total: number) => {
+      const onclick = () => {
+        setOpened(key, total);
+        draw()[shown].focus();
+      };
+      return h("button.text", { onclick }, label);
     };
     arrowKeys(body, lines);
     replace(
       box,
       h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), body),
       rows.length > shown &&
-        h("button.more", { onclick: showMore }, `Show more (${count(rows.length - shown)} left)`),
+        h(
+          "div.more",
+          {},
+          rows.length > 4 * shown && opener("Show more", 4 * shown),
+          opener(`Show all ${count(rows.length)}`, Infinity),
+        ),
     );
     return lines;
   }

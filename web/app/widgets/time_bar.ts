@@ -2,45 +2,42 @@
 
 import { selectRange, sliceBars, timeAxis, timeBrush, timeScale } from "../charts/time";
 import { Child, h, responsive, svg } from "../dom";
-import { Selection } from "../selection";
+import * as format from "../format";
+import { Selection, sliceRange } from "../selection";
 
 const BARS_HEIGHT = 26;
 
-/** The way to select a range without a pointer. */
-function rangeInputs(selection: Selection): Child {
-  const { slice_ns, slice_count } = selection.profile;
-  const range = selection.range ?? { first: 0, end: slice_count };
-  const seconds = (slice: number) => (slice * slice_ns) / 1e9;
+function secondsInput(label: string, key: string, seconds: number): HTMLInputElement {
+  const attributes = { type: "number", min: 0, step: "any", "aria-label": label, "data-key": key };
+  return h("input", { ...attributes, value: seconds }) as HTMLInputElement;
+}
 
-  function input(edge: "first" | "end", label: string, min: number, max: number): Child {
-    const element = h("input", {
-      type: "number",
-      "aria-label": label,
-      "data-key": edge,
-      min: seconds(min),
-      max: seconds(max),
-      step: seconds(1),
-      value: seconds(range[edge]),
-    }) as HTMLInputElement;
-    element.addEventListener("change", () => {
-      const slice = Math.round((element.valueAsNumber * 1e9) / slice_ns);
-      const valid = isNaN(slice) ? range[edge] : Math.max(min, Math.min(max, slice));
-      element.valueAsNumber = seconds(valid);
-      selectRange(selection, { ...range, [edge]: valid });
-    });
-    return element;
+/** The way to select a range without a pointer. Nothing changes until both ends are confirmed. */
+function rangeForm(selection: Selection): Child {
+  const { profile } = selection;
+  const { first, end } = selection.range ?? { first: 0, end: profile.slice_count };
+  const from = secondsInput("From, in seconds", "first", (first * profile.slice_ns) / 1e9);
+  const until = secondsInput("Until, in seconds", "end", (end * profile.slice_ns) / 1e9);
+  const apply = h("button.button", { type: "submit", "data-key": "apply" }, "Apply");
+  const form = h("form.time-inputs", {}, from, "to", until, "s", apply);
+
+  function problem(): string {
+    if (from.valueAsNumber * 1e9 >= profile.duration_ns)
+      return `The run ends at ${format.instant(profile.duration_ns)}.`;
+    return from.valueAsNumber >= until.valueAsNumber ? "The start must come before the end." : "";
   }
 
-  return [
-    input("first", "From, in seconds", 0, range.end - 1),
-    "to",
-    input("end", "Until, in seconds", range.first + 1, slice_count),
-    "s",
-  ];
+  form.addEventListener("input", () => from.setCustomValidity(problem()));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    selectRange(selection, sliceRange(profile, from.valueAsNumber, until.valueAsNumber));
+  });
+  return form;
 }
 
 export function timeBar(selection: Selection): Child {
-  if (selection.profile.slice_count < 2 || !selection.profile.timeline.rows) return null;
+  const { profile, range } = selection;
+  if (profile.slice_count < 2 || !profile.timeline.rows) return null;
   const chart = responsive((width) => {
     const x = timeScale(selection, 0, width);
     return svg(
@@ -51,22 +48,21 @@ export function timeBar(selection: Selection): Child {
       timeBrush(selection, x, 0, BARS_HEIGHT),
     );
   });
+  // The hint shares the button's key, so that the focus has somewhere to stay when the button goes.
+  const onclick = () => selectRange(selection, null);
+  const control = range
+    ? h("button.text", { onclick, id: "clear-range", "data-key": "range" }, "Show all")
+    : h("span", { tabindex: -1, "data-key": "range" }, "Drag to filter");
   return h(
-    selection.range ? "div.time-bar.active" : "div.time-bar",
+    range ? "div.time-bar.active" : "div.time-bar",
     { role: "group", "aria-label": "Time range" },
     h(
       "div.time-label",
       {},
-      h("strong", {}, selection.range ? "Part of the run" : "Whole run"),
-      selection.range
-        ? h(
-            "button.text",
-            { onclick: () => selectRange(selection, null), id: "clear-range" },
-            "Show all",
-          )
-        : h("span", {}, "Drag to filter"),
+      h("strong", {}, range ? "Part of the run" : selection.wholeName()),
+      control,
     ),
     chart,
-    h("div.time-inputs", {}, rangeInputs(selection)),
+    rangeForm(selection),
   );
 }

@@ -44,6 +44,12 @@ export function showTooltipAt(element: Element, content: Child, x: number, y: nu
   if (show(element, content)) place(x, y, y);
 }
 
+export function showTooltipBeside(element: Element, content: Child): void {
+  if (!show(element, content)) return;
+  const { left, width, top, bottom } = element.getBoundingClientRect();
+  place(left + Math.min(width / 2, 280), top + GAP / 2, bottom - GAP / 2);
+}
+
 /** Shows `content` while the element is under the pointer, or has the keyboard's focus. */
 export function withTooltip<E extends HTMLElement | SVGElement>(
   element: E,
@@ -56,9 +62,7 @@ export function withTooltip<E extends HTMLElement | SVGElement>(
   target.addEventListener("focus", () =>
     // By the next frame the browser has scrolled the element into view.
     requestAnimationFrame(() => {
-      if (!usesKeyboard || document.activeElement !== element || !show(element, content())) return;
-      const { left, width, top, bottom } = element.getBoundingClientRect();
-      place(left + Math.min(width / 2, 280), top + GAP / 2, bottom - GAP / 2);
+      if (usesKeyboard && document.activeElement === element) showTooltipBeside(element, content());
     }),
   );
   for (const type of ["pointerleave", "blur"])
@@ -66,7 +70,7 @@ export function withTooltip<E extends HTMLElement | SVGElement>(
   return element;
 }
 
-export function tip(title: string, ...rows: ([string, string] | false)[]): Child {
+export function tip(title: string, ...rows: ([string, Child] | false)[]): Child {
   return [
     h("div.tooltip-title", {}, title),
     h(
