@@ -3,9 +3,12 @@ subdir('agent')
 
 sources = [
   'bpf/anonymous_areas.c',
+  'bpf/fault_budget.c',
   'bpf/fault_events.c',
   'bpf/heap_blocks.c',
   'bpf/heap_probes.c',
+  'bpf/hook_choice.c',
+  'bpf/late_hooks.c',
   'bpf/loader.c',
   'bpf/mapping_store.c',
   'bpf/probe_decoder.c',

@@ -61,7 +61,12 @@ typedef struct {
 typedef enum {
     TOUCH_APPROXIMATE = 1 << 0, /* a page fault, which may have been only a read */
     TOUCH_IN_KERNEL = 1 << 1,   /* by a system call such as read(2), made at ip */
+    TOUCH_ESTIMATED = 1 << 2,   /* the fault allocated the page, and may not have mapped it */
+    TOUCH_INTERLEAVED = 1 << 3, /* over the nodes of its policy; node is unknown */
 } TouchFlag;
+
+/* The code of the note that a recording with TOUCH_ESTIMATED has. */
+#define NOTE_ESTIMATED_TOUCHES "estimated-first-touches"
 
 /* Adjacent pages that one instruction of one thread brought into being on one node. */
 typedef struct {

@@ -19,6 +19,21 @@ static void put_stack(json_object *row, const SiteStack *stack, const CodeIndex 
     }
 }
 
+static void put_fields(json_object *list, const ModelSite *site)
+{
+    for (size_t i = 0; i < site->fields.count; i++) {
+        const SiteField *used = &site->fields.at[i];
+        json_object *row = append_object(list);
+        put_safe_line(row, "struct", used->field->struct_name);
+        put_safe_line(row, "name", used->field->name);
+        put_safe_line(row, "type", used->field->type);
+        put_number(row, "offset", (double)used->field->offset);
+        put_number(row, "samples", used->weight.samples);
+        put_number(row, "stores", used->weight.stores);
+        put_number(row, "site_share", used->weight.cost / site->counters.value[COUNTER_COST]);
+    }
+}
+
 json_object *part_site(const Parts *parts, size_t index)
 {
     const ModelSite *site = &parts->model->sites.at[index];
@@ -32,6 +47,8 @@ json_object *part_site(const Parts *parts, size_t index)
     json_object *list = put_list(part, "stacks");
     for (size_t i = 0; i < site->stacks.count; i++)
         put_stack(append_object(list), &site->stacks.at[i], parts->code);
+
+    put_fields(put_list(part, "fields"), site);
 
     list = put_list(part, "policies");
     for (size_t i = 0; i < site->policies.count; i++) {

@@ -166,6 +166,7 @@ static void name_variable(MergeSource *source, const Owner *owner, ModelSite *si
         &g_array_index(source->run->catalog.variables, CatalogVariable, owner->label);
     site->name = site->variable = model_text(model, variable->name);
     site->frame = model_frame(model, variable->frame);
+    site->language = language_of_file(site->frame.file);
     site->module = merge_module(source, variable->module);
     g_string_append_printf(key, "%s in %s at %s:%u", site->name, module_name(site->module),
                            or_empty(site->frame.file), site->frame.line);

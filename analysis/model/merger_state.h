@@ -134,6 +134,8 @@ const char *call_path_object_key(Merger *merger, const CallPath *path, const Mod
 /* Which of that variable's arrays the path makes. NULL for the variable as a whole. */
 const char *call_path_part_key(Merger *merger, const CallPath *path);
 
+Language language_of_file(const char *file);
+
 void call_path_name_site(Model *model, const CallPath *path, bool as_member, ModelSite *site);
 
 /* ---- site_fields.c ---- */

@@ -3,7 +3,7 @@
 
 #include "analysis/model/merger_state.h"
 
-static Language language_of_file(const char *file)
+Language language_of_file(const char *file)
 {
     static const struct {
         const char *suffixes;

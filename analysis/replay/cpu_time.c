@@ -25,8 +25,8 @@ void cpu_time_add(Replay *replay, const Np__Event *event)
     double busy_cpus = ((double)given->user_ns + kernel_ns) / (double)MAX(given->interval_ns, 1);
     double fault_ns = FAULT_NS + FAULT_NS_PER_BUSY_CPU * MIN(busy_cpus, process->threads->len);
     /* The kernel's times move in ticks, so some of a fault's time may show in the next reading. */
-    double explained_ns = (double)given->page_faults * fault_ns +
-                          process->huge_bytes_touched * HUGE_PAGE_NS_PER_BYTE;
+    double explained_ns =
+        (double)given->page_faults * fault_ns + process->huge_bytes_touched * HUGE_PAGE_NS_PER_BYTE;
     CpuTime time = {.user_ns = (double)given->user_ns, .page_faults = (double)given->page_faults};
     time.page_fault_ns = MIN(kernel_ns, explained_ns + process->unspent_fault_ns);
     time.other_kernel_ns = kernel_ns - time.page_fault_ns;

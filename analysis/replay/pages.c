@@ -8,6 +8,7 @@
 #include "analysis/replay/regions.h"
 #include "analysis/replay/space.h"
 #include "analysis/replay/tasks.h"
+#include "base/id_list.h"
 
 /* A stretch of addresses that lies in one page store. */
 typedef struct {
@@ -25,14 +26,28 @@ static Stretch next_stretch(const Replay *replay, Process *process, uint64_t *at
     return stretch;
 }
 
+/* Of uint32_t. A prediction interleaves over all of its nodes, whatever the policy had. */
+static GArray *interleave_nodes(const Replay *replay, const PageHistory *page)
+{
+    const NodeMap *nodes = replay->run.nodes;
+    const char *listed = policy_at(&replay->run, page->policy)->nodes;
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (!replay->emulation && listed)
+        id_list_parse(listed, NODE_UNKNOWN - 1, ids);
+    for (size_t i = 0; replay->emulation && i < nodes->cpu_node_count; i++)
+        g_array_append_val(ids, (uint32_t){nodes->cpu_nodes[i]});
+    return ids;
+}
+
 /* Emits one touch for each node that the pages lie on. `touch` comes with its time and cause, and
  * `weight` multiplies the bytes. It is -1 where they are taken back from their owner. */
 static void emit_touch(Replay *replay, FirstTouch touch, const PageHistory *page,
                        const OwnedBlock *owned, uint64_t address, uint64_t bytes, double weight)
 {
-    const NodeMap *nodes = replay->run.nodes;
-    bool is_spread = page->flags & PAGE_INTERLEAVED;
-    size_t shares = is_spread ? nodes->cpu_node_count : 1;
+    g_autoptr(GArray) spread =
+        page->flags & PAGE_INTERLEAVED ? interleave_nodes(replay, page) : NULL;
+    bool is_spread = spread && spread->len > 0;
+    size_t shares = is_spread ? spread->len : 1;
     touch.profile = replay->options.profile;
     touch.owner = owned->owner;
     touch.location = page->location;
@@ -44,7 +59,9 @@ static void emit_touch(Replay *replay, FirstTouch touch, const PageHistory *page
     for (size_t i = 0; i < shares; i++) {
         uint64_t share = bytes / shares + (i < bytes % shares);
         touch.bytes = weight * (double)share;
-        touch.page_node = is_spread ? nodes->cpu_nodes[i] : page->node;
+        touch.page_node =
+            is_spread ? node_map_checked(replay->run.nodes, g_array_index(spread, uint32_t, i))
+                      : page->node;
         replay_emit(replay, (ReplayEvent){EVENT_FIRST_TOUCH, .touch = touch});
     }
 }
@@ -125,6 +142,8 @@ void pages_touch(Replay *replay, const Touch *touch)
         };
         if (replay->emulation)
             predict_node(replay, thread, &page);
+        else if (touch->flags & TOUCH_INTERLEAVED)
+            page.flags |= PAGE_INTERLEAVED;
         if (binding > BINDING_PINNED && !policy_places_pages(policy_at(&replay->run, page.policy)))
             page.flags |= PAGE_UNPINNED;
         /* A page that is touched again, after MADV_DONTNEED say, was never taken off the figure. */

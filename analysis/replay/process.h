@@ -8,7 +8,7 @@
 
 typedef enum {
     PAGE_UNPINNED = 1 << 0,
-    PAGE_INTERLEAVED = 1 << 1, /* in a prediction: the node follows from the address */
+    PAGE_INTERLEAVED = 1 << 1, /* over several nodes; in a prediction, by the address */
     PAGE_MOVED = 1 << 2,       /* by mbind, so that its first touch no longer explains its place */
 } PageFlag;
 

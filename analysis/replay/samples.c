@@ -28,6 +28,7 @@ typedef struct {
     Access accesses[ACCESS_BATCH];
     Thread *threads[ACCESS_BATCH];
     uint64_t ips[ACCESS_BATCH];
+    bool is_selected[ACCESS_BATCH];
     size_t pending_count;
     Pending pending[ACCESS_BATCH];
 } SampleBatch;
@@ -44,21 +45,23 @@ static uint32_t cpu_of(const Replay *replay, const Thread *thread, const Sample 
     return thread->affinity.binding == BINDING_PINNED ? thread->home_cpu : CPU_UNKNOWN;
 }
 
-/* Adds a sample to the batch if it passes the filters. */
+/* Under the timer, a sample that the filters leave out is judged too: whether data is cached
+ * depends on all of its uses. */
 static void admit(Replay *replay, const Sample *sample, SampleBatch *batch)
 {
     uint64_t time_ns = run_time(&replay->run, sample->time_ns);
     replay->run.now_ns = MAX(replay->run.now_ns, time_ns);
     Thread *thread = thread_get(replay, sample->pid, sample->tid, time_ns);
-    if (!thread->is_selected || !time_is_selected(replay, time_ns))
-        return;
     uint32_t location = catalog_checked(replay->run.catalog.locations, sample->location);
     unsigned traits = location_traits(replay, location);
-    if (!(traits & LOCATION_SELECTED))
+    bool is_selected =
+        thread->is_selected && time_is_selected(replay, time_ns) && (traits & LOCATION_SELECTED);
+    if (!is_selected && !replay->reuse)
         return;
 
     uint32_t cpu = cpu_of(replay, thread, sample);
-    thread->samples++;
+    thread->samples += is_selected;
+    batch->is_selected[batch->count] = is_selected;
     batch->threads[batch->count] = thread;
     batch->ips[batch->count] = sample->ip;
     Access *access = &batch->accesses[batch->count++];
@@ -118,8 +121,7 @@ static void find_page(const Replay *replay, Pending *pending)
     }
     access->page_node = node;
 
-    const Range *bound =
-        history || pages->policies.leaf_count == 0 ? NULL : range_map_find(&pages->policies, key);
+    const Range *bound = history ? NULL : range_map_find(&pages->policies, key);
     access->policy = bound ? bound->value.extent.id : pending->thread->policy;
     if (history)
         access->policy = history->policy;
@@ -273,6 +275,17 @@ static void find_stalled_loops(SampleBatch *batch)
     }
 }
 
+static void keep_selected(SampleBatch *batch)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->is_selected[i] && kept != i)
+            batch->accesses[kept] = batch->accesses[i];
+        kept += batch->is_selected[i];
+    }
+    batch->count = kept;
+}
+
 void samples_add(Replay *replay, const Sample *samples, size_t total)
 {
     const GPtrArray *locations = replay->run.catalog.locations;
@@ -294,6 +307,7 @@ void samples_add(Replay *replay, const Sample *samples, size_t total)
             judge_all(replay, batch.pending, batch.pending_count);
         if (replay->reuse)
             find_stalled_loops(&batch);
+        keep_selected(&batch);
         if (batch.count > 0)
             replay->sink.accesses(replay->sink.context, batch.accesses, batch.count);
     }

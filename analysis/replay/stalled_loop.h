@@ -1,5 +1,5 @@
-/* Recognises a short loop that waits for memory most of the time. Its arithmetic runs while the next
- * lines are on their way, so memory decides how long all of the loop takes. */
+/* Recognises a short loop that waits for memory most of the time. Its arithmetic runs while the
+ * next lines are on their way, so memory decides how long all of the loop takes. */
 #pragma once
 
 #include <stdbool.h>

@@ -30,7 +30,7 @@ void struct_catalog_add(StructCatalog *structs, const Np__StructType *type);
 
 /* The id of the field at that offset of such a block, or 0 where the block does not fit its type.
  * An offset at which no access to a field can begin gets the type's field without a name. */
-uint32_t struct_catalog_find(const StructCatalog *structs, BlockType type, uint64_t block_bytes,
+uint32_t struct_catalog_find(const StructCatalog *structs, BlockType block, uint64_t block_bytes,
                              uint64_t offset);
 
 /* Takes a result of struct_catalog_find() other than 0. */

@@ -58,7 +58,7 @@ bool write_sharing_add(WriteSharing *sharing, const Access *access)
     uint64_t line = access->data.store_offset / CACHE_LINE_BYTES;
     uint32_t hash = table_hash((Key){(uint32_t)line, (uint32_t)(line >> 32), access->data.store});
     LineVisit *last = &sharing->lines[hash >> (32 - LINE_BITS)];
-    LineVisit visit = {access->time_ns, 0, hash, access->thread, access->cpu_node,
+    LineVisit visit = {access->time_ns,          0, hash, access->thread, access->cpu_node,
                        access->weight.stores > 0};
     if (last->tag == hash && visit.time_ns < last->time_ns + SAME_PHASE_NS) {
         /* One thread that moves to another node shares with nobody. */

@@ -5,6 +5,7 @@
 
 #include "analysis/model/time_shares.h"
 #include "base/clock.h"
+#include "base/format.h"
 #include "base/safe_text.h"
 #include "cli/commands/command.h"
 #include "cli/recording/run_facts.h"
@@ -139,6 +140,20 @@ static void append_losses(GString *text, const RecordingTally *tally)
     }
 }
 
+/* The kernel's hooks and the agent run within the target, so their time is part of the target's. */
+static void append_own_cost(GString *text, const Capture *capture)
+{
+    const RecordingTally *tally = recording_tally(capture->recording);
+    double own_ns = (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) +
+                             recording_finished(capture->recording)->cpu_ns);
+    double target_ns = tally->user_ns + tally->kernel_ns;
+    g_string_append_printf(text, "\n  Recording took %s of CPU time", format_duration(own_ns).text);
+    if (target_ns > own_ns)
+        g_string_append_printf(text, ", %s of the target's",
+                               format_percent(own_ns / target_ns).text);
+    g_string_append_c(text, '.');
+}
+
 static void say_summary(const Capture *capture, uint64_t end_ns)
 {
     const RecordingTally *tally = recording_tally(capture->recording);
@@ -160,6 +175,8 @@ static void say_summary(const Capture *capture, uint64_t end_ns)
     g_autofree char *thinning = size_budget_describe(profile_output_budget(capture->output));
     if (thinning)
         g_string_append_printf(text, "\n  %s", thinning);
+    if (!capture->run->has_rank)
+        append_own_cost(text, capture);
     g_autofree char *word = shell_word(path);
     if (!capture->run->has_rank)
         g_string_append_printf(text, "\n  See it with:  numaprof report %s", word);

@@ -22,6 +22,7 @@ sources = [
   'run.c',
   'top.c',
   'tune.c',
+  'tune_page.c',
   'view.c',
 ]
 uses = [

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "cli/commands/command.h"
+#include "cli/commands/tune_page.h"
 #include "cli/output/result.h"
 #include "cli/output/status_line.h"
 #include "cli/placing/tune/tuning_output.h"
 #include "cli/recording/options.h"
+#include "web/web.h"
 
 enum { DEFAULT_RUNS = 5, LEAST_RUNS = 2, MOST_RUNS = 1000 };
 
@@ -18,6 +20,7 @@ typedef struct {
     char *budget;
     char *output;
     char *format;
+    char *html;
 } TuneOptions;
 
 static void tune_options_clear(TuneOptions *options)
@@ -26,6 +29,7 @@ static void tune_options_clear(TuneOptions *options)
     g_free(options->budget);
     g_free(options->output);
     g_free(options->format);
+    g_free(options->html);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TuneOptions, tune_options_clear)
 
@@ -41,8 +45,17 @@ static char *unused_plan_path(const char *program)
     return path;
 }
 
+static bool check_writable(const char *what, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return error_set_errno(error, EISDIR, "cannot write the %s %s", what, path);
+    return access(access(path, F_OK) == 0 ? path : folder, W_OK) == 0 ||
+           error_set_errno(error, errno, "cannot write the %s %s", what, path);
+}
+
 /* Finds out now what would otherwise end an hour of runs. */
-static bool check_usable(const char *program, const char *plan_path, GError **error)
+static bool check_usable(const char *program, const TuneOptions *options, GError **error)
 {
     g_autofree char *found = g_find_program_in_path(program);
     if (!found)
@@ -50,11 +63,10 @@ static bool check_usable(const char *program, const char *plan_path, GError **er
                          "cannot run %s: there is no such program.\n"
                          "  For one in this folder, begin its name with ./",
                          program);
-    g_autofree char *folder = g_path_get_dirname(plan_path);
-    if (g_file_test(plan_path, G_FILE_TEST_IS_DIR))
-        return error_set_errno(error, EISDIR, "cannot write the plan %s", plan_path);
-    return access(access(plan_path, F_OK) == 0 ? plan_path : folder, W_OK) == 0 ||
-           error_set_errno(error, errno, "cannot write the plan %s", plan_path);
+    if (options->html &&
+        !(web_check_available(error) && check_writable("page", options->html, error)))
+        return false;
+    return check_writable("plan", options->output, error);
 }
 
 static void announce(const Tuning *tuning, int runs)
@@ -117,8 +129,10 @@ static bool write_best(const Tuning *tuning, const Candidate *best, const char *
     return plan_write(best->plan, path, error);
 }
 
-static bool tune(Tuning *tuning, int runs, const char *path, ResultFormat format, GError **error)
+static bool tune(Tuning *tuning, const TuneOptions *options, ResultFormat format, GError **error)
 {
+    const char *path = options->output;
+    int runs = options->runs;
     g_autofree char *warning = NULL;
     if (!(tuning->runner = trial_runner_new(error)))
         return false;
@@ -141,7 +155,8 @@ static bool tune(Tuning *tuning, int runs, const char *path, ResultFormat format
         tuning_write_json(tuning, best, is_written ? path : NULL, stdout);
     else
         tuning_print(tuning, best, is_written ? path : NULL, &page);
-    return !best || is_written;
+    return (!best || is_written) &&
+           (!options->html || tune_page_save(tuning, best, options->html, error));
 }
 
 static bool check_options(const TuneOptions *options, int argc, ResultFormat *format,
@@ -174,6 +189,8 @@ int command_tune(int argc, char **argv, GError **error)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output,
          "Write the best plan here (default: PROGRAM.plan)", "FILE"},
         {"format", 0, 0, G_OPTION_ARG_STRING, &options.format, "text or json", "NAME"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &options.html,
+         "Write a web page of the profile and the results", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
@@ -192,6 +209,5 @@ int command_tune(int argc, char **argv, GError **error)
         options.output = unused_plan_path(argv[1]);
     g_auto(Tuning) tuning = {argv + 1, options.check,
                              budget_ns ? clock_now_ns() + budget_ns : UINT64_MAX};
-    return !(check_usable(argv[1], options.output, error) &&
-             tune(&tuning, options.runs, options.output, format, error));
+    return !(check_usable(argv[1], &options, error) && tune(&tuning, &options, format, error));
 }

@@ -22,6 +22,8 @@ void sampling_options_add_to(SamplingOptions *options, GOptionContext *context)
          "Sample only loads that take at least this long", "CYCLES"},
         {"l3-misses-only", 0, 0, G_OPTION_ARG_NONE, &options->l3_misses_only,
          "Sample only accesses that miss the L3 cache (IBS, from Zen 4)", NULL},
+        {"exact-first-touches", 0, 0, G_OPTION_ARG_NONE, &options->exact_touches,
+         "Confirm each first touch even while page faults come fast, at a higher cost", NULL},
         {NULL},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -65,6 +67,7 @@ bool sampling_options_apply(const SamplingOptions *options, Np__Start *start, GE
     if (options->event)
         start->event = options->event;
     start->clock_samples = true;
+    start->estimates_touches = !options->exact_touches;
     start->l3_misses_only = options->l3_misses_only;
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
     char *event;
     char *latency_threshold;
     gboolean l3_misses_only;
+    gboolean exact_touches;
 } SamplingOptions;
 
 void sampling_options_add_to(SamplingOptions *options, GOptionContext *context);

@@ -22,10 +22,19 @@ static char *command_line(const Np__Run *run)
     return g_string_free(text, FALSE);
 }
 
+static Np__Coverage__Quality first_touch_quality(const Model *model)
+{
+    for (size_t i = 0; i < model->notes.count; i++) {
+        if (g_str_equal(model->notes.at[i].code, NOTE_ESTIMATED_TOUCHES))
+            return NP__COVERAGE__QUALITY__APPROXIMATE;
+    }
+    return model->coverage.first_touches;
+}
+
 static void put_quality(json_object *summary, const Model *model)
 {
     json_object *coverage = put_object(summary, "coverage");
-    put_text(coverage, "first_touches", quality_name(model->coverage.first_touches));
+    put_text(coverage, "first_touches", quality_name(first_touch_quality(model)));
     put_text(coverage, "affinity", quality_name(model->coverage.affinity));
     put_text(coverage, "policy", quality_name(model->coverage.policy));
     put_text(coverage, "migrations", quality_name(model->coverage.migrations));

@@ -17,6 +17,7 @@ static void put_spread(json_object *row, const Model *model, RankSpread spread)
         return;
     json_object *object = put_object(row, "spread");
     put_number(object, "ranks", (double)spread.count);
+    put_number(object, "left_out", (double)spread.left_out);
     put_dispersion(put_object(object, "cost"), &spread.cost);
     put_dispersion(put_object(object, "remote_share"), &spread.remote_share);
     json_object *outliers = put_list(object, "outliers");

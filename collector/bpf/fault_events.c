@@ -19,6 +19,7 @@ struct FaultEvents {
     unsigned cpu_count;
     GArray *fds;
     bool covers_machine;
+    bool is_paused;
     char *online_cpus;
     uint64_t next_check_ns;
 };
@@ -43,6 +44,7 @@ static int add_event(FaultEvents *events, pid_t tid, int cpu)
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_ADDR,
         .inherit = tid > 0,
+        .disabled = events->is_paused,
     };
     int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
@@ -75,11 +77,6 @@ static bool replace_by_cpu_events(FaultEvents *events, GError **error)
     events->online_cpus = g_steal_pointer(&online_cpus);
     events->covers_machine = true;
     return true;
-}
-
-bool fault_events_cover_machine(FaultEvents *events, GError **error)
-{
-    return events->covers_machine || replace_by_cpu_events(events, error);
 }
 
 /* Returns 0 or an errno, and adds the threads that it covered to `covered`. */
@@ -115,6 +112,14 @@ bool fault_events_cover_process(FaultEvents *events, pid_t pid, GError **error)
                                    "cannot watch the page faults of process %d", pid);
     } while (g_hash_table_size(covered) > known);
     return true;
+}
+
+void fault_events_set_paused(FaultEvents *events, bool is_paused)
+{
+    events->is_paused = is_paused;
+    for (guint i = 0; i < events->fds->len; i++)
+        ioctl(g_array_index(events->fds, int, i),
+              is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void fault_events_follow_hotplug(FaultEvents *events, uint64_t now_ns)

@@ -14,7 +14,8 @@ FaultEvents *fault_events_new(int program_fd, unsigned cpu_count);
  * covers every CPU. */
 bool fault_events_cover_process(FaultEvents *events, pid_t pid, GError **error);
 
-bool fault_events_cover_machine(FaultEvents *events, GError **error);
+/* Holds for the events that are added later too. */
+void fault_events_set_paused(FaultEvents *events, bool is_paused);
 
 /* A CPU's event dies when the CPU goes offline. Call this often; it paces itself. */
 void fault_events_follow_hotplug(FaultEvents *events, uint64_t now_ns);

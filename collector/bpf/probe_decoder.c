@@ -11,6 +11,7 @@ struct ProbeDecoder {
     HeapBlocks *heap;
     GArray *areas; /* of areas_pid, while its remembered mappings arrive */
     uint32_t areas_pid;
+    bool has_noted_estimates;
 };
 
 ProbeDecoder *probe_decoder_new(Sequencer *out)
@@ -58,8 +59,18 @@ static void decode_touches(ProbeDecoder *decoder, const void *bytes)
         .cpu = (uint16_t)run->header.cpu,
         .node = run->node == PROBE_NODE_UNKNOWN ? NODE_UNKNOWN : run->node,
         .page_shift = run->page_shift,
-        .flags = run->flags & RUN_IN_KERNEL ? TOUCH_IN_KERNEL : 0,
+        .flags = (run->flags & RUN_IN_KERNEL ? TOUCH_IN_KERNEL : 0) |
+                 (run->flags & RUN_ESTIMATED ? TOUCH_ESTIMATED : 0) |
+                 (run->flags & RUN_INTERLEAVED ? TOUCH_INTERLEAVED : 0),
     };
+    if ((touch.flags & TOUCH_ESTIMATED) && !decoder->has_noted_estimates) {
+        decoder->has_noted_estimates = true;
+        sequencer_add_note(decoder->out, NOTE_ESTIMATED_TOUCHES,
+                           "Page faults came fast, so some first touches are estimated: threads "
+                           "that raced for a page may each count, and interleaved pages are taken "
+                           "to be where their policy says. --exact-first-touches confirms each.",
+                           0);
+    }
     if (run->state & RUN_DESCENDING)
         touch.address -= touch.bytes - page_bytes;
     sequencer_add_touch(decoder->out, &touch);

@@ -51,7 +51,12 @@ typedef struct {
 #define RUN_SERIAL_UNIT 0x100000000ULL
 #define RUN_SERIAL (~(RUN_SERIAL_UNIT - 1))
 
-typedef enum { RUN_IN_KERNEL = 1 << 0, RUN_BY_BALANCER = 1 << 1 } RunFlag;
+typedef enum {
+    RUN_IN_KERNEL = 1 << 0,
+    RUN_BY_BALANCER = 1 << 1,
+    RUN_ESTIMATED = 1 << 2,
+    RUN_INTERLEAVED = 1 << 3, /* by a policy, so the run has no one node */
+} RunFlag;
 
 typedef struct RunRecord {
     ProbeHeader header;

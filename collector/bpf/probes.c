@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collector/bpf/fault_events.h"
+#include "collector/bpf/hook_choice.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/record_ring.h"
@@ -26,6 +27,9 @@ struct Probes {
     RecordRing *ring;
     OpenRuns *open_runs; /* one for each CPU, shared with the kernel */
     FaultEvents *faults; /* NULL while the hooks are detached */
+    HookChoice hooks;
+    bool may_estimate;
+    uint64_t drained_touches;
     bool may_be_idle;
     bool draining;
     uint64_t reported_losses;
@@ -66,6 +70,7 @@ static struct probes_bpf *load_build(struct probes_bpf *bpf, unsigned cpu_count)
 {
     if (!bpf)
         return NULL;
+    late_hooks_leave_out(bpf);
     bpf->rodata->cpu_count = cpu_count;
     bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.open_runs, cpu_count);
@@ -121,6 +126,7 @@ static bool map_memory(Probes *probes, GError **error)
 
 static void detach(Probes *probes)
 {
+    hook_choice_clear(&probes->hooks);
     g_clear_pointer(&probes->faults, fault_events_free);
     probes_bpf__detach(probes->bpf);
 }
@@ -136,6 +142,8 @@ static bool attach(Probes *probes, GError **error)
     }
     probes->faults =
         fault_events_new(bpf_program__fd(probes->bpf->progs.on_minor_fault), probes->cpu_count);
+    if (!probes->is_legacy)
+        probes->hooks = (HookChoice){probes->bpf, probes->faults, clock_now_ns()};
     return true;
 }
 
@@ -181,9 +189,7 @@ bool probes_watch(Probes *probes, pid_t pid, GError **error)
 {
     if (pid <= 0) /* in the kernel, 0 stands for every process outside the daemon's namespace */
         return error_set(error, ERROR_NOT_FOUND, "cannot watch process %d: that is no pid.", pid);
-    if (attach(probes, error) &&
-        (probes->whole_machine ? fault_events_cover_machine(probes->faults, error)
-                               : fault_events_cover_process(probes->faults, pid, error)) &&
+    if (attach(probes, error) && fault_events_cover_process(probes->faults, pid, error) &&
         add_watch(probes, pid, error))
         return true;
     probes->may_be_idle = true;
@@ -196,6 +202,13 @@ void probes_unwatch(Probes *probes, pid_t pid)
     bpf_map_delete_elem(watched_fd(probes), &pid);
     probes->may_be_idle = true;
     detach_if_idle(probes);
+}
+
+void probes_allow_estimates(Probes *probes, bool is_allowed)
+{
+    probes->may_estimate = is_allowed;
+    if (!is_allowed)
+        hook_choice_stop_estimating(&probes->hooks);
 }
 
 int probes_fd(const Probes *probes)
@@ -250,6 +263,14 @@ static bool take_run(RunRecord *slot, uint32_t pid, uint64_t before_ns, RunRecor
     }
 }
 
+static void hand_on(const ProbesDrain *drain, const RawRecord *record)
+{
+    const RunRecord *run = record->bytes;
+    if (run->header.kind == PROBE_TOUCHES)
+        drain->probes->drained_touches += run->state & RUN_PAGES;
+    drain->deliver(drain->context, record);
+}
+
 static void deliver_open_runs(const ProbesDrain *drain, uint32_t pid, uint64_t before_ns)
 {
     for (unsigned cpu = 0; cpu < drain->probes->cpu_count; cpu++) {
@@ -258,7 +279,7 @@ static void deliver_open_runs(const ProbesDrain *drain, uint32_t pid, uint64_t b
             if (!take_run(&drain->probes->open_runs[cpu].slots[slot], pid, before_ns, &run))
                 continue;
             RawRecord record = describe(&run, sizeof run);
-            drain->deliver(drain->context, &record);
+            hand_on(drain, &record);
         }
     }
 }
@@ -271,7 +292,11 @@ static void deliver_from_ring(void *context, const void *bytes, size_t size)
         deliver_open_runs(drain, record.pid, record.time_ns);
         drain->probes->may_be_idle = true;
     }
-    drain->deliver(drain->context, &record);
+    /* The kernel takes the perf events off a process that an exec has made undumpable. */
+    const SavedCredentials *after_exec = probes_record_exec_credentials(&record);
+    if (after_exec && !after_exec->dumpable && drain->probes->faults)
+        fault_events_cover_process(drain->probes->faults, (pid_t)record.pid, NULL);
+    hand_on(drain, &record);
 }
 
 static void deliver_losses(const ProbesDrain *drain, uint64_t now_ns)
@@ -300,6 +325,7 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
     ProbesDrain drain = {probes, deliver, context};
     uint64_t now_ns = clock_now_ns();
     probes->draining = true;
+    probes->drained_touches = 0;
     /* What is older than this drain cannot come before a record that is still in the ring. */
     int heap_ends = g_async_queue_length(probes->heap_ends);
     if (record_ring_drain(probes->ring, deliver_from_ring, &drain)) {
@@ -313,6 +339,7 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
     detach_if_idle(probes);
     if (probes->faults)
         fault_events_follow_hotplug(probes->faults, now_ns);
+    hook_choice_update(&probes->hooks, probes->drained_touches, probes->may_estimate, now_ns);
 }
 
 bool probes_are_legacy(const Probes *probes)
@@ -346,6 +373,7 @@ void probes_free(Probes *probes)
 {
     if (!probes)
         return;
+    hook_choice_clear(&probes->hooks);
     fault_events_free(probes->faults);
     record_ring_free(probes->ring);
     if (probes->open_runs)

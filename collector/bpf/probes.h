@@ -11,7 +11,7 @@
 typedef struct Probes Probes;
 
 /* With `whole_machine`, one load serves many recordings, and its hooks are attached only while
- * some process is watched. Without it, fault events are inherited by the watched threads. */
+ * some process is watched. */
 Probes *probes_open(bool whole_machine, GError **error);
 
 /* Watches the process, and every process that it starts from now on, until each ends. The caller
@@ -20,6 +20,9 @@ bool probes_watch(Probes *probes, pid_t pid, GError **error);
 
 /* Harmless for a process that is not watched, and allowed while draining. */
 void probes_unwatch(Probes *probes, pid_t pid);
+
+/* Whether first touches may be estimated during a storm of faults. At first they may not. */
+void probes_allow_estimates(Probes *probes, bool is_allowed);
 
 /* Readable when the ring is filling up. Drain on a timer as well. */
 int probes_fd(const Probes *probes);

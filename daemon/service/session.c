@@ -24,6 +24,7 @@ struct Session {
     CensusListener search;
     const char *stop_reason;
     HeapProbes *heap_probes;
+    bool wants_exact_touches;
     pid_t worker;
     guint worker_watch;
 };
@@ -35,8 +36,10 @@ static void detach(Session *session)
     sampler_pool_leave(supervisor->samplers, &session->route);
     census_unlisten(supervisor->census, &session->search);
     supervisor_unlisten(supervisor, &session->listener);
-    if (session->is_routed)
+    if (session->is_routed) {
         router_remove(supervisor->router, &session->route);
+        kernel_probes_count_exact(supervisor->probes, -session->wants_exact_touches);
+    }
     session->is_routed = false;
 }
 
@@ -47,6 +50,8 @@ static void finish(Session *session, uint64_t time_ns, const char *reason, bool 
     finished.time_ns = time_ns;
     finished.reason = (char *)reason;
     finished.failed = failed;
+    if (!session->supervisor->is_service)
+        finished.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     finished.running_processes = router_count_running(session->supervisor->router, route);
     feed_mark(route->feed, time_ns - WATERMARK_LAG_NS, true);
     feed_put_message(route->feed, FEED_END, &finished.base);
@@ -245,6 +250,8 @@ static bool begin(Session *session, const Np__Start *start, int fd, GArray *pids
 
     router_add(session->supervisor->router, route);
     session->is_routed = true;
+    session->wants_exact_touches = !start->estimates_touches;
+    kernel_probes_count_exact(session->supervisor->probes, session->wants_exact_touches);
     ProcessOrigin origin =
         start->target == NP__START__TARGET__COMMAND ? PROCESS_COMMAND : PROCESS_EXISTED;
     if (!follow_first_processes(session, pids, origin, error))

@@ -16,6 +16,7 @@ struct KernelProbes {
     GSourceFunc filling;
     void *context;
     guint watch;
+    int exact_recordings;
     RememberedMappings *mappings;
     guint mappings_watch;
 };
@@ -87,6 +88,13 @@ void kernel_probes_settle(KernelProbes *probes)
         probes_unwatch(await(probes), GPOINTER_TO_INT(pid));
         g_hash_table_iter_remove(&iterator);
     }
+}
+
+void kernel_probes_count_exact(KernelProbes *probes, int change)
+{
+    probes->exact_recordings += change;
+    if (await(probes))
+        probes_allow_estimates(probes->loaded, probes->exact_recordings == 0);
 }
 
 static void take_record(void *router, const RawRecord *record)

@@ -17,6 +17,10 @@ const GError *kernel_probes_failure(KernelProbes *probes);
 Watcher kernel_probes_watcher(KernelProbes *probes);
 void kernel_probes_settle(KernelProbes *probes);
 
+/* Counts a recording that wants every first touch exact, in or out. While there is one, no first
+ * touch is estimated. */
+void kernel_probes_count_exact(KernelProbes *probes, int change);
+
 void kernel_probes_drain(KernelProbes *probes, Router *router);
 
 /* For the request's process, which must be watched. Borrows the allocator's file. */

@@ -141,6 +141,8 @@ void pipeline_fail(Pipeline *pipeline, const char *reason)
 static void take_end(Pipeline *pipeline, const FeedEntry *entry, const void *payload)
 {
     Np__Finished *finished = np__finished__unpack(NULL, entry->size, payload);
+    if (finished)
+        finished->cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     finish(pipeline, finished);
     np__finished__free_unpacked(finished, NULL);
 }

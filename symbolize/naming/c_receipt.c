@@ -292,7 +292,7 @@ static Lvalue find_exit(const Call *call, const Lvalue *place, int end)
     Lvalue best = *place;
     for (size_t next = 0, count = 1; next < count; next++) {
         for (int at = aliases[next].from; at < end; at++) {
-            if (!g_str_equal(token_at(tokens, at)->text, aliases[next].place.root) ||
+            if (g_strcmp0(token_at(tokens, at)->text, aliases[next].place.root) != 0 ||
                 token_is(tokens, at - 1, ". -> ::"))
                 continue;
             Lvalue other = follow_mention(&call->scope, &aliases[next], at);

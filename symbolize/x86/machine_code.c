@@ -280,10 +280,11 @@ static bool read_operation(const MachineCode *code, uint64_t address, MachineOp 
     }
     for (size_t i = 0; i < decoded.instruction.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
-        if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-            register_of(operand, 0) != NO_REGISTER)
-            operation->clobbered |=
-                UINT64_C(1) << register_of(operand, 0) | UINT64_C(1) << register_of(operand, 1);
+        for (int half = 0; half < 2; half++) {
+            uint8_t number = register_of(operand, half);
+            if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) && number != NO_REGISTER)
+                operation->clobbered |= UINT64_C(1) << number;
+        }
     }
     return true;
 }

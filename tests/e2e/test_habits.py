@@ -47,7 +47,8 @@ def test_formats_go_by_their_name_in_any_case(profile):
 
 def test_a_dash_is_stdout(profile, tmp_path):
     plain = numaprof("export", "--format", "folded", profile).stdout
-    assert numaprof("export", "--format", "folded", "-o", "-", profile, cwd=tmp_path).stdout == plain
+    piped = numaprof("export", "--format", "folded", "-o", "-", profile, cwd=tmp_path)
+    assert piped.stdout == plain
     assert not list(tmp_path.iterdir())
 
 

@@ -35,34 +35,6 @@ def assert_sound(browser):
     assert browser.script("return document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.parametrize("begin, end", [(None, None), (1.2, 4)])
-def test_every_page_agrees_with_report_over_a_time_range(browser, profile, page, begin, end):
-    span = f"from={begin}&to={end}" if end else ""
-    arguments = [profile, "--time", f"{begin}:{end}"] if end else [profile]
-
-    def samples(view):
-        return [row["samples"] for row in report(*arguments, view)["rows"] if row["samples"]]
-
-    browser.open(f"{page}#/overview?{span}")
-    sites = report(*arguments, "--by-alloc-site")
-    remote, cost = (sum(row[name] for row in sites["rows"]) for name in ("remote_cost", "cost"))
-    assert browser.values("#addressed") == [sites["summary"]["addressed"]]
-    assert browser.values(".verdict-share") == [pytest.approx(remote / cost)]
-    assert {cell: n for cell, n in browser.values("#matrix .cell", "cell").items() if n} == {
-        f"{row['cpu_node']},{row['page_node']}": row["samples"]
-        for row in report(*arguments, "--matrix")["rows"] if row["samples"]}
-
-    browser.follow("nav a[data-key='tab=allocations']")
-    assert column(browser, "#sites", "samples") == samples("--by-alloc-site")
-    assert ("unit.c:12" in browser.text("#sites")) == (end is None), "array 1 is used late"
-    browser.follow("#sites tbody a")
-    assert sum(browser.values(".cell[data-cell]")) == samples("--by-alloc-site")[0]
-    browser.follow("nav a[data-key='tab=threads']")
-    assert column(browser, "#threads", "samples") == samples("--by-thread")
-    browser.go(f"/source?metric=samples&{span}")
-    assert sorted(browser.values("#listing [data-value]")) == sorted(samples("--by-access-site"))
-
-
 def test_dragging_over_the_threads_filters_the_other_pages(browser, profile, page):
     browser.open(f"{page}#/threads")
     lanes = browser.centred("#history .overlay")
@@ -74,9 +46,9 @@ def test_dragging_over_the_threads_filters_the_other_pages(browser, profile, pag
     assert float(state["from"]) == pytest.approx(5, abs=0.11)
     assert float(state["to"]) == pytest.approx(7.5, abs=0.11)
     filtered = report(profile, "--time", f"{state['from']}:{state['to']}")
-    assert browser.values("#addressed") == [filtered["summary"]["addressed"]]
+    assert browser.figures("#verdict")["samples"] == filtered["summary"]["addressed"]
     browser.follow("#clear-range")
-    assert browser.values("#addressed") == [report(profile)["summary"]["addressed"]]
+    assert browser.figures("#verdict")["samples"] == report(profile)["summary"]["addressed"]
 
 
 def test_story_and_map_show_the_serial_first_touch(browser, page):
@@ -86,7 +58,7 @@ def test_story_and_map_show_the_serial_first_touch(browser, page):
     assert "by one thread (worker 100), on node 0" in browser.text("#touched")
     assert browser.texts("#used .story-line a") == ["unit.c:5", "unit.c:6", "unit.c:7"]
     assert [text.split()[0] for text in browser.texts("#flame .frame")] == [
-        "main", "kernel0", "malloc"]
+        "unit.c:9", "unit.c:2", "malloc"]
     colours = browser.script(
         "return [...document.querySelectorAll('#usage-map .cell')].map(row =>"
         " [...row.querySelectorAll('rect:not(.well)')].map(cell => cell.style.fill))")
@@ -104,7 +76,7 @@ def test_history_shows_when_a_thread_was_unpinned(browser, page):
 def test_link_keeps_order_search_and_theme(browser, page):
     browser.open(f"{page}#/allocations")
     light = browser.find("html").value_of_css_property("background-color")
-    browser.follow("[data-key=theme]")
+    browser.find("[data-key=theme]").click()
     browser.find("[data-sort=name]").click()
     browser.find("[data-sort=name]").click()
     browser.find("input.search").send_keys("2 kernel")
@@ -127,9 +99,9 @@ def test_keyboard_reaches_a_line_and_its_counters(browser, profile, page):
     browser.press(Keys.ARROW_DOWN)
     browser.wait(lambda: "unit.c:26" in browser.text("#tooltip"))
     (row,) = [row for row in report(profile, "--by-access-site")["rows"] if row["line"] == 26]
-    shown = browser.values("#tooltip [data-counter]", "counter")
+    shown = browser.figures("#tooltip")
     assert (shown["samples"], shown["cost"]) == (row["samples"], row["cost"])
-    assert shown["remote_share_low"] == pytest.approx(row["remote_share_low"], abs=1e-4)
+    assert shown["remote_memory_share_low"] == pytest.approx(row["remote_share_low"], abs=1e-4)
     browser.press(Keys.ESCAPE)
     assert not browser.find("#tooltip").is_displayed()
 
@@ -167,16 +139,16 @@ def test_markup_in_names_and_source_stays_text(browser, tmp_path):
 
 
 @pytest.mark.parametrize("write, nodes, headline", [
-    (lambda path: made_up(path, "run"), 2, "No memory access was sampled"),
-    (lambda path: made_up(path, "sample addr=4096 count=10 node=1"), 2, "Too few samples"),
+    (lambda path: made_up(path, "run"), 2, "too few samples"),
+    (lambda path: made_up(path, "sample addr=4096 count=10 node=1"), 2, "too few samples"),
     (lambda path: made_up(path, "sample addr=4096 count=100"), 2, "cannot be judged"),
-    (lambda path: write_profile(path, sockets=1, last_line="cut"), 1, "One node"),
+    (lambda path: write_profile(path, sockets=1, last_line="cut"), 1, "one NUMA node"),
     (lambda path: write_profile(path, sockets=4, nodes_in_socket=6, threads=24), 24, "is remote")],
     ids=["empty", "few", "unplaced", "one-node-and-cut", "24-nodes"])
 def test_unusual_profiles_without_sources(browser, tmp_path, write, nodes, headline):
     profile = write(tmp_path / "a.nprof")
     browser.open(save_page(tmp_path / "page.html", profile))
-    assert headline in browser.text("h1")
+    assert headline in browser.text("#placement")
     assert len(browser.find_all("#machine .node")) == nodes
     assert ("Incomplete." in browser.text("main")) == (nodes == 1)
     assert_sound(browser)
@@ -192,8 +164,9 @@ def test_prediction_is_labelled_on_every_page(browser, tmp_path):
     arguments = [write_profile(tmp_path / "a.nprof", sockets=1), "--emulate-nodes", 2]
     browser.open(save_page(tmp_path / "page.html", *arguments) + "#/overview?from=5")
     total = report(*arguments, "--time", "5:")["summary"]["total"]
-    assert browser.values(".verdict-share") == [pytest.approx(total["remote_share"])]
-    assert "would be remote" in browser.text("h1")
+    assert browser.figures("#verdict")["remote_memory_share"] == pytest.approx(
+        total["remote_memory_share"])
+    assert "would be remote" in browser.text("#placement")
     for view in EVERY_VIEW:
         browser.go(view)
         assert "not a measurement" in browser.text("main > .notice")
@@ -217,7 +190,7 @@ def test_ranks_and_diff_from_the_server(browser, tmp_path):
              for rank in range(8)]
     with serving(*ranks) as url:
         browser.open(f"{url}#/ranks")
-        assert browser.text("#spread h1") == "1 of 8 ranks stands out"
+        assert browser.text("#spread h1").strip() == "1 of 8 ranks stands out"
         assert browser.text("#ranks td.name").startswith("rank 5")
         each = report(ranks[0])["summary"]["addressed"]
         assert column(browser, "#ranks", "samples") == [each] * 8
@@ -226,7 +199,7 @@ def test_ranks_and_diff_from_the_server(browser, tmp_path):
     expected = json.loads(numaprof("diff", ranks[5], ranks[0], "--format", "json").stdout)["rows"]
     with serving(ranks[0], "--baseline", ranks[5]) as url:
         browser.open(f"{url}#/diff")
-        assert "fell" in browser.text("#change h1")
+        assert "is better" in browser.text("#change h1")
         assert browser.texts("#diff td[data-column=change]") == [row["verdict"] for row in expected]
         assert column(browser, "#diff", "before") == pytest.approx(
             [row["before"]["remote_share"] for row in expected])

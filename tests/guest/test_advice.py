@@ -101,12 +101,12 @@ def finding_for(result, source, marker):
 
 @IN_CODE.on_each_kernel
 @pytest.mark.parametrize("site, rule, code", [
-    ("serial", "serial-first-touch", "numaprof_partition(p, PAGES * (size_t)PAGE);"),
-    ("table", "used-from-all-nodes", 'numaprof_interleave(p, bytes, "0,1");'),
-    ("histogram", "used-from-all-nodes", 'numaprof_interleave(p, bytes, "0,1");'),
-    ("huge", "shared-huge-page", "numaprof_small_pages(p, bytes);"),
-    ("bound", "contradicting-policy", 'numaprof_place(p, bytes, "1");'),
-    ("handed-over", "misplaced-pages", 'numaprof_place(p, bytes, "1");'),
+    ("serial", "serial-first-touch", "numaprof_partition(serial, bytes);"),
+    ("table", "used-from-all-nodes", 'numaprof_interleave(table, bytes, "0,1");'),
+    ("histogram", "used-from-all-nodes", 'numaprof_interleave(histogram, bytes, "0,1");'),
+    ("huge", "shared-huge-page", "numaprof_small_pages(huge, bytes);"),
+    ("bound", "contradicting-policy", 'numaprof_place(bound, bytes, "1");'),
+    ("handed-over", "misplaced-pages", 'numaprof_place(handed, bytes, "1");'),
     ("slots", "contended-cache-line", "char padding[128];"),
 ], ids=lambda value: value.split("(")[0])
 def test_a_fault_gets_its_rule_and_its_fix(guest, site, rule, code):
@@ -201,6 +201,7 @@ def test_a_prediction_from_one_node_is_within_ten_points(guest, tmp_path):
     measured = report(guest.folder / "measured.nprof", "--by-alloc-site")
     for pattern, truth in (("serial", 0.5), ("own", 0), ("shifted", 0.25), ("swapped", 1)):
         rows = [row_at(result, "advice/patterns.c", pattern) for result in (predicted, measured)]
-        shares = [row["remote_cost"] / row["cost"] for row in rows]
+        # By samples, since this machine's cache may hold the arrays, and the guest's does not.
+        shares = [row["remote"] / row["samples"] for row in rows]
         assert shares[0] == pytest.approx(shares[1], abs=0.1), pattern
         assert shares[1] == pytest.approx(truth, abs=0.1), pattern

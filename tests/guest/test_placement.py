@@ -4,6 +4,7 @@ import statistics
 import pytest
 
 from guest.cases import GuestCase
+from guest.placement_cases import ATTACH, BALANCER, FORKED, SECCOMP
 from support.harness import dump, report, row_at, workload
 
 MIB = 1 << 20
@@ -19,31 +20,6 @@ for form in serial parallel; do
   numaprof record -o $form.nprof -- "$OPENMP" $form >$form.times
 done
 """, programs=lambda: {"OPENMP": workload("placement/openmp.c", "-fopenmp")})
-
-BALANCER = GuestCase(
-    "placement-balancer",
-    'numaprof record -o balanced.nprof -- "$BALANCED" in-a-guest >balanced.times',
-    programs=lambda: {"BALANCED": workload("placement/balanced.c", "-lnuma")})
-
-FORKED = GuestCase(
-    "placement-forked", 'numaprof record -o forked.nprof -- "$FORKED" >forked.times',
-    programs=lambda: {"FORKED": workload("placement/forked.c")})
-
-START_SETTLED = """
-"$SETTLED" >ready &
-until [ -s ready ]; do sleep 0.1; done
-"""
-
-ATTACH = GuestCase(
-    "placement-attach", START_SETTLED + "numaprof attach $! --duration 2 -o attach.nprof",
-    programs=lambda: {"SETTLED": workload("placement/settled.c", "-lnuma")})
-
-# With and without the right to see page frames.
-SECCOMP = GuestCase("placement-seccomp", START_SETTLED + """
-"$CONFINE" numaprof attach $! --duration 2 -o frames.nprof
-setpriv --bounding-set -sys_admin,-bpf "$CONFINE" numaprof attach $! --duration 2 -o blind.nprof
-""", kernels=("6.1",), programs=lambda: {**ATTACH.programs(),
-                                         "CONFINE": workload("placement/confine.c")})
 
 
 def records(profile, kind):

@@ -213,9 +213,9 @@ plan named "bind nodes=2 at=serial.c:$LINE" keep-freed
 apply named --plan named.plan
 apply named-undone --undo
 
-mkfifo pipe
-numaprof apply $target --duration 0.05 --rate 1 --plan named.plan >pipe 2>>stopped.txt &
-{ grep -q "to move" && sleep 0.2 && kill -TERM $! && cat; } <pipe >>stopped.txt
+mkfifo /run/progress
+numaprof apply $target --duration 0.05 --rate 1 --plan named.plan >/run/progress 2>>stopped.txt &
+{ grep -q "to move" && sleep 0.2 && kill -TERM $! && cat; } </run/progress >>stopped.txt
 wait $! || true
 note_pages stopped
 apply stopped-undone --undo

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 IMPORT = re.compile(r"#include <numaprof.h>|use numaprof|mod numaprof;|import numaprof")
-PLACED = re.compile(r".*?(?:/\*|//|!|#) (before|after|in braces with, and after) (\S+):(\d+)(?: \*/)?")
+PLACED = re.compile(r".*?(?:/\*|//|!|#) "
+                    r"(before|after|in braces with, and after) (\S+):(\d+)(?: \*/)?")
 
 
 def code_of(finding):

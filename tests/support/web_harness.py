@@ -10,15 +10,17 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.firefox.service import Service as FirefoxService
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.harness import NUMAPROF, numaprof
+from support.harness import BUILD, NUMAPROF, numaprof
 
 CHROMIUM_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                   "--disable-background-networking", "--disable-component-update", "--disable-sync",
                   "--disable-dev-shm-usage", "--no-proxy-server", "--window-size=1440,1000",
                   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-PATIENCE_S = 90
+PATIENCE_S = 60
 
 
 def save_page(page, *arguments):
@@ -40,19 +42,37 @@ def serving(*arguments):
         assert server.wait(PATIENCE_S) == 0
 
 
-class Browser:
-    """Headless Chromium. Whatever changes the page waits until it has been drawn again."""
+def start_chromium():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in CHROMIUM_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    return webdriver.Chrome(service=Service(driver), options=options)
 
-    def __init__(self):
-        chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-        if not chromium or not driver:
-            pytest.skip("needs chromium and chromedriver on the PATH")
-        options = webdriver.ChromeOptions()
-        options.binary_location = chromium
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        for flag in CHROMIUM_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-            options.add_argument(flag)
-        self.driver = webdriver.Chrome(service=Service(driver), options=options)
+
+def start_firefox():
+    firefox = shutil.which("firefox-esr")
+    driver = shutil.which("geckodriver", path=f"{BUILD}/geckodriver/bin:{os.environ['PATH']}")
+    if not firefox or not driver:
+        pytest.skip("needs firefox-esr and geckodriver on the PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = os.path.realpath(firefox)
+    for flag in ("--headless", "--width=1440", "--height=1000"):
+        options.add_argument(flag)
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+    return webdriver.Firefox(service=FirefoxService(driver, log_path=os.devnull), options=options)
+
+
+class Browser:
+    """A headless browser. Whatever changes the page waits until it has been drawn again."""
+
+    def __init__(self, start=start_chromium):
+        self.driver = start()
 
     def script(self, code, *arguments):
         return self.driver.execute_script(code, *arguments)
@@ -105,6 +125,12 @@ class Browser:
     def press(self, *keys):
         self.actions().send_keys(*keys).perform()
 
+    def select_range(self, begin, end):
+        """Types it, as a user without a pointer does."""
+        self.find("input[data-key=first]").send_keys(Keys.CONTROL, "a")
+        with self.redrawing():
+            self.press(f"{begin:.3f}", Keys.TAB, f"{end:.3f}", Keys.ENTER)
+
     def texts(self, selector):
         return self.script("return [...document.querySelectorAll(arguments[0])]"
                            ".map(element => element.textContent)", selector)
@@ -118,6 +144,10 @@ class Browser:
                             ".map(e => [e.dataset[arguments[1]], Number(e.dataset.value)])",
                             selector, key)
         return dict(pairs) if key else [value for _, value in pairs]
+
+    def figures(self, selector):
+        """The exact numbers of the figures within an element, by their names in JSON."""
+        return self.values(f"{selector} [data-figure]", "figure")
 
     def state(self):
         """The page's name and parameters, from the address."""

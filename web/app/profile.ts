@@ -262,10 +262,22 @@ export interface SiteTables {
   homes: Table;
 }
 
+/** A field of the structs in an array, over the whole run. */
+export interface SiteField {
+  struct: string | null;
+  name: string;
+  type: string | null;
+  offset: number;
+  samples: number;
+  stores: number;
+  site_share: number;
+}
+
 export interface SitePart extends Detail<SiteTables> {
   part_count: number;
   /** Frames go outermost first. */
   stacks: { allocator: string | null; allocations: number; bytes: number; frames: SourcePoint[] }[];
+  fields: SiteField[];
   policies: { text: string; samples: number }[];
   resident: { node: number; bytes: number }[];
 }

@@ -180,7 +180,7 @@ static void examine_run(Inquiry *inquiry)
 {
     const Model *model = inquiry->model;
     FaultPrice price = fault_price(model);
-    g_autofree Cause *causes = g_new(Cause, model->sites.count);
+    g_autofree Cause *causes = g_new0(Cause, model->sites.count);
     for (size_t i = 0; i < model->sites.count; i++)
         causes[i] = cause_of_site(model, &model->sites.at[i]);
     for (Cause cause = CAUSE_FREED; cause < CAUSE_COUNT; cause++)

@@ -17,6 +17,7 @@ static void keep_access(void *accesses, const Access *access)
         .thread = access->thread,
         .cpu_node = access->cpu_node,
         .page_node = access->page_node,
+        .page_shift = access->data.page_shift,
         .is_remote = access->weight.remote_samples > 0,
         .is_unpinned = access->flags & ACCESS_UNPINNED_THREAD,
     };
@@ -27,9 +28,9 @@ Observation *observation_new(void)
 {
     Observation *observation = g_new0(Observation, 1);
     observation->accesses = g_array_new(FALSE, FALSE, sizeof(SeenAccess));
-    /* That detail translates the owners of accesses to sites. */
+    /* The timeline translates the owners of accesses to sites. */
     observation->analysis = analysis_new(&(AnalysisOptions){
-        .details = DETAIL_TIMELINE,
+        .details = DETAIL_TIMELINE | DETAIL_HUGE_PAGES,
         .observer = {.on_sample = keep_access, .context = observation->accesses}});
     return observation;
 }

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t thread;
     uint16_t cpu_node;
     uint16_t page_node;
+    uint8_t page_shift; /* 0 where the size of the page is unknown */
     bool is_remote;
     bool is_unpinned; /* its thread may run on several nodes */
 } SeenAccess;

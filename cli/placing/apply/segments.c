@@ -100,6 +100,14 @@ static uint64_t page_of(uint64_t address)
     return address & ~(BASE_PAGE_BYTES - 1);
 }
 
+/* A huge page moves whole, so it goes to the segment that has most of it. */
+static uint64_t boundary_between(const SeenAccess *last, const SeenAccess *next)
+{
+    uint64_t page_bytes =
+        MAX(UINT64_C(1) << MAX(last->page_shift, next->page_shift), BASE_PAGE_BYTES);
+    return (last->address / 2 + next->address / 2 + page_bytes / 2) & ~(page_bytes - 1);
+}
+
 static void add_cluster(const SeenAccess *accesses, size_t count, uint64_t start, uint64_t end,
                         GArray *goals)
 {
@@ -108,9 +116,8 @@ static void add_cluster(const SeenAccess *accesses, size_t count, uint64_t start
     for (size_t first = 0, next = 1; first < count; next++) {
         if (next < count && states[next] == states[first])
             continue;
-        Goal goal = {start, next == count ? end
-                                          : page_of(accesses[next - 1].address / 2 +
-                                                    accesses[next].address / 2)};
+        Goal goal = {start,
+                     next == count ? end : boundary_between(&accesses[next - 1], &accesses[next])};
         goal.end = CLAMP(goal.end, start, end);
         add_segment(accesses + first, next - first, goal,
                     states[first] == users.count ? NODE_UNKNOWN : users.at[states[first]].node,

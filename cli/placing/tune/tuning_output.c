@@ -82,21 +82,25 @@ static void add_cells(TextTable *table, const Model *model G_GNUC_UNUSED, const 
     text_table_add(table, "verdict", cell_text(tuned_verdict_name(candidate->verdict)));
 }
 
-static void print_conclusion(const Tuning *tuning, const Candidate *best, const char *plan_path,
-                             const Page *page)
+char *tuning_conclusion(const Tuning *tuning, const Candidate *best)
 {
     const Candidate *baseline = tuning->candidates->pdata[0];
     if (best) {
         g_autofree char *speedup = speedup_describe(best->speedup);
-        page_paragraph(page, "", "The best is %s, which runs %s as fast.", best->name, speedup);
-    } else if (isnan(baseline->speedup.low)) {
-        page_paragraph(page, "", "No winner: that takes two whole rounds of sound candidates.");
-    } else {
-        page_paragraph(page, "",
-                       "No candidate is faster beyond the noise, which is %s here. More --runs "
-                       "would show a smaller gain.",
-                       format_percent(baseline->speedup.high - 1).text);
+        return g_strdup_printf("The best is %s, which runs %s as fast.", best->name, speedup);
     }
+    if (isnan(baseline->speedup.low))
+        return g_strdup("No winner: that takes two whole rounds of sound candidates.");
+    return g_strdup_printf("No candidate is faster beyond the noise, which is %s here. More --runs "
+                           "would show a smaller gain.",
+                           format_percent(baseline->speedup.high - 1).text);
+}
+
+static void print_conclusion(const Tuning *tuning, const Candidate *best, const char *plan_path,
+                             const Page *page)
+{
+    g_autofree char *conclusion = tuning_conclusion(tuning, best);
+    page_paragraph(page, "", "%s", conclusion);
     if (plan_path) {
         g_autofree char *word = shell_word(plan_path);
         g_autofree char *command = tuning_command_text(tuning);

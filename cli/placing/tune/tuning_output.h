@@ -13,5 +13,8 @@ void tuning_write_json(const Tuning *tuning, const Candidate *best, const char *
 /* Such as "1.72x (1.65 to 1.80)", for g_free(). */
 char *speedup_describe(Speedup speedup);
 
+/* The sentence that names the winner, or says why there is none. For g_free(). */
+char *tuning_conclusion(const Tuning *tuning, const Candidate *best);
+
 /* The tuned command as it is typed into a shell, for g_free(). */
 char *tuning_command_text(const Tuning *tuning);

@@ -49,7 +49,7 @@ uint64_t placed_blocks_remove(const void *block)
             uint64_t bytes = slot->bytes;
             total_areas -= slot->areas;
             set_sizes[set]--;
-            slot->block = 0;
+            atomic_store(&slot->block, NULL);
             return bytes;
         }
     }

@@ -58,15 +58,18 @@ static __always_inline void enter_brk(__u32 pid, __u64 wanted)
         emit_unmapping(pid, page_align(wanted), page_align(old) - page_align(wanted));
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(on_call, struct pt_regs *call, long number)
+static __always_inline bool is_followed_on_entry(__u64 number)
 {
-    if (number != __NR_mmap && number != __NR_munmap && number != __NR_brk && number != __NR_shmdt)
-        return 0;
+    return number == __NR_mmap || number == __NR_munmap || number == __NR_brk ||
+           number == __NR_shmdt;
+}
+
+static __always_inline void enter_call(const struct pt_regs *call, __u64 number)
+{
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
     if (!process || in_compat_call())
-        return 0;
+        return;
     end_runs(process);
 
     if (number == __NR_mmap)
@@ -77,7 +80,6 @@ int BPF_PROG(on_call, struct pt_regs *call, long number)
         enter_brk(pid, SYSCALL_ARG1(call));
     else
         emit_unmapping(pid, SYSCALL_ARG1(call), segment_bytes(SYSCALL_ARG1(call)));
-    return 0;
 }
 
 static __always_inline void describe_area(Allocation *allocation)
@@ -139,20 +141,18 @@ static __always_inline bool is_followed_to_return(__u64 number)
            number == __NR_sched_setaffinity;
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_return, struct pt_regs *call, unsigned long result)
+static __always_inline void leave_call(const struct pt_regs *call, __u64 number, __u64 result)
 {
-    __u64 number = SYSCALL_NUMBER(call);
-    if (!is_followed_to_return(number) || result >= -(__u64)MAX_ERRNO || in_compat_call())
-        return 0;
+    if (result >= -(__u64)MAX_ERRNO || in_compat_call())
+        return;
     if (number == __NR_sched_setaffinity) {
         emit_affinity(find_task(SYSCALL_ARG1(call)));
-        return 0;
+        return;
     }
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
     if (!process)
-        return 0;
+        return;
 
     Allocation made = {.address = result};
     if (number == __NR_mmap)
@@ -171,5 +171,4 @@ int BPF_PROG(on_return, struct pt_regs *call, unsigned long result)
     if (made.bytes)
         emit_stack(pid, &made);
     end_runs(process);
-    return 0;
 }

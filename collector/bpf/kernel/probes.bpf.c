@@ -1,8 +1,8 @@
 /* The eBPF programs of a recording. */
-#include "collector/bpf/kernel/calls.h"
+#include "collector/bpf/kernel/call_hooks.h"
+#include "collector/bpf/kernel/estimated_touches.h"
 #include "collector/bpf/kernel/heap.h"
 #include "collector/bpf/kernel/lifetimes.h"
-#include "collector/bpf/kernel/touches.h"
 
 /* The kernel lends its tracing helpers only to programs that declare a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

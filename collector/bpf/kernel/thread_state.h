@@ -12,12 +12,26 @@ typedef struct {
     __u64 epoch;
 } Sweep;
 
+/* The memory area of a thread's latest fault. */
+typedef struct {
+    __u64 start;
+    __u64 end;
+    __u64 epoch;
+    __u32 is_memory; /* anonymous or shared, and so no ordinary file */
+    __u32 is_interleaved;
+} FaultArea;
+
 typedef struct {
     __u64 page; /* allocated, and not yet claimed by a fault */
     __u64 page_faults;
     __u64 page_ip;
     __u64 page_order;
     __u64 page_migrations;
+    __u64 fault_address; /* of the fault under way, while first touches are estimated */
+    __u64 fault_number;
+    __u64 fault_ip;
+    __u64 fault_is_in_kernel;
+    FaultArea fault_area;
     __u64 old_break;
     __u64 heap_bytes; /* asked of the allocator by the call that has this stack pointer */
     __u64 heap_stack_pointer;

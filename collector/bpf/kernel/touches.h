@@ -13,6 +13,8 @@
 
 __s32 nodes_shift = -1; /* the node is that many top bits of a page's flags; -1 for unknown */
 
+__u32 estimates_touches; /* set by the daemon while estimated_touches.h does the work */
+
 /* BTF has no macros, but a zone list has room for every zone of 1 << NODES_SHIFT nodes. */
 static __always_inline void note_nodes_shift(void)
 {
@@ -42,7 +44,7 @@ static __always_inline __u64 balancer_migrations(void)
 SEC("tp_btf/mm_page_alloc")
 int BPF_PROG(on_page_alloc, struct page *page, unsigned int order, unsigned int gfp_flags)
 {
-    if (!page || !(gfp_flags & GFP_MOVABLE) || !watched_process(current_pid()))
+    if (estimates_touches || !page || !(gfp_flags & GFP_MOVABLE) || !watched_process(current_pid()))
         return 0;
     ThreadState *state = thread_state_create();
     if (!state)
@@ -106,13 +108,30 @@ static __always_inline bool uses_hugetlb(void)
     return bpf_core_field_exists(mm->hugetlb_usage) && KERNEL_FIELD(mm->hugetlb_usage.counter) > 0;
 }
 
+static __always_inline void report_touch(WatchedProcess *process, __u32 pid, RunRecord *touch,
+                                         __u64 page, __u64 order)
+{
+    if ((touch->flags & RUN_IN_KERNEL) && in_exec((void *)bpf_get_current_task()))
+        touch->ip = 0; /* it lies in the old program */
+    else
+        bpf_probe_read_user(&touch->stack_top, sizeof touch->stack_top,
+                            (void *)KERNEL_FIELD(STACK_POINTER(user_registers())));
+    header_fill(&touch->header, PROBE_TOUCHES, pid);
+    touch->node =
+        touch->flags & RUN_INTERLEAVED ? PROBE_NODE_UNKNOWN : node_of(read_word((void *)page));
+    touch->page_shift = BASE_PAGE_SHIFT + (order & 31);
+    touch->address &= ~0ULL << touch->page_shift;
+    save_touch_stack(process, touch);
+    runs_add_touch(touch);
+}
+
 /* Runs on PERF_COUNT_SW_PAGE_FAULTS_MIN, which the kernel counts as a fault ends. */
 SEC("perf_event")
 int on_minor_fault(struct bpf_perf_event_data *fault)
 {
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
-    if (!process || (IS_LEGACY_KERNEL && report_unannounced_migration(pid)))
+    if (!process || estimates_touches || (IS_LEGACY_KERNEL && report_unannounced_migration(pid)))
         return 0;
     RunRecord touch = {
         .state = 1,
@@ -125,20 +144,8 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
     __u64 page = claim_page(&touch, &order);
     if (!page && uses_hugetlb())
         page = find_new_huge_page(find_area(touch.address), touch.address, &order);
-    if (!page)
-        return 0;
-
-    if ((touch.flags & RUN_IN_KERNEL) && in_exec((void *)bpf_get_current_task()))
-        touch.ip = 0; /* it lies in the old program */
-    else
-        bpf_probe_read_user(&touch.stack_top, sizeof touch.stack_top,
-                            (void *)KERNEL_FIELD(STACK_POINTER(user_registers())));
-    header_fill(&touch.header, PROBE_TOUCHES, pid);
-    touch.node = node_of(read_word((void *)page));
-    touch.page_shift = BASE_PAGE_SHIFT + (order & 31);
-    touch.address &= ~0ULL << touch.page_shift;
-    save_touch_stack(process, &touch);
-    runs_add_touch(&touch);
+    if (page)
+        report_touch(process, pid, &touch, page, order);
     return 0;
 }
 

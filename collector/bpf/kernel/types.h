@@ -141,6 +141,7 @@ struct hugetlbfs_sb_info {
 
 struct super_block {
     void *s_fs_info;
+    unsigned long s_magic;
 };
 
 struct inode {

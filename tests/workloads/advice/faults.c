@@ -8,19 +8,10 @@
 enum { PAGES = 512, BYTES = PAGES * PAGE, THREADS = 2 };
 #define SECONDS 0.5
 
-static long *serial_first_touch(void)
+static void touch_serially(long *array)
 {
-    long *p = aligned_alloc(2 * MIB, PAGES * (size_t)PAGE); /* @serial */
-    with_small_pages(p, PAGES);
     for (size_t page = 0, number = 0; page < PAGES; page++)
-        p[page * PAGE_LONGS] = (long)(number += page); /* @serial-touch */
-    return p;
-}
-
-static long *make_table(size_t bytes)
-{
-    long *p = aligned_alloc(2 * MIB, bytes); /* @table */
-    return memset(with_small_pages(p, PAGES), 1, bytes);
+        array[page * PAGE_LONGS] = (long)(number += page); /* @serial-touch */
 }
 
 static void read_everywhere(const long *table)
@@ -28,12 +19,6 @@ static void read_everywhere(const long *table)
 #pragma omp parallel
     FOR_SECONDS (SECONDS)
         read_pages(table, 0, PAGES);
-}
-
-static long *make_histogram(size_t bytes)
-{
-    long *p = aligned_alloc(2 * MIB, bytes); /* @histogram */
-    return memset(with_small_pages(p, PAGES), 2, bytes);
 }
 
 /* Each thread has its own cache lines, on every page. */
@@ -44,26 +29,6 @@ static void write_everywhere(long *histogram)
         for (size_t page = 0, own = 256L * omp_get_thread_num(); page < PAGES; page++)
             write_bytes(histogram + page * PAGE_LONGS + own, 64);
     }
-}
-
-static long *make_huge_page(size_t bytes)
-{
-    long *p = aligned_alloc(2 * MIB, bytes); /* @huge */
-    touch_halves(p, PAGES);
-    return p;
-}
-
-/* Only the second thread uses these two. */
-static long *make_bound(size_t bytes)
-{
-    long *p = numa_alloc_onnode(bytes, 0); /* @bound */
-    return memset(p, 3, bytes);
-}
-
-static long *make_handed_over(size_t bytes)
-{
-    long *p = aligned_alloc(2 * MIB, bytes); /* @handed-over */
-    return memset(p, 4, bytes);
 }
 
 typedef struct {
@@ -83,11 +48,20 @@ static void count(void)
 
 int main(void)
 {
-    long *serial = serial_first_touch();
-    long *table = make_table(BYTES);
-    long *histogram = make_histogram(BYTES);
-    long *huge = make_huge_page(BYTES);
-    long *second_only[] = {make_bound(BYTES), make_handed_over(BYTES)};
+    size_t bytes = BYTES;
+    long *serial = aligned_alloc(2 * MIB, bytes); /* @serial */
+    touch_serially(with_small_pages(serial, PAGES));
+    long *table = aligned_alloc(2 * MIB, bytes); /* @table */
+    memset(with_small_pages(table, PAGES), 1, bytes);
+    long *histogram = aligned_alloc(2 * MIB, bytes); /* @histogram */
+    memset(with_small_pages(histogram, PAGES), 2, bytes);
+    long *huge = aligned_alloc(2 * MIB, bytes); /* @huge */
+    touch_halves(huge, PAGES);
+    long *bound = numa_alloc_onnode(bytes, 0); /* @bound */
+    memset(bound, 3, bytes);
+    long *handed = aligned_alloc(2 * MIB, bytes); /* @handed-over */
+    memset(handed, 4, bytes);
+    long *second_only[] = {bound, handed}; /* only the second thread uses these */
 
     read_halves(serial, PAGES, 0, SECONDS);
     read_everywhere(table);

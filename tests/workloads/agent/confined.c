@@ -212,6 +212,7 @@ static void park(int number)
 {
     (void)number;
     sem_post(&parked);
+    /* NOLINTNEXTLINE(bugprone-signal-handler): garbage collectors do just this. */
     while (sem_wait(&resume) != 0)
         continue;
     sem_post(&parked);

@@ -18,6 +18,8 @@ struct Node {
     double values[1000];
 };
 
+// The analyzer does not follow the reference counts of Kokkos.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 static void compute(const char *name)
 {
     Field a("pressure", 1 << 17);                                       // @pressure
@@ -33,6 +35,7 @@ static void compute(const char *name)
     HAMMER(a.data(), 1 << 20, 60);
     HAMMER(b.data(), 2 << 20, 60);
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 int main(int argc, char **argv)
 {

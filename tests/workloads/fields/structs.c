@@ -98,6 +98,7 @@ static void unknown(size_t count)
     HAMMER_FIELD(by_hand, id);
     Particle *header = malloc(sizeof(Particle) + count * sizeof(Point)); /* @ ? */
     HAMMER_FIELD((Point *)(header + 1), x);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.MallocSizeof): the types differ on purpose. */
     Point *base = malloc(count * sizeof(Particle)); /* @ ? */
     HAMMER_FIELD((Particle *)base, mass);
     struct cell *misused = malloc(count * sizeof *misused); /* @ ? */

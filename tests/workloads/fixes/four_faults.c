@@ -11,14 +11,14 @@ int main(int argc, char **argv)
     long n = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     unsigned long kept = 0, sum = 0;
     unsigned long *grid = malloc(n * sizeof *grid);
-    unsigned long *table = calloc(n, sizeof(long));
+    unsigned long *table = calloc(n, sizeof(unsigned long));
     for (long i = 0; i < n; i++)
         table[i] = grid[i] = i % 3 ? kept++ : 0;
     for (int step = 0; step < 8; step++) {
         volatile long *scratch = malloc(n * sizeof(long) / 2);
         for (long i = 0; i < n / 2; i += 512)
             scratch[i] = step;
-        sum += scratch[0];
+        sum += n > 1 ? scratch[0] : 0;
         free((void *)scratch);
     }
     for (int round = 0; round < 24; round++) {

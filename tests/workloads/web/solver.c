@@ -6,12 +6,10 @@
 
 enum { CELLS = 4 << 20, WEIGHTS = CELLS / 4, CPU_SECONDS = 4 };
 
-__attribute__((noinline)) static long *make_grid(void)
+__attribute__((noinline)) static void fill(long *grid)
 {
-    long *grid = malloc(CELLS * sizeof *grid); /* @grid */
     for (long i = 0; grid && i < CELLS; i++)
         grid[i] = i; /* @fill */
-    return grid;
 }
 
 __attribute__((noinline)) static long *make_weights(void)
@@ -42,7 +40,8 @@ __attribute__((noinline)) static long sweep(const long *grid, const long *weight
 
 int main(void)
 {
-    long *grid = make_grid();
+    long *grid = malloc(CELLS * sizeof *grid); /* @grid */
+    fill(grid);
     long *weights = make_weights();
     long sum = 0;
     clock_t end = clock() + CPU_SECONDS * CLOCKS_PER_SEC;

@@ -35,6 +35,7 @@ import {
 } from "../widgets/layout";
 import { siteAddress } from "../widgets/links";
 import { outlierList } from "./ranks";
+import { fieldsCard } from "./site_fields";
 import { storyCards } from "./site_story";
 
 function heading(selection: Selection, index: number): Child {
@@ -151,6 +152,7 @@ export async function sitePage(selection: Selection, index: number): Promise<Chi
         { aside: wholeRunBadge(selection) },
         findings.map(([finding]) => findingBox(selection, finding, findings.length === 1)),
       ),
+    part && fieldsCard(selection, part.fields),
     part && detail && [mapCard(selection, index, part, detail), flameCard(selection, part, detail)],
     detail &&
       card(

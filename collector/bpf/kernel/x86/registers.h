@@ -56,3 +56,5 @@ static __always_inline void save_registers(__u64 saved[PROBE_REGISTERS], const s
     for (int i = 0; i < PROBE_REGISTERS; i++)
         saved[i] = values[i];
 }
+
+#define SYSCALL_PREFIX "__x64_sys_" /* of the kernel function behind each system call */

@@ -1,0 +1,101 @@
+/* First touches during a storm of page faults, when the perf event at the end of each fault would
+ * cost too much. Two tracepoints take its place: a page counts as soon as it is allocated within a
+ * fault. Nothing checks that the fault then maps it, so threads that race for a page each count. */
+#pragma once
+
+#include "collector/bpf/kernel/touches.h"
+
+#define TMPFS_MAGIC 0x01021994
+
+__u32 needs_exact_touches; /* set here, since no tracepoint sees the pages of hugetlb */
+
+static __always_inline void note_fault(__u64 address, bool in_kernel)
+{
+    ThreadState *state = estimates_touches ? thread_state() : NULL;
+    if (!state)
+        return;
+    state->fault_address = address;
+    state->fault_number = KERNEL_FIELD(current_task()->min_flt);
+    state->fault_ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers()));
+    state->fault_is_in_kernel = in_kernel;
+    if (uses_hugetlb())
+        needs_exact_touches = 1;
+}
+
+SEC("tp_btf/page_fault_user")
+int BPF_PROG(storm_on_user_fault, __u64 address)
+{
+    note_fault(address, false);
+    return 0;
+}
+
+SEC("tp_btf/page_fault_kernel")
+int BPF_PROG(storm_on_kernel_fault, __u64 address)
+{
+    note_fault(address, true);
+    return 0;
+}
+
+/* What the NUMA balancer allocates in a fault is a page to copy into. */
+SEC("tp_btf/mm_migrate_pages_start")
+int BPF_PROG(storm_on_migration)
+{
+    ThreadState *state = thread_state();
+    if (state)
+        state->fault_address = 0;
+    return 0;
+}
+
+static __always_inline bool interleaves(struct mempolicy *policy)
+{
+    return policy && BPF_CORE_READ(policy, mode) == MPOL_INTERLEAVE;
+}
+
+/* Searching the areas costs as much as all the rest, so each thread remembers its latest. */
+static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 epoch)
+{
+    if (known->epoch == epoch && known->start <= address && address < known->end)
+        return;
+    struct vm_area_struct *area = (void *)find_area(address);
+    struct file *file = BPF_CORE_READ(area, vm_file);
+    *known = (FaultArea){BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch};
+    known->is_memory =
+        area && (!file || ((BPF_CORE_READ(area, vm_flags) & VM_SHARED) &&
+                           BPF_CORE_READ(file, f_inode, i_sb, s_magic) == TMPFS_MAGIC));
+    if (!file && bpf_core_field_exists(area->vm_policy)) {
+        struct task_struct *task = (void *)bpf_get_current_task();
+        struct mempolicy *policy = BPF_CORE_READ(area, vm_policy);
+        known->is_interleaved = interleaves(policy ? policy : BPF_CORE_READ(task, mempolicy));
+    }
+}
+
+SEC("tp_btf/mm_page_alloc")
+int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigned int gfp_flags)
+{
+    if (!estimates_touches || !page || !(gfp_flags & GFP_MOVABLE))
+        return 0;
+    __u32 pid = current_pid();
+    WatchedProcess *process = watched_process(pid);
+    ThreadState *state = process ? thread_state_create() : NULL;
+    if (!state)
+        return 0;
+    RunRecord touch = {
+        .state = 1,
+        .ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())),
+        .address = state->fault_address,
+        .epoch = process->epoch,
+        .flags = RUN_ESTIMATED | (state->fault_is_in_kernel ? RUN_IN_KERNEL : 0),
+    };
+    state->fault_address = 0;
+    if (!touch.address || touch.ip != state->fault_ip ||
+        state->fault_number != KERNEL_FIELD(current_task()->min_flt))
+        return 0;
+    look_up_area(&state->fault_area, touch.address, touch.epoch);
+    if (!state->fault_area.is_memory)
+        return 0;
+    /* Without their nodes, interleaved pages merge into runs like any others. */
+    if (state->fault_area.is_interleaved && order == 0)
+        touch.flags |= RUN_INTERLEAVED;
+    report_touch(process, pid, &touch, (__u64)page, order);
+    return 0;
+}

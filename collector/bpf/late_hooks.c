@@ -1,0 +1,81 @@
+#include "collector/bpf/late_hooks.h"
+
+#include "collector/bpf/loader.h"
+#include "collector/bpf/probe_records.h"
+#include "collector/bpf/probes.skel.h"
+
+struct LateHooks {
+    const struct probes_bpf *first;
+    const char *prefix;
+    GThread *thread;
+    struct probes_bpf *bpf;
+    int are_attached;
+};
+
+void late_hooks_leave_out(struct probes_bpf *first)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, first->obj)
+    {
+        const char *name = bpf_program__name(program);
+        if (g_str_has_prefix(name, STORM_HOOKS) || g_str_has_prefix(name, FUNCTION_HOOKS))
+            bpf_program__set_autoload(program, false);
+    }
+}
+
+static bool share_maps(struct probes_bpf *bpf, const struct probes_bpf *first)
+{
+    bpf->rodata->cpu_count = first->rodata->cpu_count;
+    for (int i = 0; i < bpf->skeleton->map_cnt; i++) {
+        struct bpf_map *map = *bpf->skeleton->maps[i].map;
+        if (map != bpf->maps.rodata &&
+            bpf_map__reuse_fd(map, bpf_map__fd(*first->skeleton->maps[i].map)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static void *load_and_attach(void *data)
+{
+    LateHooks *hooks = data;
+    struct probes_bpf *bpf = probes_bpf__open_opts(loader_options());
+    if (!bpf)
+        return NULL;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, bpf->obj)
+    {
+        bpf_program__set_autoload(program,
+                                  g_str_has_prefix(bpf_program__name(program), hooks->prefix));
+    }
+    if (share_maps(bpf, hooks->first) && bpf_object__load(bpf->obj) == 0 &&
+        probes_bpf__attach(bpf) == 0) {
+        hooks->bpf = bpf;
+        g_atomic_int_set(&hooks->are_attached, true);
+    } else {
+        probes_bpf__destroy(bpf);
+    }
+    return NULL;
+}
+
+LateHooks *late_hooks_start(const struct probes_bpf *first, const char *prefix)
+{
+    LateHooks *hooks = g_new(LateHooks, 1);
+    *hooks = (LateHooks){first, prefix};
+    hooks->thread = g_thread_try_new("load-ebpf", load_and_attach, hooks, NULL);
+    return hooks;
+}
+
+bool late_hooks_are_attached(const LateHooks *hooks)
+{
+    return hooks && g_atomic_int_get(&hooks->are_attached);
+}
+
+void late_hooks_free(LateHooks *hooks)
+{
+    if (!hooks)
+        return;
+    if (hooks->thread)
+        g_thread_join(hooks->thread);
+    probes_bpf__destroy(hooks->bpf);
+    g_free(hooks);
+}
