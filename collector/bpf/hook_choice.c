@@ -13,6 +13,7 @@ void hook_choice_stop_estimating(HookChoice *choice)
 {
     if (!choice->bpf || !choice->bpf->bss->estimates_touches)
         return;
+    choice->bpf->links.on_page_alloc = bpf_program__attach(choice->bpf->progs.on_page_alloc);
     fault_events_set_paused(choice->faults, false);
     choice->bpf->bss->estimates_touches = false;
 }
@@ -26,6 +27,7 @@ static void choose_fault_hooks(HookChoice *choice, bool estimates)
     } else if (late_hooks_are_attached(choice->storm) && !choice->bpf->bss->estimates_touches) {
         choice->bpf->bss->estimates_touches = true;
         fault_events_set_paused(choice->faults, true);
+        bpf_link__destroy(g_steal_pointer(&choice->bpf->links.on_page_alloc));
     }
 }
 

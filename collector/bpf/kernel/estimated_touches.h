@@ -6,6 +6,7 @@
 #include "collector/bpf/kernel/touches.h"
 
 #define TMPFS_MAGIC 0x01021994
+#define MOST_QUICK_TOUCHES 63
 
 __u32 needs_exact_touches; /* set here, since no tracepoint sees the pages of hugetlb */
 
@@ -69,33 +70,62 @@ static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 
     }
 }
 
+/* Each call into the kernel costs as much as this whole program. So a page that follows the latest
+ * one takes over its time, caller and process, and is only added to its run. */
+static __always_inline bool add_quickly(ThreadState *state, struct page *page, __u64 address)
+{
+    RunRecord *touch = &state->latest_touch;
+    if (IS_LEGACY_KERNEL || ++state->quick_touches > MOST_QUICK_TOUCHES ||
+        state->latest_epochs_begun != epochs_begun || touch->ip != state->fault_ip ||
+        touch->page_shift != BASE_PAGE_SHIFT ||
+        address - touch->address - BASE_PAGE_BYTES >= BASE_PAGE_BYTES ||
+        address >= state->fault_area.end || touch->header.cpu != bpf_get_smp_processor_id() ||
+        !((touch->flags & RUN_INTERLEAVED) || touch->node == node_of(*(__u64 *)page)))
+        return false;
+    touch->address += BASE_PAGE_BYTES;
+    sweep_of(state, touch)->address = touch->address;
+    return runs_extend_any(touch);
+}
+
 SEC("tp_btf/mm_page_alloc")
 int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigned int gfp_flags)
 {
     if (!estimates_touches || !page || !(gfp_flags & GFP_MOVABLE))
         return 0;
+    ThreadState *state = thread_state();
+    if (!state) {
+        if (watched_process(current_pid()))
+            thread_state_create();
+        return 0;
+    }
+    __u64 address = state->fault_address;
+    state->fault_address = 0;
+    if (!address || state->fault_ip != KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())) ||
+        state->fault_number != KERNEL_FIELD(current_task()->min_flt) ||
+        (order == 0 && add_quickly(state, page, address)))
+        return 0;
+
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
-    ThreadState *state = process ? thread_state_create() : NULL;
-    if (!state)
+    if (!process)
         return 0;
+    state->latest_epochs_begun = epochs_begun;
+    state->latest_touch.page_shift = 0;
     RunRecord touch = {
         .state = 1,
-        .ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())),
-        .address = state->fault_address,
+        .ip = state->fault_ip,
+        .address = address,
         .epoch = process->epoch,
         .flags = RUN_ESTIMATED | (state->fault_is_in_kernel ? RUN_IN_KERNEL : 0),
     };
-    state->fault_address = 0;
-    if (!touch.address || touch.ip != state->fault_ip ||
-        state->fault_number != KERNEL_FIELD(current_task()->min_flt))
-        return 0;
-    look_up_area(&state->fault_area, touch.address, touch.epoch);
+    look_up_area(&state->fault_area, address, touch.epoch);
     if (!state->fault_area.is_memory)
         return 0;
     /* Without their nodes, interleaved pages merge into runs like any others. */
     if (state->fault_area.is_interleaved && order == 0)
         touch.flags |= RUN_INTERLEAVED;
     report_touch(process, pid, &touch, (__u64)page, order);
+    state->latest_touch = touch;
+    state->quick_touches = 0;
     return 0;
 }

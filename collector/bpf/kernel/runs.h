@@ -28,6 +28,7 @@ static __always_inline void run_send(RunRecord *run)
  * each page is a record. */
 #define runs_add_touch run_send
 #define runs_add_migration run_send
+#define runs_extend_any(page) false
 
 #else
 
@@ -77,25 +78,32 @@ __noinline int run_extend(RunRecord *run, const RunRecord *page)
     return __sync_val_compare_and_swap(&run->state, state, extended) == state;
 }
 
-static __always_inline void runs_add_touch(const RunRecord *page)
+static __always_inline OpenRuns *runs_of(const RunRecord *page)
 {
     __u32 cpu = page->header.cpu;
-    OpenRuns *runs = bpf_map_lookup_elem(&open_runs, &cpu);
-    if (!runs)
-        return;
-    /* Newest first: with one array, the first try is right. */
-    __u64 victim = runs->next_victim;
-    for (__u64 age = 1; age <= RUN_TOUCH_SLOTS; age++)
-        if (run_extend(&runs->slots[(victim - age) % RUN_TOUCH_SLOTS], page))
-            return;
-    runs->next_victim = victim + 1;
-    run_replace(&runs->slots[victim % RUN_TOUCH_SLOTS], page);
+    return bpf_map_lookup_elem(&open_runs, &cpu);
+}
+
+/* Newest first: with one array, the first try is right. */
+static __always_inline bool runs_extend_any(const RunRecord *page)
+{
+    OpenRuns *runs = runs_of(page);
+    for (__u64 age = 1; runs && age <= RUN_TOUCH_SLOTS; age++)
+        if (run_extend(&runs->slots[(runs->next_victim - age) % RUN_TOUCH_SLOTS], page))
+            return true;
+    return false;
+}
+
+static __always_inline void runs_add_touch(const RunRecord *page)
+{
+    OpenRuns *runs = runs_extend_any(page) ? NULL : runs_of(page);
+    if (runs)
+        run_replace(&runs->slots[runs->next_victim++ % RUN_TOUCH_SLOTS], page);
 }
 
 static __always_inline void runs_add_migration(const RunRecord *pages)
 {
-    __u32 cpu = pages->header.cpu;
-    OpenRuns *runs = bpf_map_lookup_elem(&open_runs, &cpu);
+    OpenRuns *runs = runs_of(pages);
     if (!runs)
         return;
     RunRecord *run = &runs->slots[RUN_MIGRATION_SLOT];

@@ -32,6 +32,9 @@ typedef struct {
     __u64 fault_ip;
     __u64 fault_is_in_kernel;
     FaultArea fault_area;
+    RunRecord latest_touch;
+    __u64 latest_epochs_begun;
+    __u64 quick_touches; /* since latest_touch was looked at in full */
     __u64 old_break;
     __u64 heap_bytes; /* asked of the allocator by the call that has this stack pointer */
     __u64 heap_stack_pointer;

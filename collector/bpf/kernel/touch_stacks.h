@@ -8,6 +8,11 @@
 #define TOUCH_STACK_PRICE_NS 5000000ULL /* 200 stacks a second for each process, */
 #define TOUCH_STACK_BURST 512           /* after this many at once */
 
+static __always_inline Sweep *sweep_of(ThreadState *state, const RunRecord *touch)
+{
+    return &state->sweeps[(touch->ip ^ touch->ip >> 3) % THREAD_SWEEPS];
+}
+
 static __always_inline bool sweep_goes_on(const Sweep *sweep, const RunRecord *touch)
 {
     __u64 bytes = 1ULL << (touch->page_shift & 63);
@@ -29,7 +34,7 @@ static __always_inline void save_touch_stack(WatchedProcess *process, const RunR
     /* A client of the first release needs a heap probe's stack to follow its mapping's directly. */
     if (!state || !touch->ip || state->heap_stack_pointer)
         return;
-    Sweep *sweep = &state->sweeps[(touch->ip ^ touch->ip >> 3) % THREAD_SWEEPS];
+    Sweep *sweep = sweep_of(state, touch);
     if (!sweep_goes_on(sweep, touch) && !is_copy_of_file(touch->address)) {
         /* Without a stack the sweep is not noted, so its next page tries again. */
         if (ring_is_over(2) || !can_pay(&process->paid_until_ns, touch->header.time_ns,

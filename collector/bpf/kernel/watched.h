@@ -22,7 +22,10 @@ static __always_inline WatchedProcess *watched_process(__u32 pid)
     return bpf_map_lookup_elem(&watched, &pid);
 }
 
+__u64 epochs_begun; /* in all processes, for a check that needs no lookup */
+
 static __always_inline void end_runs(WatchedProcess *process)
 {
+    __sync_fetch_and_add(&epochs_begun, 1);
     __sync_fetch_and_add(&process->epoch, 1);
 }
