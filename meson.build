@@ -27,23 +27,32 @@ config.set_quoted('INSTALL_AGENTDIR', get_option('prefix') / agent_dir)
 config.set_quoted('INSTALL_SYSCONFDIR', get_option('prefix') / get_option('sysconfdir'))
 configure_file(output: 'config.h', configuration: config)
 
-glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
-protobuf_c = dependency('libprotobuf-c')
-zstd = dependency('libzstd')
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
+if glib.version().version_compare('< 2.72')
+  glib = declare_dependency(dependencies: glib,
+    compile_args: ['-include', meson.project_source_root() / 'base/glib_compat.h'])
+endif
+protobuf_c = dependency('libprotobuf-c', version: '>= 1.3')
+zstd = dependency('libzstd', version: '>= 1.4')
 libbpf = dependency('libbpf', version: '>= 1.1')
-hwloc = dependency('hwloc')
+hwloc = dependency('hwloc', version: '>= 2.4')
 numa = dependency('numa')
-libdw = dependency('libdw')
+libdw = dependency('libdw', version: '>= 0.186')
 lzma = dependency('liblzma')
-json_c = dependency('json-c', include_type: 'system')
+json_c = dependency('json-c', version: '>= 0.14', include_type: 'system')
 libsystemd = dependency('libsystemd')
 libcap = dependency('libcap')
 ncurses = dependency('ncursesw')
 threads = dependency('threads')
 pfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h')
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+if cc.get_define('ZYDIS_VERSION', prefix: '#include <Zydis/Zydis.h>').contains('0x0003')
+  error('Zydis 4 or later is needed. The tarball of scripts/dist needs no libraries.')
+endif
 iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 libm = cc.find_library('m')
+libdl = dependency('dl')
+librt = cc.find_library('rt') # part of the C library from glibc 2.34
 
 subdir('base')
 

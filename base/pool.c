@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -25,7 +26,9 @@ void prefer_huge_pages(void *memory, size_t bytes)
 static void add_slab(Pool *pool)
 {
     size_t bytes = CLAMP(pool->slab_bytes, FIRST_SLAB_BYTES, 4 * HUGE_BYTES);
-    void **slab = g_aligned_alloc(1, bytes, bytes >= HUGE_BYTES ? HUGE_BYTES : LINE_BYTES);
+    void **slab = NULL;
+    if (posix_memalign((void **)&slab, bytes >= HUGE_BYTES ? HUGE_BYTES : LINE_BYTES, bytes) != 0)
+        g_error("cannot allocate %zu bytes", bytes);
     prefer_huge_pages(slab, bytes);
     *slab = pool->slabs;
     pool->slabs = slab;
@@ -61,7 +64,7 @@ void pool_clear(Pool *pool)
     while (pool->slabs) {
         void *slab = pool->slabs;
         pool->slabs = *(void **)slab;
-        g_aligned_free(slab);
+        free(slab);
     }
     *pool->usage -= pool->slab_bytes;
     *pool = pool_make(pool->item_bytes, pool->usage);

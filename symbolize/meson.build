@@ -51,6 +51,6 @@ sources = [
 
 symbolize_lib = static_library('symbolize',
   sources,
-  dependencies: [proto, libdw, lzma, zstd, iberty, zydis, threads])
+  dependencies: [proto, libdl, libdw, lzma, zstd, iberty, zydis, threads])
 
 symbolize = declare_dependency(link_with: symbolize_lib, dependencies: proto)

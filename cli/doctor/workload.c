@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/id_list.h"
+#include "base/system_calls.h"
 
 enum { NODE_BITS = 1024, PAIR_TURNS = 8 };
 
@@ -134,7 +135,7 @@ typedef struct {
 
 static void write_line(WorkloadLine *line, size_t writer)
 {
-    line->tids[writer] = (uint32_t)gettid();
+    line->tids[writer] = (uint32_t)own_thread_id();
     for (uint64_t until_ns = clock_thread_cpu_ns() + EXERCISE_NS / 2;
          clock_thread_cpu_ns() < until_ns;)
         loop_add_atomically((char *)line->address + writer * sizeof(uint64_t));

@@ -89,8 +89,8 @@ static void write_path(void *context, const ModelFrame *frames, size_t depth, co
 static void write_pprof(const Model *model, const ExportOptions *options, FILE *out)
 {
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) functions = g_hash_table_new_similar(strings);
-    g_autoptr(GHashTable) places = g_hash_table_new_similar(strings);
+    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Writer writer = {out, strings, functions, places};
     string_index(&writer, "");
 

@@ -8,6 +8,10 @@
 #include "collector/agent/placing/placing.h"
 #include "collector/agent/real.h"
 
+#ifndef MREMAP_DONTUNMAP /* Linux 5.7 */
+#define MREMAP_DONTUNMAP 4
+#endif
+
 static bool are_plain(int flags)
 {
     return flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;

@@ -1,7 +1,8 @@
 #include "collector/sampler/data_source.h"
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
+
+#include "collector/sampler/perf_abi.h"
 
 enum {
     REMOTE_RAM = PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2,
@@ -68,7 +69,7 @@ static Level level_of(union perf_mem_data_src source)
 static bool is_from_other_node(union perf_mem_data_src source)
 {
     /* AMD calls a neighbouring core complex remote, and then says "same node". */
-    if (source.mem_hops == PERF_MEM_HOPS_0)
+    if ((source.val >> PERF_MEM_HOPS_SHIFT & 7) == PERF_MEM_HOPS_0)
         return false;
     if (source.mem_remote || source.mem_lvl & (REMOTE_RAM | PERF_MEM_LVL_REM_CCE2))
         return true;

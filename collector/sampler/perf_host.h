@@ -1,13 +1,13 @@
 /* All that the samplers ask of the machine, so that a made-up one can take its place. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "base/id_list.h"
+#include "collector/sampler/perf_abi.h"
 
 typedef struct {
     uint32_t type;

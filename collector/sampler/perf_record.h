@@ -1,11 +1,11 @@
 /* Takes the kernel's perf records apart. It trusts no byte of them. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "collector/sampler/event_format.h"
+#include "collector/sampler/perf_abi.h"
 
 /* A field that the event does not ask for is 0, and the CPU is UINT32_MAX. */
 typedef struct {

@@ -26,6 +26,11 @@ static uint64_t best_value(hwloc_topology_t topology, hwloc_obj_t node, hwloc_me
                                                                                          : value;
 }
 
+#if HWLOC_API_VERSION < 0x20800 /* which has no figures for reads */
+#define HWLOC_MEMATTR_ID_READ_BANDWIDTH HWLOC_MEMATTR_ID_BANDWIDTH
+#define HWLOC_MEMATTR_ID_READ_LATENCY HWLOC_MEMATTR_ID_LATENCY
+#endif
+
 /* Some firmware gives only the figure for reads. */
 static uint64_t attribute(hwloc_topology_t topology, hwloc_obj_t node, hwloc_memattr_id_t overall,
                           hwloc_memattr_id_t for_reads)

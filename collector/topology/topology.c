@@ -21,8 +21,11 @@ static Hwloc *new_hwloc(GError **error)
         error_set_errno(error, errno, "cannot start hwloc");
         return NULL;
     }
-    hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-                                        HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
+    unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#if HWLOC_API_VERSION >= 0x20800
+    flags |= HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS; /* which only saves time */
+#endif
+    hwloc_topology_set_flags(hwloc, flags);
     return hwloc;
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system_calls.h"
 
 #define INTERVAL_NS (2 * NS_PER_MS)
 
@@ -16,7 +17,7 @@ InterruptTimer interrupt_timer_start(void)
     int number = SIGRTMIN;
     sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
-    event._sigev_un._tid = gettid(); /* glibc 2.36 has no sigev_notify_thread_id */
+    event._sigev_un._tid = own_thread_id(); /* glibc 2.36 has no sigev_notify_thread_id */
 
     InterruptTimer interrupts;
     interrupts.is_running = timer_create(CLOCK_MONOTONIC, &event, &interrupts.timer) == 0;

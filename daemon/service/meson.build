@@ -9,5 +9,5 @@ sources = [
 ]
 
 daemon = declare_dependency(
-  link_with: static_library('service', sources, dependencies: [daemon_supervisor, libsystemd]),
+  link_with: static_library('service', sources, dependencies: [librt, daemon_supervisor, libsystemd]),
   dependencies: daemon_supervisor)

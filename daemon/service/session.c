@@ -1,6 +1,7 @@
 #include "daemon/service/session.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"

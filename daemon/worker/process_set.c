@@ -1,11 +1,11 @@
 #include "daemon/worker/process_set.h"
 
 #include <errno.h>
-#include <sys/pidfd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/owned_fd.h"
+#include "base/system_calls.h"
 #include "collector/placement/headroom.h"
 #include "collector/placement/process_watch.h"
 #include "daemon/worker/mapped_code.h"
@@ -108,7 +108,7 @@ static void take_snapshot(ProcessSet *set, Member *member, uint64_t time_ns, boo
 void process_set_add(ProcessSet *set, pid_t pid, ProcessOrigin origin, uint64_t time_ns)
 {
     process_set_remove(set, pid);
-    int pidfd = pidfd_open(pid, 0);
+    int pidfd = process_descriptor(pid);
     if (pidfd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
         sequencer_add_loss(set->out, time_ns, NP__LOSS__WHAT__PROCESSES, 1);
     else if (pidfd < 0 && origin == PROCESS_EXISTED)

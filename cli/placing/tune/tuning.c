@@ -28,8 +28,11 @@ bool tuning_profile(Tuning *tuning, char **warning, GError **error)
     g_string_replace(pattern, "%", "%%", 0);
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, self, "record", "-q", "-o", pattern->str, "--", NULL);
-    g_strv_builder_addv(builder, (const char **)tuning->command);
+    const char *words[] = {self ? self : "", "record", "-q", "-o", pattern->str, "--"};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        g_strv_builder_add(builder, words[i]);
+    for (char **word = tuning->command; *word; word++)
+        g_strv_builder_add(builder, *word);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     Trial trial;
     if (!self || !trial_run(tuning->runner, command, NULL, tuning->deadline_ns, &trial, error))

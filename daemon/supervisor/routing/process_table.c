@@ -1,11 +1,11 @@
 #include "daemon/supervisor/routing/process_table.h"
 
 #include <sys/epoll.h>
-#include <sys/pidfd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/owned_fd.h"
+#include "base/system_calls.h"
 
 struct ProcessTable {
     GHashTable *by_pid;
@@ -62,7 +62,7 @@ static void mark_ended(ProcessTable *table, FollowedProcess *process)
 static int open_pidfd(pid_t pid)
 {
     enum { SPARE_DESCRIPTORS = 16 };
-    int pidfd = pidfd_open(pid, 0);
+    int pidfd = process_descriptor(pid);
     if (pidfd < 0 || pidfd < sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
         return pidfd;
     close(pidfd);
