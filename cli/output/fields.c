@@ -1,5 +1,16 @@
 #include "cli/output/fields.h"
 
+#include <math.h>
+
+#include "analysis/findings/verdict.h"
+
+bool put_remote_memory_share(json_object *row, const Weight *weight)
+{
+    bool is_known = weight_share_kind(weight) != SHARE_UNKNOWN;
+    put_number(row, "remote_memory_share", is_known ? weight_remote_memory_share(weight) : NAN);
+    return is_known;
+}
+
 void put_node(json_object *row, const char *key, uint16_t node)
 {
     put_number(row, key, node_number(node));
@@ -28,11 +39,11 @@ void put_counters(json_object *row, const Model *model, const Counters *counters
     put_number(row, "remote_share", remote.value);
     put_number(row, "remote_share_low", remote.low);
     put_number(row, "remote_share_high", remote.high);
-    put_number(row, "remote_memory_share",
-               counters->value[COUNTER_REMOTE_COST] / counters->value[COUNTER_MEMORY_COST]);
+    Weight weight = counters_weight(counters);
     Share of_memory = counters_remote_memory_share(counters);
-    put_number(row, "remote_memory_share_low", of_memory.low);
-    put_number(row, "remote_memory_share_high", of_memory.high);
+    bool is_known = put_remote_memory_share(row, &weight);
+    put_number(row, "remote_memory_share_low", is_known ? of_memory.low : NAN);
+    put_number(row, "remote_memory_share_high", is_known ? of_memory.high : NAN);
     put_flag(row, "too_few_samples", remote.effective_samples < ENOUGH_SAMPLES);
     if (!model->is_hardware)
         return;
@@ -54,7 +65,7 @@ void put_weight(json_object *row, const Weight *weight)
     put_number(row, "memory_cost", weight->memory_cost);
     put_number(row, "cached_cost", weight_cached_cost(weight));
     put_number(row, "waiting_cost", weight->waiting_cost);
-    put_number(row, "remote_memory_share", weight_remote_memory_share(weight));
+    put_remote_memory_share(row, weight);
 }
 
 void put_thread(json_object *row, const Model *model, const ModelThread *thread)

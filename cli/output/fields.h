@@ -13,6 +13,9 @@ void put_source(json_object *row, const char *name, const ModelFrame *frame);
 void put_counters(json_object *row, const Model *model, const Counters *counters);
 
 /* samples, stores, remote_samples, the kinds of cost and the remote shares. */
+/* It is null, and the result false, where most of the memory cost is unplaced. */
+bool put_remote_memory_share(json_object *row, const Weight *weight);
+
 void put_weight(json_object *row, const Weight *weight);
 
 /* id, pid, tid and thread_name, and the rank where the model has several profiles. */

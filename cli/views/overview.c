@@ -68,7 +68,7 @@ static void put_conclusions(json_object *summary, const Verdict *verdict)
     put_seconds(summary, "cpu_s", known_unless_zero(model->time.cpu_ns));
     put_text(summary, "placement", placement_verdict_name(verdict->placement));
     Weight total = counters_weight(&model->total);
-    put_number(summary, "remote_memory_share", weight_remote_memory_share(&total));
+    put_remote_memory_share(summary, &total);
     g_autoptr(Links) links = links_new(model);
     TrafficFigures traffic = traffic_of_matrix(links, &model->matrix);
     put_node(summary, "busiest_node", traffic.busiest_node);
@@ -151,6 +151,10 @@ void overview_print_notes(const Model *model, const Page *page)
 {
     if (model->notes.count > 0)
         fputc('\n', page->out);
-    for (size_t i = 0; i < model->notes.count; i++)
-        page_paragraph(page, "Note: ", "%s", model->notes.at[i].text);
+    for (size_t i = 0; i < model->notes.count; i++) {
+        /* A note may quote an error, which has its fix on a line of its own. */
+        g_autoptr(GString) text = g_string_new(model->notes.at[i].text);
+        g_string_replace(text, "\n  ", " ", 0);
+        page_paragraph(page, "Note: ", "%s", text->str);
+    }
 }

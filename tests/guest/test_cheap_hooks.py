@@ -15,7 +15,7 @@ numaprof record -F 100 -o flood.nprof -- "$FLOOD" {ROUNDS} 0 2
 # The command waits until the tracepoint of system calls has lost its program.
 CALLS = GuestCase("hooks-calls", r"""
 "$COST" >alone.ns
-numaprof record -F 50 -o calls.nprof -- sh -c '
+numaprof record --no-agent -F 50 -o calls.nprof -- sh -c '
   "$COST" >early.ns
   while bpftool link show | grep -q sys_enter; do sleep 1; done
   "$COST" >late.ns

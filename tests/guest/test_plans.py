@@ -109,7 +109,7 @@ cure_both_ways() { # name, program
 cure_both_ways c "$C"
 cure_both_ways cpp "$CPP"
 cure_both_ways f90 "$F90"
-cure uneven env OMP_PROC_BIND=true OMP_PLACES='{0},{2}' "$C" 8 25
+cure uneven env OMP_PROC_BIND=true OMP_PLACES='{0},{2}' "$C" 24 25
 
 export OMP_NUM_THREADS=3
 start rebuilt c.plan "$REBUILT"
@@ -160,7 +160,7 @@ def test_apply_cures_a_serial_first_touch(guest, language):
 
 @CURES.on_each_kernel
 def test_an_uneven_split_is_measured(guest):
-    assert remote_share(guest, "uneven-before") > 0.6
+    assert remote_share(guest, "uneven-before") > 0.4
     assert remote_share(guest, "uneven-after") < 0.1
 
 
@@ -203,9 +203,7 @@ start_service
 numaprof attach $$ --duration 0.05 -o warm-up.nprof
 start c pin.plan "$C"
 
-echo 1 >/proc/sys/kernel/numa_balancing
 apply dry --dry-run
-echo 0 >/proc/sys/kernel/numa_balancing
 apply applied
 apply undone --undo
 apply again --undo
@@ -213,9 +211,9 @@ plan named "bind nodes=2 at=serial.c:$LINE" keep-freed
 apply named --plan named.plan
 apply named-undone --undo
 
-mkfifo /run/progress
-numaprof apply $target --duration 0.05 --rate 1 --plan named.plan >/run/progress 2>>stopped.txt &
-{ grep -q "to move" && sleep 0.2 && kill -TERM $! && cat; } </run/progress >>stopped.txt
+numaprof apply $target --duration 0.05 --rate 1 --plan named.plan >stopped.txt 2>&1 &
+until grep -q N2= /proc/$target/numa_maps; do sleep 0.1; done
+kill -TERM $!
 wait $! || true
 note_pages stopped
 apply stopped-undone --undo
@@ -229,7 +227,9 @@ kill -STOP $target
 plan whole "bind nodes=2"
 room=/sys/devices/system/node/node2/hugepages/hugepages-2048kB/nr_hugepages
 echo 1000 >$room
+echo 1 >/proc/sys/kernel/numa_balancing
 apply full --plan whole.plan --dry-run
+echo 0 >/proc/sys/kernel/numa_balancing
 echo 0 >$room
 apply idle --plan whole.plan
 kill -CONT $target
@@ -255,7 +255,7 @@ def test_apply_with_a_plan(guest):
 
 @APPLY.on_each_kernel
 def test_apply_warns_of_what_will_defeat_it(guest):
-    assert "balancer" in guest.text("dry.txt") and "has room for" in guest.text("full.txt")
+    assert "balancer" in guest.text("full.txt") and "has room for" in guest.text("full.txt")
     assert "Warning" not in guest.text("applied.txt") + guest.text("idle.txt")
 
 

@@ -10,7 +10,7 @@ PATTERNS = {"serial": 0.5, "parallel": 0, "mixed": 0.25}
 
 def test_predicted_remote_shares_match_the_counted_ones(tmp_path):
     program = str(workload("traffic/patterns.c", "-fopenmp"))
-    counted = counted_remote_shares(tmp_path, [[program, name, "12"] for name in PATTERNS])
+    counted = counted_remote_shares(tmp_path, [[program, name, "24"] for name in PATTERNS])
     assert counted == pytest.approx(list(PATTERNS.values()), abs=0.06)
     for name, share in zip(PATTERNS, counted):
         profile = tmp_path / f"{name}.nprof"

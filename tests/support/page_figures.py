@@ -45,13 +45,9 @@ def with_shares(row, total):
     return figures
 
 
-def has_word_for_share(row):
-    """The terminal's tables, too, say "cached", "waiting" or "unknown" for these."""
-    if "memory_cost" not in row:
-        return False
-    unplaced = row.get("unplaced_memory_cost", 0)
-    return (row["memory_cost"] <= 0.1 * (row["cost"] - row["waiting_cost"])
-            or unplaced > 0.5 * row["memory_cost"] and unplaced >= 0.05 * row["cost"])
+def hardly_uses_memory(row):
+    """The terminal's tables, too, then say "cached" or "waiting" in place of a share."""
+    return "memory_cost" in row and row["memory_cost"] <= 0.1 * (row["cost"] - row["waiting_cost"])
 
 
 def one(rows, **wanted):
@@ -104,11 +100,25 @@ class Terminal:
     def what_if(self, name):
         return one(self.rows("--what-if", True), name=name)
 
+    def same_row(self, view, index, *keys):
+        """Ids follow the order of cost, so a range has others than the whole run and the page."""
+        whole = one(self.rows(view, True), id=int(index))
+        return whole, next((row for row in self.rows(view)
+                            if all(row[key] == whole[key] for key in keys)), {})
+
     def site_row(self, index):
-        whole = one(self.rows("--by-alloc-site", True), id=int(index))
-        (row,) = [row for row in self.rows("--by-alloc-site") if row["id"] == int(index)] or [None]
+        whole, row = self.same_row("--by-alloc-site", index, "name", "variable", "kind", "module")
         sizes = {name: whole[name] for name in ("bytes", "peak_bytes", "allocations")}
-        return {**row, **sizes, "size": whole["peak_bytes"] or whole["bytes"]} if row else sizes
+        return {**row, **sizes, "size": whole["peak_bytes"] or whole["bytes"]}
+
+    def thread_row(self, index):
+        return self.same_row("--by-thread", index, "rank", "tid")[1]
+
+    def total_finding(self, index):
+        return self.finding(index)
+
+    def total_verdict(self):
+        return self.verdict()
 
     def site(self, index):
         row = self.site_row(index)
@@ -121,7 +131,8 @@ class Terminal:
         site = self.site_row(index)
         name, function = place.rsplit(":", 1)
         row = one(site["first_touches"], name=name, function=function or None)
-        return {**row, "blame": ratio(row["remote_cost"], site["remote_cost"])}
+        return {**row, "blame": ratio(row["remote_cost"], site["remote_cost"]),
+                "unpinned_share": ratio(row["unpinned_bytes"], row["bytes"])}
 
     def site_user(self, index, place):
         site = self.site_row(index)
@@ -151,10 +162,10 @@ class Terminal:
         return self.matrix_cell(self.site_row(index)["matrix"], pair)
 
     def thread_cell(self, index, pair):
-        return self.matrix_cell(one(self.rows("--by-thread"), id=int(index))["matrix"], pair)
+        return self.matrix_cell(self.thread_row(index)["matrix"], pair)
 
     def distance(self, distance):
-        cells = [row for row in self.rows("--matrix") if row["distance"] == int(distance)]
+        cells = [row for row in self.rows("--matrix") if (row["distance"] or 0) == int(distance)]
         return {name: sum(row[name] for row in cells) for name in ("samples", "traffic_share")}
 
     def pages(self, node):
@@ -166,7 +177,7 @@ class Terminal:
                 for name, end in (("makes", "cpu_node"), ("serves", "page_node"))}
 
     def thread(self, index):
-        row = one(self.rows("--by-thread"), id=int(index))
+        row = self.thread_row(index)
         return {**self.counted(row), "binding": BINDINGS.index(row["binding"])}
 
     def rank(self, index):
@@ -228,7 +239,7 @@ def disagreements(figures, terminal):
         except (AttributeError, KeyError, ValueError) as missing:
             wrong.append((chain, name, shown, f"not in the terminal: {missing!r}"))
             continue
-        if name == "remote_memory_share" and has_word_for_share(terminal.figures_of(chain)):
+        if name == "remote_memory_share" and hardly_uses_memory(terminal.figures_of(chain)):
             expected = None
         if not (math.isnan(shown) if expected is None
                 else math.isclose(shown, expected, rel_tol=1e-4, abs_tol=1e-4)):
@@ -237,8 +248,8 @@ def disagreements(figures, terminal):
 
 
 def views_of(terminal):
-    sites = [row["id"] for row in terminal.rows("--by-alloc-site") if row["samples"]][:4]
-    thread = terminal.rows("--by-thread")[0]["id"]
+    sites = [row["id"] for row in terminal.rows("--by-alloc-site", True) if row["samples"]][:4]
+    thread = terminal.rows("--by-thread", True)[0]["id"]
     return ["/overview?", "/allocations?", *(f"/allocations?site={site}" for site in sites),
             f"/threads?thread={thread}", "/source?",
             *(["/ranks?"] if len(terminal.profiles) > 1 else []),

@@ -7,6 +7,7 @@
 
 #include "base/page.h"
 #include "cli/placing/apply/goals.h"
+#include "cli/placing/host_nodes.h"
 
 #define STRAY_SHARE 0.05 /* of the accesses to a node's own segment, from other nodes */
 #define LEAST_ACCESSES 6
@@ -100,11 +101,14 @@ static uint64_t page_of(uint64_t address)
     return address & ~(BASE_PAGE_BYTES - 1);
 }
 
-/* A huge page moves whole, so it goes to the segment that has most of it. */
-static uint64_t boundary_between(const SeenAccess *last, const SeenAccess *next)
+/* A huge page moves whole, so it goes to the segment that has most of it. Where the size of the
+ * pages is unknown, long segments are taken to have huge ones. */
+static uint64_t boundary_between(const SeenAccess *last, const SeenAccess *next, uint64_t room)
 {
-    uint64_t page_bytes =
-        MAX(UINT64_C(1) << MAX(last->page_shift, next->page_shift), BASE_PAGE_BYTES);
+    uint8_t shift = MAX(last->page_shift, next->page_shift);
+    uint64_t page_bytes = MAX(UINT64_C(1) << shift, BASE_PAGE_BYTES);
+    if (shift == 0 && host_has_huge_pages() && room >= 2 * host_huge_page_bytes())
+        page_bytes = host_huge_page_bytes();
     return (last->address / 2 + next->address / 2 + page_bytes / 2) & ~(page_bytes - 1);
 }
 
@@ -116,8 +120,11 @@ static void add_cluster(const SeenAccess *accesses, size_t count, uint64_t start
     for (size_t first = 0, next = 1; first < count; next++) {
         if (next < count && states[next] == states[first])
             continue;
-        Goal goal = {start,
-                     next == count ? end : boundary_between(&accesses[next - 1], &accesses[next])};
+        Goal goal = {start, end};
+        if (next < count)
+            goal.end =
+                boundary_between(&accesses[next - 1], &accesses[next],
+                                 MIN(accesses[next].address - start, end - accesses[next].address));
         goal.end = CLAMP(goal.end, start, end);
         add_segment(accesses + first, next - first, goal,
                     states[first] == users.count ? NODE_UNKNOWN : users.at[states[first]].node,

@@ -35,7 +35,7 @@ typedef struct {
     long value; /* @last-member */
 } Slot;
 
-static _Alignas(64) Slot slots[THREADS]; /* @slots */
+static _Alignas(PAGE) Slot slots[THREADS]; /* @slots */
 
 static void count(void)
 {
