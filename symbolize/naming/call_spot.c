@@ -12,9 +12,14 @@ static uint32_t line_at(const Tokens *tokens, int at)
     return token_at(tokens, at)->line;
 }
 
+static uint32_t last_line_at(const Tokens *tokens, int at)
+{
+    return token_at(tokens, at)->last_line;
+}
+
 static bool ends_line(const Tokens *tokens, int at)
 {
-    return line_at(tokens, at + 1) != line_at(tokens, at);
+    return line_at(tokens, at + 1) != last_line_at(tokens, at);
 }
 
 static bool mentions(const Tokens *tokens, Span span, const char *words)
@@ -171,7 +176,7 @@ static int find_in_c_family(const Tokens *tokens, Span statement, Np__CallSpot *
         return last_on_line(tokens, last);
     bool has_own_line = last != NO_TOKEN && ends_line(tokens, last) &&
                         ends_line(tokens, statement.begin - 1) &&
-                        line_at(tokens, last) == line_at(tokens, statement.begin);
+                        last_line_at(tokens, last) == line_at(tokens, statement.begin);
     return has_own_line ? last : NO_TOKEN;
 }
 
@@ -218,7 +223,7 @@ static void find_loop(const Tokens *tokens, const Receipt *receipt, uint32_t fun
         tokens_search(tokens, (Span){block.begin + 1, block.end}, "case") < block.end)
         return;
     spot->loop_line = line_at(tokens, loop);
-    spot->loop_last_line = line_at(tokens, last);
+    spot->loop_last_line = last_line_at(tokens, last);
     if (token_is(tokens, last + 1, "numaprof_partition numaprof_interleave"))
         spot->is_placed = true;
 }
@@ -295,7 +300,7 @@ Np__CallSpot call_spot_find(const Tokens *tokens, const Receipt *receipt, const 
                    ? find_in_fortran(tokens, receipt->statement, function_line)
                    : find_in_c_family(tokens, receipt->statement, &spot);
     if (last != NO_TOKEN) {
-        spot.line = line_at(tokens, last);
+        spot.line = last_line_at(tokens, last);
         note_calls_after(tokens, last, variable, &spot);
     }
     if (tokens->syntax != SYNTAX_FORTRAN && function_line > 0)

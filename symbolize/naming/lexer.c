@@ -43,6 +43,7 @@ static void add_token(Lexer *lexer, const char *text, size_t bytes)
     Token token = {
         .text = g_string_chunk_insert_len(lexer->tokens->strings, text, (gssize)bytes),
         .line = lexer->line,
+        .last_line = lexer->line,
         .column = (uint32_t)(lexer->at - lexer->line_start) + 1,
         .partner = NO_TOKEN,
         .parent = lexer->open,
@@ -159,6 +160,16 @@ static const char *end_of_c_token(const char *at, Syntax syntax)
     return end;
 }
 
+static void skip_comment(Lexer *lexer)
+{
+    GArray *all = lexer->tokens->all;
+    Token *last = all->len > 0 ? &g_array_index(all, Token, all->len - 1) : NULL;
+    bool is_behind_token = last && last->last_line == lexer->line;
+    move_to(lexer, after(lexer->at + 2, "*/"));
+    if (is_behind_token)
+        last->last_line = lexer->line;
+}
+
 void lex_c_family(Tokens *tokens, const char *text)
 {
     Lexer lexer = lexer_make(tokens, text);
@@ -169,7 +180,7 @@ void lex_c_family(Tokens *tokens, const char *text)
         else if (at[0] == '/' && at[1] == '/')
             move_to(&lexer, at + strcspn(at, "\n"));
         else if (at[0] == '/' && at[1] == '*')
-            move_to(&lexer, after(at + 2, "*/"));
+            skip_comment(&lexer);
         else if (*at == '#' && tokens->syntax != SYNTAX_RUST)
             skip_directive(&lexer);
         else
@@ -182,7 +193,7 @@ static void end_statement(Lexer *lexer)
     int last = (int)lexer->tokens->all->len - 1;
     Token end = *token_at(lexer->tokens, last);
     if (!token_is(lexer->tokens, last, ";")) {
-        end = (Token){";", end.line, UINT32_MAX, NO_TOKEN, NO_TOKEN};
+        end = (Token){";", end.line, end.line, UINT32_MAX, NO_TOKEN, NO_TOKEN};
         g_array_append_val(lexer->tokens->all, end);
     }
     lexer->open = NO_TOKEN;

@@ -12,10 +12,11 @@ typedef enum { SYNTAX_C, SYNTAX_CXX, SYNTAX_RUST, SYNTAX_FORTRAN } Syntax;
 typedef struct {
     const char *text;
     uint32_t line;
-    uint32_t column; /* in bytes, from 1 */
-    int partner;     /* the other bracket of a pair, also of a template's angle brackets */
-    int parent;      /* the innermost round, square or curly bracket that is open */
-    bool is_name;    /* an identifier or a keyword */
+    uint32_t last_line; /* later than `line` where a comment behind it goes on over more lines */
+    uint32_t column;    /* in bytes, from 1 */
+    int partner;        /* the other bracket of a pair, also of a template's angle brackets */
+    int parent;         /* the innermost round, square or curly bracket that is open */
+    bool is_name;       /* an identifier or a keyword */
     bool follows_space;
     bool follows_pragma;
 } Token;

@@ -62,6 +62,7 @@ def test_an_ordinary_user_sees_the_kernels_time_too(public_dir):
                  shutil.copy(mixture(), public_dir), 1.5, "refault", "arithmetic", "stream",
                  user=65534, group=65534, extra_groups=[], cwd=public_dir)
     check_shares(profile, result.stdout)
+    assert "\\x0a" not in numaprof("report", profile).stdout, "the note on eBPF quotes an error"
 
 
 @needs_root

@@ -101,7 +101,7 @@ cure() { # name, command
   echo "$SECONDS s: $1"
 }
 cure_both_ways() { # name, program
-  cure $1 "$2" 8
+  cure $1 "$2" 20
   start $1-applied pin.plan "$2"
   apply $1
   finish

@@ -104,7 +104,7 @@ class Terminal:
         """Ids follow the order of cost, so a range has others than the whole run and the page."""
         whole = one(self.rows(view, True), id=int(index))
         return whole, next((row for row in self.rows(view)
-                            if all(row[key] == whole[key] for key in keys)), {})
+                            if all(row.get(key) == whole.get(key) for key in keys)), {})
 
     def site_row(self, index):
         whole, row = self.same_row("--by-alloc-site", index, "name", "variable", "kind", "module")
@@ -248,7 +248,8 @@ def disagreements(figures, terminal):
 
 
 def views_of(terminal):
-    sites = [row["id"] for row in terminal.rows("--by-alloc-site", True) if row["samples"]][:4]
+    sites = [row["id"] for row in terminal.rows("--by-alloc-site", True)
+             if terminal.site_row(row["id"]).get("samples")][:4]
     thread = terminal.rows("--by-thread", True)[0]["id"]
     return ["/overview?", "/allocations?", *(f"/allocations?site={site}" for site in sites),
             f"/threads?thread={thread}", "/source?",

@@ -27,12 +27,13 @@ static void *work(void *number)
 {
     size_t count = BYTES / sizeof(long) / thread_count;
     volatile long *own = data + (size_t)number * count;
-    if (strcmp(cpus[(size_t)number], "any") != 0)
+    bool is_free = strcmp(cpus[(size_t)number], "any") == 0;
+    if (!is_free)
         pin_to((int)strtol(cpus[(size_t)number], NULL, 10));
     for (size_t i = 0; !is_file && i < count; i += PAGE / sizeof(long))
         own[i] = 1;
     long sum = 0;
-    for (double end = cpu_seconds() + 0.4; cpu_seconds() < end;) {
+    for (double end = cpu_seconds() + (is_free ? 1.2 : 0.4); cpu_seconds() < end;) {
         sum = 0;
         for (size_t i = 0; i < count; i += 8)
             sum += own[i] & 1;

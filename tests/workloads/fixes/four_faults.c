@@ -10,7 +10,8 @@ int main(int argc, char **argv)
 {
     long n = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     unsigned long kept = 0, sum = 0;
-    unsigned long *grid = malloc(n * sizeof *grid);
+    unsigned long *grid = malloc(n * sizeof *grid); /* A call that went right after this line
+                                                       would land within this comment. */
     unsigned long *table = calloc(n, sizeof(unsigned long));
     for (long i = 0; i < n; i++)
         table[i] = grid[i] = i % 3 ? kept++ : 0;
