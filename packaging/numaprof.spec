@@ -27,13 +27,13 @@ what to change, and what that wins. It runs a command or attaches to a process.
 mkdir -p %{buildroot}/usr/lib/systemd/system %{buildroot}/etc
 cp -a bin sbin include share %{buildroot}/usr
 cp -a lib/numaprof %{buildroot}/usr/lib
-cp etc/numaprofd.conf %{buildroot}/etc
+cp -a etc/numaprof %{buildroot}/etc
 for unit in lib/systemd/system/*; do
   sed 's|/usr/local/etc|/etc|g; s|/usr/local|/usr|g' "$unit" >"%{buildroot}/usr/$unit"
 done
 
 %files
-%config(noreplace) /etc/numaprofd.conf
+%config(noreplace) /etc/numaprof/numaprofd.conf
 /usr/bin/numaprof
 /usr/sbin/numaprofd
 /usr/include/*

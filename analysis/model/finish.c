@@ -20,7 +20,8 @@ ORDER(site_order, ModelSite,
       either(by_counters(&a->counters, &b->counters),
              either(falling(a->bytes, b->bytes), strcmp(a->key, b->key))))
 ORDER(line_order, ModelLine,
-      either(by_counters(&a->counters, &b->counters), strcmp(a->key, b->key)))
+      either(by_counters(&a->counters, &b->counters),
+             either(strcmp(a->name, b->name), strcmp(a->key, b->key))))
 ORDER(region_order, ModelRegion,
       either(by_counters(&a->counters, &b->counters), falling(a->total_ns, b->total_ns)))
 ORDER(stack_order, SiteStack,

@@ -198,7 +198,8 @@ void wrappers_find_sites(CallPath *paths, size_t count, bool keep_wrappers)
         for (size_t step = 0; step < paths[i].steps.count; step++)
             lines_add(lines, (Visit){&paths[i], step});
     }
-    for (CallPath *path = paths; path < paths + count; path++) {
+    for (size_t i = 0; i < count; i++) {
+        CallPath *path = &paths[i];
         for (path->site_step = 0; path->site_step + 1 < path->steps.count; path->site_step++) {
             const CallStep *step = &path->steps.at[path->site_step];
             if (!step->is_skipped && (keep_wrappers || !is_wrapper(lines, path, step)))

@@ -325,6 +325,13 @@ void tasks_exec(Replay *replay, const Np__Event *event)
 
 void tasks_add_resident(Replay *replay, Process *process, uint16_t node, double bytes)
 {
+    if (replay->emulation) {
+        /* The readings are too rare to catch the peak of a short run. */
+        bytes = MAX(bytes, -process->read_bytes);
+        process->read_bytes += bytes;
+        replay->tasks.read_bytes += bytes;
+        replay->run.peak_bytes = MAX(replay->run.peak_bytes, replay->tasks.read_bytes);
+    }
     if (replay->emulation || node == NODE_UNKNOWN)
         return;
     double *own = table_get(&process->resident, (Key){node});

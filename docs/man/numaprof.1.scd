@@ -47,7 +47,16 @@ process until Ctrl-C or its exit. Both follow new threads and child processes.
 	mapping of their own.
 
 *-d*, *--duration* _SECONDS_
-	attach: stop after this long.
+	Stop recording after this long. The target runs on.
+
+*--delay* _SECONDS_
+	record: keep no samples of this first stretch.
+
+*--max-size* _SIZE_
+	Lower the rate so that the profile stays within this size: 1G by default, or "unlimited".
+
+*--exact-first-touches*
+	Confirm each first touch even while page faults come fast, at a higher cost.
 
 *--tree*, *--cgroup* _PATH_
 	attach: take the present child processes too; or all your processes in a cgroup.
@@ -65,6 +74,9 @@ process until Ctrl-C or its exit. Both follow new threads and child processes.
 
 *--by-alloc-site*, *--by-access-site*, *--by-first-touch*
 	The lines that allocate, use and place memory.
+
+*--by-field*
+	The fields that the cost falls on, in each array of structs.
 
 *--by-thread*, *--by-region*, *--by-cache-line*, *--by-rank*
 	Threads; regions marked through numaprof.h; lines that several nodes write; merged files.
@@ -114,7 +126,7 @@ These also apply to *annotate*, *view*, *diff* and *export*:
 A plan is a text file that says where a program's arrays and threads belong. Only these commands,
 and *record --plan*, change a program's memory.
 
-*tune* [*--runs* _N_] [*--check* _COMMAND_] [*--budget* _SECONDS_] [*-o* _FILE_] [*--format* text|json] *--* _COMMAND_...
+*tune* [*--runs* _N_] [*--check* _COMMAND_] [*--budget* _SECONDS_] [*-o* _FILE_] [*--format* text|json] [*--html* _FILE_] *--* _COMMAND_...
 	Profile a command, run it many times with and without each fix, print the speed-ups with their
 	intervals, and write the best plan. The check is a shell command that reads a run's output, and
 	must succeed and print the same each time. Ctrl-C and the budget keep the results so far.
@@ -141,7 +153,7 @@ and *record --plan*, change a program's memory.
 	A live view of your processes, their threads and their allocation sites.
 
 *diff* _BEFORE_ _AFTER_
-	Compare two profiles site by site, by remote share, load on the busiest node and memory cost,
+	Compare two profiles or jobs site by site, by remote share, load on the busiest node and memory cost,
 	and tell change from sampling noise.
 
 *import* _PERF_DATA_ [*-o* _FILE_]

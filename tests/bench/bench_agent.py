@@ -35,7 +35,7 @@ def allocation_figures(folder, record, quick):
 
     small = compare("loop", NODE_BYTES, 1_000_000 * scale)
     yield median_figure("small malloc and free, under record", ratios(small, "agent", "alone"), "x",
-                        at_most=2)
+                        at_most=1.4)
     yield median_figure("small malloc and free, under heaptrack",
                         ratios(small, "heaptrack", "alone"), "x")
 

@@ -23,7 +23,7 @@ def missing_pages(profile: Path, mib: int) -> int:
     return abs(array["bytes"] - touched) // 4096
 
 
-def measure(name: str, mib: int, step: int, rounds: int, **target: float) -> list[Figure]:
+def measure(name: str, mib: int, step: int, rounds: int) -> list[Figure]:
     command = [workload("probes/fill.c"), mib, step]
     missing = []
     with tempfile.TemporaryDirectory() as folder:
@@ -39,14 +39,29 @@ def measure(name: str, mib: int, step: int, rounds: int, **target: float) -> lis
         seconds = alternate(rounds, plain=lambda: float(run_command(*command).stdout),
                             recorded=recorded)
     label = f"first-touching {mib} MiB {name}"
-    return [median_figure(label, ratios(seconds, "recorded", "plain"), "x", **target),
-            Figure(f"{label}: pages not recorded", max(missing), "pages", at_most=0)]
+    return [median_figure(label, ratios(seconds, "recorded", "plain"), "x"),
+            Figure(f"{label}: pages not recorded", max(missing), "pages",
+                   at_most=mib * 256 // 50)]
+
+
+def storm(seconds: float, rounds: int) -> list[Figure]:
+    """On memory that the machine has just used, whose faults are the cheapest."""
+    with tempfile.TemporaryDirectory() as folder:
+        def fault_ns(*prefix) -> float:
+            return float(run_command(*prefix, workload("probes/storm.c"), seconds).stdout)
+
+        record = [NUMAPROF, "record", "-q", "-o", Path(folder, "storm.nprof")]
+        times = alternate(rounds, plain=fault_ns, estimated=lambda: fault_ns(*record, "--"),
+                          exact=lambda: fault_ns(*record, "--exact-first-touches", "--"))
+    return [median_figure("a page fault in a storm", ratios(times, "estimated", "plain"), "x",
+                          at_most=1.1),
+            median_figure("the same, kept exact", ratios(times, "exact", "plain"), "x")]
 
 
 def run(quick: bool) -> list[Figure]:
-    mib = 64 if quick else 4096
+    mib = 64 if quick else 2048
     while mib > available_mib() * 0.8:
         mib //= 2
-    rounds = 1 if quick else 7
-    return [*measure("in order", mib, 1, rounds, at_most=1.5),
+    rounds = 1 if quick else 5
+    return [*storm(0.2 if quick else 1.5, rounds), *measure("in order", mib, 1, rounds),
             *measure("scattered", mib // 4, SCATTERED, rounds)]

@@ -16,6 +16,7 @@ from support.real_programs import COMMANDS
 
 # Rounds of each kernel that take about two seconds on 256 MiB arrays.
 KERNELS = {"triad": 60, "gather": 60, "chase": 30, "stencil": 100}
+WAVES = 100  # steps
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 LAMMPS_INPUT = """
 lattice fcc 0.8442
@@ -32,6 +33,9 @@ run {steps}
 # A lone MPI process then starts no helper and opens no network port.
 LONE_MPI = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1",
             "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+USUAL_TARGETS = {"record": 3, "attach": 2}
+TARGETS = {"LAMMPS": {"record": 1.5, "attach": 1.5}, "Redis": {"record": 6, "attach": 2},
+           "sqlite3": {}}
 PEERS = ["perf record"] if shutil.which("perf") else []
 ON_CUE = ["sh", "-c", 'echo; read go; "$@" >/dev/null && echo', "sh"]
 
@@ -57,17 +61,19 @@ def start_up(folder, rounds):
     results = alternate(rounds, **{form: partial(wall_seconds, *prefix(folder, form), *command)
                                    for form in ("alone", "record")})
     added = [value - base for value, base in zip(results["record"], results["alone"])]
-    return median_figure("start-up and symbols of a small program", added, "s", at_most=0.3)
+    return median_figure("start-up and symbols of a small program", added, "s", at_most=0.08)
 
 
-def bystander(folder, rounds):
-    """The hooks are the whole machine's, so in turns the plain run pays this too."""
+def bystander(folder, rounds, settle_s):
+    """Waits for the hooks that a recording keeps. In turns, the plain run pays this too."""
     def call_ns(form):
-        return float(harness.run(*prefix(folder, form), workload("service/system_calls.c")).stdout)
+        with subprocess.Popen([*map(str, prefix(folder, form)), "sleep", str(settle_s + 1)]):
+            time.sleep(settle_s)
+            return float(harness.run(workload("service/system_calls.c")).stdout)
 
     results = alternate(rounds, **{form: partial(call_ns, form) for form in ("alone", "record")})
-    added = [value - base for value, base in zip(results["record"], results["alone"])]
-    return median_figure("added to every system call while recording", added, "ns")
+    return median_figure("a bystander's system call", ratios(results, "record", "alone"), "x",
+                         at_most=1.02)
 
 
 def kernel_figures(folder, name, rounds, quick):
@@ -76,7 +82,7 @@ def kernel_figures(folder, name, rounds, quick):
     forms = ["alone", "again", "record", *PEERS]
     results = rounds_of_turns(
         rounds, lambda player, form: player.start_timed(*prefix(folder, form), *command), forms)
-    return slowdown_figures(name, results, {"record": 2})
+    return slowdown_figures(name, results, {"record": 1.5})
 
 
 def wait_for(path, process):
@@ -111,33 +117,39 @@ def set_up_redis(folder, requests, player, form):
                        "-P", 16, "-n", requests, "--csv")
 
 
-def prepare_programs(folder, quick):
+def prepare_programs(folder, quick, scale=1):
+    """At scale 1, each takes 2 to 4 s."""
     programs = {}
     if shutil.which("lmp"):
         (folder / "in.melt").write_text(
-            LAMMPS_INPUT.format(cells=5 if quick else 20, steps=10 if quick else 200))
+            LAMMPS_INPUT.format(cells=5 if quick else 20, steps=10 if quick else 200 * scale))
         programs["LAMMPS"] = partial(set_up_command, folder, ["lmp", "-in", "in.melt"])
     if shutil.which("hpcc") and HPCC_INPUT.exists():
         text = re.sub(r"^\d+(?=\s+[PQ]s)", "1", HPCC_INPUT.read_text(), flags=re.MULTILINE)
-        text = re.sub(r"^\d+(?=\s+Ns)", "200" if quick else "1500", text, flags=re.MULTILINE)
+        text = re.sub(r"^\d+(?=\s+Ns)", "200" if quick else str(int(1500 * scale ** 0.5)), text,
+                      flags=re.MULTILINE)
         (folder / "hpccinf.txt").write_text(text)
         programs["hpcc"] = partial(set_up_command, folder, ["hpcc"])
     if shutil.which("redis-server") and shutil.which("redis-benchmark"):
-        programs["Redis"] = partial(set_up_redis, folder, 5000 if quick else 1000000)
+        programs["Redis"] = partial(set_up_redis, folder, 5000 if quick else 1000000 * scale)
     for name, command in COMMANDS.items():
-        programs[name] = partial(set_up_command, folder, command(folder, 1 if quick else 8))
+        programs[name] = partial(set_up_command, folder, command(folder, 1 if quick else 8 * scale))
+    waves = [workload("../../examples/waves.c", "-fopenmp"), *([10] if quick else [WAVES * scale])]
+    programs["refaulting OpenMP"] = partial(set_up_command, folder,
+                                            ["env", "OMP_NUM_THREADS=2", *waves])
     return programs
 
 
 def program_figures(name, set_up, rounds):
     results = rounds_of_turns(rounds, set_up, ["alone", "record", "attach", *PEERS])
-    return slowdown_figures(name, results, {} if name in COMMANDS else {"record": 5, "attach": 2})
+    return slowdown_figures(name, results, TARGETS.get(name, USUAL_TARGETS))
 
 
 def run(quick: bool) -> list[Figure]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        figures = [start_up(folder, 1 if quick else 9), bystander(folder, 1 if quick else 5)]
+        figures = [start_up(folder, 1 if quick else 9),
+                   bystander(folder, *((1, 0.5) if quick else (3, 7)))]
         for name in KERNELS:
             figures += kernel_figures(folder, name, 1 if quick else 6, quick)
         for name, set_up in prepare_programs(folder, quick).items():

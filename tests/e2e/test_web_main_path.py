@@ -42,13 +42,15 @@ def enter(browser, selector):
 
 
 def test_the_main_path(browser, profile):
-    findings = list(enumerate(report(profile, "--advice")["rows"]))
-    index, finding = next((index, row) for index, row in findings[1:] if row["sites"])
-    second = f".finding[data-row='finding:{index}']"
+    finding = report(profile, "--advice")["rows"][0]
+    first, second = (f".finding[data-row='finding:{index}']" for index in (0, 1))
     tab_to(browser, f"{second} summary")
     browser.press(Keys.ENTER)
-    assert finding["title"] in browser.text(f"{second}[open]")
-    enter(browser, f"{second} .sites a")
+    assert finding["title"] in browser.text(f"{first}[open]")
+    for _ in range(40):
+        if not has_focus(browser, f"{first} summary"):
+            browser.actions().key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+    enter(browser, f"{first} .sites a")
     assert browser.text("#site h1") == finding["sites"][0]["name"]
 
     enter(browser, "#used .story-line a")
@@ -56,7 +58,8 @@ def test_the_main_path(browser, profile):
     for _ in range(2):
         with browser.redrawing():
             browser.script("history.back()")
-    assert has_focus(browser, f"{second}[open] .sites a"), "Back returns to the same place"
+    assert has_focus(browser, f"{first} .sites a"), "Back returns to the same place"
+    assert browser.find_all(f"{second}[open]")
 
     tab_to(browser, "input[data-key=first]")
     with browser.redrawing():

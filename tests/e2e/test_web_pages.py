@@ -200,6 +200,7 @@ def test_ranks_and_diff_from_the_server(browser, tmp_path):
     with serving(ranks[0], "--baseline", ranks[5]) as url:
         browser.open(f"{url}#/diff")
         assert "is better" in browser.text("#change h1")
-        assert browser.texts("#diff td[data-column=change]") == [row["verdict"] for row in expected]
+        assert browser.texts("#diff td[data-column=verdict]") == [
+            row["verdict"] for row in expected]
         assert column(browser, "#diff", "before") == pytest.approx(
             [row["before"]["remote_share"] for row in expected])

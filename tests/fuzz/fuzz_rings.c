@@ -73,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       .cpu_count = 1,
                       .index_of_id = index_of_id,
                       .duplicates = duplicates,
+                      .short_threads = {1000, 1000},
                       .upkeep_due_ns = UINT64_MAX};
     make_plan(&set->plan);
     for (size_t id = 1; id <= 2 * set->plan.count; id++)

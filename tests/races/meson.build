@@ -2,7 +2,7 @@
 threaded_tests = {
   'work_queue': [base, files('../unit/base/test_work_queue.c')],
   'profile_file': [proto, files('../unit/proto/test_profile_file.c', '../support/record_log.c')],
-  'live_model': [analysis, files('../unit/analysis/test_live_model.c', '../support/scenario.c',
+  'live_model': [[analysis, symbolize], files('../unit/analysis/test_live_model.c', '../support/scenario.c',
                                  '../support/scenario_bulk.c', '../support/scenario_catalog.c')],
 }
 

@@ -19,6 +19,7 @@ return [...document.querySelectorAll('main [data-figure]')].map(figure => {
   return [rows, figure.dataset.figure, figure.dataset.value];
 })"""
 UNPINNED = ("unpinned_thread", "unpinned_page", "unpinned_both")
+COSTS = ("cost", "memory_cost")
 BINDINGS = ("unknown", "pinned", "socket-bound", "unpinned")
 
 
@@ -41,7 +42,6 @@ def with_shares(row, total):
         if isinstance(value, (int, float)):
             figures[f"{name}_part"] = ratio(value, whole)
     figures["memory_share_of_whole"] = ratio(row["memory_cost"], total["cost"])
-    figures["memory_cost_of_total"] = ratio(row["memory_cost"], total["memory_cost"])
     return figures
 
 
@@ -192,8 +192,8 @@ class Terminal:
     def function(self, place):
         rows = [row for row in self.rows("--by-access-site")
                 if row["function"] == place.split(":", 1)[1]]
-        return {"memory_cost_of_total": ratio(sum(row["memory_cost"] for row in rows),
-                                              self.summary()["total"]["memory_cost"])}
+        return {f"{name}_of_total": ratio(sum(row[name] for row in rows),
+                                          self.summary()["total"][name]) for name in COSTS}
 
     def line(self, place):
         file, line = place.rsplit(":", 1)
@@ -203,8 +203,8 @@ class Terminal:
                        if (row["file"], row["line"]) == (file, int(line)))
 
         return {"first_touch_bytes": added("--by-first-touch", "first_touch_bytes"),
-                "memory_cost_of_total": ratio(added("--by-access-site", "memory_cost"),
-                                              self.summary()["total"]["memory_cost"])}
+                **{f"{name}_of_total": ratio(added("--by-access-site", name),
+                                             self.summary()["total"][name]) for name in COSTS}}
 
     def line_site(self, _place, index):
         return self.site_row(index)

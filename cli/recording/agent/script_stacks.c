@@ -53,20 +53,26 @@ static Script *script_at(ScriptStacks *stacks, const char *path)
     return script;
 }
 
-/* Where the user's code is itself an installed package, the stack shows only that, below a launcher
- * in some bin/ or below the standard library. The outermost package is then the user's. */
-static void mark_libraries(ScriptFrame *frames, size_t depth, bool is_cut_short)
+/* A launcher in some bin/, `python -m`, or the start of a thread. */
+static bool begins_program(const ScriptFrame *frame)
+{
+    g_autofree char *folder = g_path_get_dirname(frame->path);
+    return (g_str_has_suffix(folder, "/bin") && !g_str_has_suffix(frame->path, ".py")) ||
+           g_str_equal(frame->function, "_run_module_as_main") ||
+           g_str_equal(frame->function, "_bootstrap");
+}
+
+/* Where the user's code is itself an installed package, the stack shows only that, below such a
+ * beginning. The outermost package is then the user's. */
+static void mark_libraries(ScriptFrame *frames, size_t depth)
 {
     /* In a stack that was cut short, the user's frames may be the missing ones. */
-    bool has_users = is_cut_short;
+    bool has_users = depth == 0 || !begins_program(&frames[depth - 1]);
     const char *outermost = NULL;
     size_t package_length = 0;
     for (size_t i = 0; i < depth; i++) {
         frames[i].is_library = python_path_is_library(frames[i].path);
-        g_autofree char *folder = g_path_get_dirname(frames[i].path);
-        bool is_launcher = i == depth - 1 && g_str_has_suffix(folder, "/bin") &&
-                           !g_str_has_suffix(frames[i].path, ".py");
-        has_users |= !frames[i].is_library && !is_launcher;
+        has_users |= !frames[i].is_library && i < depth - 1;
         size_t length = python_path_package_length(frames[i].path);
         if (length) {
             outermost = frames[i].path;
@@ -89,7 +95,7 @@ static size_t take_frames(const LoggedProcess *process, const LoggedScript *scri
                                       logged_process_name(process, logged->function), false};
         depth += frames[depth].path && frames[depth].function;
     }
-    mark_libraries(frames, depth, script->depth >= AGENT_MAX_SCRIPT_DEPTH);
+    mark_libraries(frames, depth);
     return depth;
 }
 

@@ -61,7 +61,8 @@ void event_sums_join(Window window)
 {
     size_t usage = 0;
     Table all = table_make(sizeof(Series), &usage);
-    for (WindowRecord *record = window.at; record < window.at + window.count; record++) {
+    for (size_t i = 0; i < window.count; i++) {
+        WindowRecord *record = &window.at[i];
         Key key;
         if (record->kind != RECORD_EVENT || !find_series(record->event, &key))
             continue;

@@ -39,7 +39,7 @@ NUMAPROF_INLINE void numaprof_region_end(const char *name);
 
 /* Without this, GCC warns that a fresh block "may be used uninitialized". */
 #if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
-#define NUMAPROF_ON_RANGE NUMAPROF_STATIC __attribute__((access(none, 1)))
+#define NUMAPROF_ON_RANGE NUMAPROF_STATIC __attribute__((access(none, 1), noclone))
 #else
 #define NUMAPROF_ON_RANGE NUMAPROF_STATIC
 #endif
