@@ -32,15 +32,16 @@ static void step(double *height, double *speed)
     free(force);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    long steps = argc > 1 ? strtol(argv[1], NULL, 10) : STEPS;
     double *height = new_array();
     double *speed = new_array();
     for (long at = 0; at < POINTS; at++) {
         height[at] = (double)(at % 100);
         speed[at] = 0;
     }
-    for (int done = 0; done < STEPS; done++)
+    for (long done = 0; done < steps; done++)
         step(height, speed);
     printf("middle: %.3f\n", height[POINTS / 2]);
     free(height);

@@ -16,7 +16,7 @@ from support.real_programs import COMMANDS
 
 # Rounds of each kernel that take about two seconds on 256 MiB arrays.
 KERNELS = {"triad": 60, "gather": 60, "chase": 30, "stencil": 100}
-WAVES = 100  # steps
+WAVES = 60  # steps
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 LAMMPS_INPUT = """
 lattice fcc 0.8442

@@ -4,8 +4,9 @@ import time
 from pathlib import Path
 
 from bench.measure import Figure, median_figure
+from support.harness import NUMAPROF, run as run_command
 from support.made_up import made_up
-from support.web_harness import Browser, save_page
+from support.web_harness import Browser
 from support.web_program import write_source
 
 VIEWS = {"the allocation table": "/allocations", "the costliest site": "/allocations?site=0",
@@ -46,9 +47,12 @@ def run(quick: bool) -> list[Figure]:
         text = write_source(folder).read_text()
         for site in range(shape["sites"]):
             (folder / f"site_{site}.c").write_text(text)
-        start = time.perf_counter()
-        url = save_page(folder / "page.html", profile, "--source-map", f"/src={folder}")
-        return [Figure("web: writing the page", time.perf_counter() - start, "s", remark=remark),
+        url = (folder / "page.html").as_uri()
+        seconds, kib = run_command(
+            "/usr/bin/time", "-f", "%e %M", NUMAPROF, "report", profile, "--source-map",
+            f"/src={folder}", "--html", folder / "page.html", timeout=900).stderr.split()[-2:]
+        return [Figure("web: writing the page", float(seconds), "s", at_most=8, remark=remark),
+                Figure("web: memory for that", int(kib) * 1024 / 1e6, "MB", at_most=600),
                 Figure("web: size of the page", (folder / "page.html").stat().st_size / 1e6, "MB",
                        at_most=20, remark=remark),
                 *browse(url, 1 if quick else 5)]

@@ -62,8 +62,7 @@ def test_the_main_path(browser, profile):
     assert browser.find_all(f"{second}[open]")
 
     tab_to(browser, "input[data-key=first]")
-    with browser.redrawing():
-        browser.press("5", Keys.TAB, "9", Keys.ENTER)
+    browser.select_range(5, 9)
     assert (browser.state()["from"], browser.state()["to"]) == ("5", "9")
     assert browser.figures("#verdict")["samples"] == report(
         profile, "--time", "5:9")["summary"]["addressed"]

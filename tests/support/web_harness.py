@@ -127,9 +127,11 @@ class Browser:
 
     def select_range(self, begin, end):
         """Types it, as a user without a pointer does."""
-        self.find("input[data-key=first]").send_keys(Keys.CONTROL, "a")
+        for key, seconds in (("first", begin), ("end", end)):
+            self.find(f"input[data-key={key}]").send_keys(Keys.CONTROL, "a", Keys.NULL,
+                                                          f"{seconds:.3f}")
         with self.redrawing():
-            self.press(f"{begin:.3f}", Keys.TAB, f"{end:.3f}", Keys.ENTER)
+            self.press(Keys.ENTER)
 
     def texts(self, selector):
         return self.script("return [...document.querySelectorAll(arguments[0])]"
