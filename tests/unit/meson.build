@@ -84,10 +84,11 @@ foreach source : test_sources
     checks += executable(name, source,
       dependencies: test_support,
       build_by_default: false)
-    test(name.substring(5), checks[-1],
+    test(name.substring(5), find_program('run-tap'),
+      args: checks[-1],
       protocol: 'tap',
       timeout: 120,
-      env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'G_SLICE': 'always-malloc',
+      env: {'G_SLICE': 'always-malloc',
             'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
       workdir: meson.project_source_root())
   endif
