@@ -18,19 +18,28 @@ struct FaultEvents {
     int program_fd;
     unsigned cpu_count;
     GArray *fds;
+    GHashTable *counts; /* pid -> the events that were opened for it, as an integer */
+    unsigned released_count;
     bool covers_machine;
     bool is_paused;
     char *online_cpus;
     uint64_t next_check_ns;
 };
 
+static GArray *new_fd_array(void)
+{
+    GArray *fds = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(fds, (GDestroyNotify)owned_fd_close);
+    return fds;
+}
+
 FaultEvents *fault_events_new(int program_fd, unsigned cpu_count)
 {
     FaultEvents *events = g_new0(FaultEvents, 1);
     events->program_fd = program_fd;
     events->cpu_count = cpu_count;
-    events->fds = g_array_new(false, false, sizeof(int));
-    g_array_set_clear_func(events->fds, (GDestroyNotify)owned_fd_close);
+    events->fds = new_fd_array();
+    events->counts = g_hash_table_new(NULL, NULL);
     return events;
 }
 
@@ -91,6 +100,9 @@ static int cover_new_threads(FaultEvents *events, pid_t pid, GHashTable *covered
         int failure = events->fds->len < MAX_THREAD_EVENTS ? add_event(events, tid, -1) : EMFILE;
         if (failure && failure != ESRCH)
             return failure;
+        void *key = GINT_TO_POINTER(pid);
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(events->counts, key));
+        g_hash_table_insert(events->counts, key, GUINT_TO_POINTER(count + !failure));
     }
     return g_hash_table_size(covered) > 0 ? 0 : ENOENT;
 }
@@ -112,6 +124,36 @@ bool fault_events_cover_process(FaultEvents *events, pid_t pid, GError **error)
                                    "cannot watch the page faults of process %d", pid);
     } while (g_hash_table_size(covered) > known);
     return true;
+}
+
+bool fault_events_release_process(FaultEvents *events, pid_t pid)
+{
+    void *key = GINT_TO_POINTER(pid);
+    events->released_count += GPOINTER_TO_UINT(g_hash_table_lookup(events->counts, key));
+    return g_hash_table_remove(events->counts, key) && !events->covers_machine &&
+           2 * events->released_count >= events->fds->len;
+}
+
+void fault_events_renew(FaultEvents *events, WatchedLister *list_watched, void *context)
+{
+    GArray *old = g_steal_pointer(&events->fds);
+    events->fds = new_fd_array();
+    events->released_count = 0;
+    g_hash_table_remove_all(events->counts);
+    /* A process not yet covered may fork meanwhile, so look until nothing is new. */
+    g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
+    unsigned known;
+    do {
+        known = g_hash_table_size(covered);
+        g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+        list_watched(context, pids);
+        for (guint i = 0; i < pids->len; i++) {
+            pid_t pid = g_array_index(pids, pid_t, i);
+            if (g_hash_table_add(covered, GINT_TO_POINTER(pid)))
+                fault_events_cover_process(events, pid, NULL); /* it may have ended */
+        }
+    } while (g_hash_table_size(covered) > known && !events->covers_machine);
+    g_array_unref(old);
 }
 
 void fault_events_set_paused(FaultEvents *events, bool is_paused)
@@ -137,6 +179,7 @@ void fault_events_free(FaultEvents *events)
     if (!events)
         return;
     g_array_unref(events->fds);
+    g_hash_table_unref(events->counts);
     g_free(events->online_cpus);
     g_free(events);
 }

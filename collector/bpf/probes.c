@@ -197,11 +197,21 @@ bool probes_watch(Probes *probes, pid_t pid, GError **error)
     return false;
 }
 
+static void list_watched(void *probes, GArray *pids)
+{
+    pid_t pid;
+    for (const pid_t *last = NULL; bpf_map_get_next_key(watched_fd(probes), last, &pid) == 0;
+         last = &pid)
+        g_array_append_val(pids, pid);
+}
+
 void probes_unwatch(Probes *probes, pid_t pid)
 {
     bpf_map_delete_elem(watched_fd(probes), &pid);
     probes->may_be_idle = true;
     detach_if_idle(probes);
+    if (probes->faults && fault_events_release_process(probes->faults, pid))
+        fault_events_renew(probes->faults, list_watched, probes);
 }
 
 void probes_allow_estimates(Probes *probes, bool is_allowed)

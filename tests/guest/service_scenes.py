@@ -5,12 +5,14 @@ Usage: service_scenes.py SOCKET SCENE... The output is one JSON object, by scene
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import struct
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -106,7 +108,8 @@ def settled_usage():
     wait_until(lambda: not workers())
     connect(0).close()  # an answer shows that the service is not in the middle of closing
     time.sleep(0.3)
-    return {"descriptors": len(descriptors()), "kib": int(status(service_pid())["RssAnon"][0])}
+    kinds = Counter(re.sub(r"\d+", "", link) for link in descriptors())
+    return {"descriptors": kinds, "kib": int(status(service_pid())["RssAnon"][0])}
 
 
 def access():

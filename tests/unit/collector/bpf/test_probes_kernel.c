@@ -188,6 +188,32 @@ TEST(an_unwatched_process_is_not_followed)
     assert_int_equal(drain(*state).count[PROBE_RENAME], 0);
 }
 
+static unsigned count_descriptors(void)
+{
+    unsigned count = 0;
+    g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
+    while (g_dir_read_name(descriptors))
+        count++;
+    return count;
+}
+
+TEST(a_watch_that_ends_leaves_no_events_and_keeps_the_others)
+{
+    if (!*state)
+        skip();
+    pid_t lasting = start_stopped(exec_plainly), passing = start_stopped(rename_self);
+    assert_true(probes_watch(*state, lasting, NULL));
+    unsigned before = count_descriptors();
+    for (int round = 0; round < 20; round++) {
+        assert_true(probes_watch(*state, passing, NULL));
+        probes_unwatch(*state, passing);
+    }
+    assert_in_range(count_descriptors(), 0, before + 5);
+    run_to_end(passing);
+    run_to_end(lasting);
+    assert_true(drain(*state).count[PROBE_TOUCHES] > 0);
+}
+
 /* The watch is set on a zombie, so no exit is left to end it. */
 TEST(a_reused_pid_is_not_followed)
 {
@@ -220,6 +246,7 @@ int main(void)
         cmocka_unit_test(an_exec_tells_its_new_rights),
         cmocka_unit_test(touches_from_two_callers_stay_apart),
         cmocka_unit_test(an_unwatched_process_is_not_followed),
+        cmocka_unit_test(a_watch_that_ends_leaves_no_events_and_keeps_the_others),
         cmocka_unit_test(a_reused_pid_is_not_followed),
     };
     return cmocka_run_group_tests(tests, open_probes, close_probes);
