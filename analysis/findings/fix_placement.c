@@ -217,7 +217,7 @@ static void bind(Finding *finding, const Model *model, const SiteGroup *group, u
         return;
     }
     finding_add_action(finding, ACTION_BIND, nodes.text);
-    finding_fix(finding, "Only node %u uses the data, so put it there.", node);
+    finding_fix(finding, "Node %u is the main user of the data, so put it there.", node);
     fix_with_same_call(finding, group, "place", nodes.text);
     if (site_has_small_blocks(site_group_at(group, 0)->site))
         finding_fix(finding, "Allocate the blocks in a thread that runs there.");

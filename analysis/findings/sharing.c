@@ -1,6 +1,8 @@
 #include "analysis/findings/sharing.h"
 
 #define LEAST_REVISITS 20
+/* Shared pages are better off on a node with this share of their use than interleaved. */
+#define MAIN_USER_SHARE 0.8
 
 /* A simpler split is as good as the best one if it leaves this little more of the use remote. */
 #define SPLIT_TOLERANCE 0.06
@@ -214,7 +216,10 @@ Sharing sharing_judge(const SharingEvidence *evidence)
         return sharing;
     }
 
-    return judge_mixing(evidence, samples, 1 - squares / (samples * samples), sharing.main_node);
+    sharing = judge_mixing(evidence, samples, 1 - squares / (samples * samples), sharing.main_node);
+    if (sharing.kind == SHARING_EVERYWHERE && most >= samples * MAIN_USER_SHARE)
+        sharing.kind = SHARING_ONE_NODE;
+    return sharing;
 }
 
 bool sharing_is_separable(const Sharing *sharing)

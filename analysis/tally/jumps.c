@@ -49,6 +49,7 @@ void jump_finder_add(JumpFinder *finder, const Access *access, Jumps *jumps)
         jumps->steps++;
         jumps->far_forward += step > reach && !is_steady;
         jumps->far_back += step < -reach && !is_steady;
+        jumps->far_steady += fabs(step) > reach && is_steady;
     }
     *last = (LastSample){tag, access->time_ns, offset, least, greatest, speed};
 }

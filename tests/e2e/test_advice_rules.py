@@ -1,4 +1,5 @@
 """Each rule on a made-up run that has its fault, and on a twin that lacks it."""
+import itertools
 import random
 
 import pytest
@@ -36,6 +37,14 @@ def gather(array, more=""):
         f"sample addr={array.address + places.randrange(array.size)} us=1000\n" for _ in range(200))
 
 
+def fast_sweep(array):
+    """At 100 bytes a nanosecond, and held up or hurried in every seventh step."""
+    steps = ([100] * 6 + [20] + [100] * 6 + [-60]) * 15
+    return array.alloc() + array.touch() + "".join(
+        f"sample addr={array.address + offset * MIB % array.size} us=1000\n"
+        for offset in itertools.accumulate(steps))
+
+
 def small_blocks(second_toucher):
     heap = Array(size=64 * MIB)
     row = "small=main@/src/app.c:7"
@@ -58,6 +67,9 @@ CASES = {
                             interleaved(GRID) + GRID.use_everywhere(more="store")),
     "misplaced-pages": ("", GRID.alloc() + GRID.touch() + GRID.use(WORKER),
                         GRID.alloc() + GRID.touch(WORKER) + GRID.use(WORKER)),
+    "misplaced-pages with a minor user": (
+        "", GRID.alloc() + GRID.touch() + GRID.use(WORKER) * 6 + GRID.use(MAIN),
+        GRID.alloc() + GRID.touch(WORKER) + GRID.use(WORKER) * 12 + GRID.use(MAIN)),
     "recycled-pages": (
         "", EARLY.alloc() + EARLY.touch() + EARLY.free() + GRID.alloc() + GRID.use_halves(),
         EARLY.alloc() + EARLY.touch_halves() + EARLY.free() + GRID.alloc() + GRID.use_halves()),
@@ -67,6 +79,7 @@ CASES = {
     "needs-huge-pages": ("machine sockets=1\n", gather(LARGE), gather(LARGE, "shift=21")),
     "needs-huge-pages sweep": ("machine sockets=1\n", gather(LARGE),
                                LARGE.alloc() + LARGE.touch() + LARGE.use(MAIN) * 3),
+    "needs-huge-pages fast sweep": ("machine sockets=1\n", gather(LARGE), fast_sweep(LARGE)),
 }
 
 
