@@ -7,6 +7,8 @@
 
 /* The kernel's clock ticks 100 to 1,000 times a second, so less than this says too little. */
 #define LEAST_READ_NS 50e6
+/* User time of this share or less can go to any use without misleading. */
+#define NEGLIGIBLE_SHARE 0.05
 
 static Bound largest_use(const double *share)
 {
@@ -41,8 +43,12 @@ TimeShares time_shares_of(const TimeSums *sums, bool tells_cache)
     TimeShares time = {.page_faults = knows_kernel ? read->page_faults : NAN};
     for (TimeUse use = 0; use < TIME_USE_COUNT; use++)
         time.share[use] = sampled_ns > 0 ? user_share * sums->sampled_ns[use] / sampled_ns : NAN;
-    if (sampled_ns == 0)
+    /* A program that hardly leaves the kernel may have no sample, and its shares are still known.
+     */
+    if (sampled_ns == 0 && user_share > NEGLIGIBLE_SHARE)
         return time;
+    for (TimeUse use = 0; use < TIME_USE_COUNT && sampled_ns == 0; use++)
+        time.share[use] = use == TIME_COMPUTE ? user_share : 0;
     time.cpu_ns = knows_kernel ? MAX(read->user_ns, sampled_ns) + kernel_ns : sampled_ns;
     if (knows_kernel) {
         time.share[TIME_PAGE_FAULTS] += read->page_fault_ns / read_ns;

@@ -42,7 +42,8 @@ struct ProcessWatch {
     uint64_t next_poll_ns;
     uint64_t next_cpu_time_ns;
     CpuTimeReading cpu_time;
-    bool has_run; /* since that reading */
+    bool has_run;       /* since that reading */
+    uint64_t active_ns; /* the last reading that found it at work */
 };
 
 static GHashTable *new_policies(void)
@@ -63,7 +64,7 @@ ProcessWatch *process_watch_new(pid_t pid, int pidfd, PageLocator *locator, bool
     watch->scan = page_scan_new(locator, out);
     watch->cpu_waits = cpu_wait_watch_new(pid, pidfd);
     watch->policies = new_policies();
-    watch->start_ns = watch->cpu_time.time_ns = clock_now_ns();
+    watch->start_ns = watch->active_ns = watch->cpu_time.time_ns = clock_now_ns();
     watch->next_confinement_ns = watch->next_usage_ns =
         watch->start_ns + usage_pace.shortest_ns / 2;
     return watch;
@@ -279,6 +280,15 @@ void process_watch_note_running(ProcessWatch *watch)
     watch->has_run = true;
 }
 
+/* A process without samples may be at work in the kernel, so its readings slow down gradually. */
+static bool is_cpu_time_due(const ProcessWatch *watch, uint64_t now_ns)
+{
+    uint64_t last_ns = watch->cpu_time.time_ns;
+    uint64_t quiet_ns = last_ns - MIN(watch->active_ns, last_ns);
+    return now_ns >= watch->next_cpu_time_ns &&
+           (watch->has_run || now_ns >= last_ns + MIN(quiet_ns, SLEEPER_READ_EVERY_NS));
+}
+
 bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
 {
     if (watch->has_run && now_ns >= watch->next_confinement_ns) {
@@ -287,14 +297,15 @@ bool process_watch_tick(ProcessWatch *watch, uint64_t now_ns)
         cpu_wait_watch_read(watch->cpu_waits, now_ns, watch->out);
         watch->next_confinement_ns = next_turn_ns(watch, &confinement_pace, now_ns, began_cpu_ns);
     }
-    if (watch->has_run ? now_ns >= watch->next_cpu_time_ns
-                       : now_ns >= watch->cpu_time.time_ns + SLEEPER_READ_EVERY_NS) {
+    if (is_cpu_time_due(watch, now_ns)) {
         uint64_t began_cpu_ns = clock_thread_cpu_ns();
         CpuTimeReading before = watch->cpu_time;
         cpu_time_read(&watch->cpu_time, watch->pid, watch->pidfd, now_ns, watch->out);
         if (watch->has_run || watch->cpu_time.page_faults > before.page_faults ||
-            watch->cpu_time.kernel_ns > before.kernel_ns)
+            watch->cpu_time.kernel_ns > before.kernel_ns) {
             watch->usage_ns = 0;
+            watch->active_ns = now_ns;
+        }
         watch->next_cpu_time_ns = next_turn_ns(watch, &cpu_time_pace, now_ns, began_cpu_ns);
         watch->has_run = false;
     }

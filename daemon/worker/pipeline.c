@@ -141,8 +141,11 @@ void pipeline_fail(Pipeline *pipeline, const char *reason)
 static void take_end(Pipeline *pipeline, const FeedEntry *entry, const void *payload)
 {
     Np__Finished *finished = np__finished__unpack(NULL, entry->size, payload);
-    if (finished)
-        finished->cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (!finished) {
+        pipeline_fail(pipeline, "the supervisor's last message could not be read");
+        return;
+    }
+    finished->cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     finish(pipeline, finished);
     np__finished__free_unpacked(finished, NULL);
 }

@@ -75,9 +75,9 @@ def test_a_timer_beside_the_hardware_tells_the_shares_and_counts_in_no_row(tmp_p
                  "env", f"LD_PRELOAD={faults_as_pmu()}", NUMAPROF, "record", "--sampler", "pebs",
                  "-o", profile, "--", mixture(), 2, "gather", "arithmetic")
     summary = check_shares(profile, result.stdout)
-    # The made-up hardware samples page faults, and those were over once the arrays were filled.
+    # The made-up hardware samples page faults, which have addresses. Arithmetic has none.
     assert summary["sampler"] == "pebs"
-    assert summary["samples"] < 50
+    assert summary["samples"] - summary["addressed"] < 10
 
 
 def test_a_hot_corner_of_a_large_array_is_no_remote_cost(tmp_path):

@@ -27,11 +27,19 @@ def has_focus(browser, selector):
     return browser.script("return document.activeElement.matches(arguments[0])", selector)
 
 
+def lies_before_focus(browser, selector):
+    return browser.script("return document.querySelector(arguments[0]).compareDocumentPosition("
+                          "document.activeElement) == Node.DOCUMENT_POSITION_FOLLOWING", selector)
+
+
 def tab_to(browser, selector):
     for _ in range(80):
         if has_focus(browser, selector):
             return
-        browser.press(Keys.TAB)
+        if lies_before_focus(browser, selector):
+            browser.actions().key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+        else:
+            browser.press(Keys.TAB)
     pytest.fail(f"Tab never reaches {selector}")
 
 
@@ -47,9 +55,7 @@ def test_the_main_path(browser, profile):
     tab_to(browser, f"{second} summary")
     browser.press(Keys.ENTER)
     assert finding["title"] in browser.text(f"{first}[open]")
-    for _ in range(40):
-        if not has_focus(browser, f"{first} summary"):
-            browser.actions().key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+    tab_to(browser, f"{first} summary")
     enter(browser, f"{first} .sites a")
     assert browser.text("#site h1") == finding["sites"][0]["name"]
 

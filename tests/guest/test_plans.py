@@ -103,7 +103,7 @@ cure() { # name, command
 cure_both_ways() { # name, program
   cure $1 "$2" 20
   start $1-applied pin.plan "$2"
-  apply $1
+  apply $1 --duration 0.4
   finish
 }
 cure_both_ways c "$C"

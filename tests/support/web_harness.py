@@ -128,8 +128,9 @@ class Browser:
     def select_range(self, begin, end):
         """Types it, as a user without a pointer does."""
         for key, seconds in (("first", begin), ("end", end)):
-            self.find(f"input[data-key={key}]").send_keys(Keys.CONTROL, "a", Keys.NULL,
-                                                          f"{seconds:.3f}")
+            self.find(f"input[data-key={key}]").send_keys(Keys.END)
+            self.actions().key_down(Keys.CONTROL).send_keys("a").key_up(Keys.CONTROL).perform()
+            self.press(f"{seconds:.3f}")
         with self.redrawing():
             self.press(Keys.ENTER)
 

@@ -127,7 +127,9 @@ TEST(a_long_run_stays_within_the_budget_and_is_covered_evenly)
     assert_in_range(model->taken, 10000, samples / 4);
     assert_int_equal(model->taken + model->thinned_samples, samples);
     assert_near(model->total.value[COUNTER_COST], samples * NS_PER_MS, 0.06);
-    assert_near(model->time.cpu_ns, samples * NS_PER_MS, 1e-9);
+    /* The kernel's readings are all kept. The samples count in their place where they say more. */
+    assert_true(model->time.cpu_ns >= samples * NS_PER_MS);
+    assert_near(model->time.cpu_ns, samples * NS_PER_MS, 0.06);
     const Counters *early = &site_named(model, "early.c:10")->counters;
     const Counters *late = &site_named(model, "late.c:10")->counters;
     assert_near(early->value[COUNTER_COST], in_phase * NS_PER_MS, 0.2);
