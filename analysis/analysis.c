@@ -14,22 +14,12 @@ struct Analysis {
 
 static void pass_accesses(void *context, const Access *accesses, size_t count)
 {
-    Analysis *analysis = context;
-    const AnalysisObserver *observer = &analysis->options.observer;
-    tally_thread_add_accesses(analysis->tally, accesses, count);
-    for (size_t i = 0; observer->on_sample && i < count; i++) {
-        if (!(accesses[i].flags & ACCESS_CLOCK_ONLY))
-            observer->on_sample(observer->context, &accesses[i]);
-    }
+    tally_thread_add_accesses(((Analysis *)context)->tally, accesses, count);
 }
 
 static void pass_event(void *context, const ReplayEvent *event)
 {
-    Analysis *analysis = context;
-    const AnalysisObserver *observer = &analysis->options.observer;
-    tally_thread_add_event(analysis->tally, event);
-    if (observer->on_touch && event->kind == EVENT_FIRST_TOUCH)
-        observer->on_touch(observer->context, &event->touch);
+    tally_thread_add_event(((Analysis *)context)->tally, event);
 }
 
 Analysis *analysis_new(const AnalysisOptions *options)
@@ -43,7 +33,7 @@ Analysis *analysis_new(const AnalysisOptions *options)
         analysis->options.thread_limit = DEFAULT_THREAD_LIMIT;
     analysis->replay =
         replay_new(&analysis->options, (ReplaySink){pass_accesses, pass_event, analysis});
-    analysis->tally = tally_thread_new(analysis->options.details);
+    analysis->tally = tally_thread_new(&analysis->options);
     return analysis;
 }
 
@@ -100,20 +90,26 @@ bool analysis_merge(Analysis *analysis, Merger *merger, const char *path, const 
                     GError **error)
 {
     return merger_add(merger, replay_history(analysis->replay), tally_thread_wait(analysis->tally),
-                      path, damage, error);
+                      true, path, damage, error);
 }
 
 Model *analysis_model(Analysis *analysis)
 {
     Merger *merger = merger_new(&analysis->options);
-    analysis_merge(analysis, merger, NULL, NULL, NULL);
+    merger_add(merger, replay_history(analysis->replay), tally_thread_wait(analysis->tally), false,
+               NULL, NULL, NULL);
     return merger_finish(merger);
+}
+
+void analysis_wait(Analysis *analysis)
+{
+    tally_thread_wait(analysis->tally);
 }
 
 void analysis_reset_counters(Analysis *analysis)
 {
     tally_thread_free(analysis->tally);
-    analysis->tally = tally_thread_new(analysis->options.details);
+    analysis->tally = tally_thread_new(&analysis->options);
 }
 
 void analysis_forget_memory(Analysis *analysis)

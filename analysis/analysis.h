@@ -20,9 +20,12 @@ RecordSink analysis_sink(Analysis *analysis);
 /* The model of the records so far. More may follow. */
 Model *analysis_model(Analysis *analysis);
 
-/* Adds the records so far to a model of several profiles; see merger_add(). */
+/* Adds the records to a model of several profiles; see merger_add(). No more may follow. */
 bool analysis_merge(Analysis *analysis, Merger *merger, const char *path, const char *damage,
                     GError **error);
+
+/* Waits until an observer that runs alone has seen the records so far. */
+void analysis_wait(Analysis *analysis);
 
 /* Sets counters back to zero and keeps what is known of memory and threads, for a live view. */
 void analysis_reset_counters(Analysis *analysis);

@@ -45,7 +45,8 @@ static bool add_file(Merger *merger, const AnalysisOptions *options, const char 
         !read_into(reading, options, analysis_sink(analysis), error))
         return false;
     analysis_forget_memory(analysis);
-    return analysis_merge(analysis, merger, path, profile_reader_damage(reader), error);
+    analysis_wait(analysis);
+    return !merger || analysis_merge(analysis, merger, path, profile_reader_damage(reader), error);
 }
 
 static size_t memory_limit(void)
@@ -55,6 +56,26 @@ static size_t memory_limit(void)
     return MAX(least, pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) / 2 : 0);
 }
 
+static AnalysisOptions with_memory_limit(const AnalysisOptions *options)
+{
+    AnalysisOptions own = *options;
+    if (own.memory_limit == 0)
+        own.memory_limit = memory_limit();
+    return own;
+}
+
+/* `merger` may be NULL. */
+static bool add_files(Merger *merger, AnalysisOptions options, char *const *paths, size_t count,
+                      const LoadProgress *progress, GError **error)
+{
+    Reading reading = {progress, .passes = (double)count * (options.emulated ? 2 : 1)};
+    for (size_t i = 0; i < count; i++, options.profile++) {
+        if (!add_file(merger, &options, paths[i], &reading, error))
+            return false;
+    }
+    return true;
+}
+
 Model *model_load(const AnalysisOptions *options, char *const *paths, size_t count,
                   const LoadProgress *progress, GError **error)
 {
@@ -62,14 +83,17 @@ Model *model_load(const AnalysisOptions *options, char *const *paths, size_t cou
         error_set(error, ERROR_USAGE, "no profile was given");
         return NULL;
     }
-    AnalysisOptions own = *options;
-    if (own.memory_limit == 0)
-        own.memory_limit = memory_limit();
-    Reading reading = {progress, .passes = (double)count * (own.emulated ? 2 : 1)};
+    AnalysisOptions own = with_memory_limit(options);
     g_autoptr(Merger) merger = merger_new(&own);
-    for (size_t i = 0; i < count; i++, own.profile++) {
-        if (!add_file(merger, &own, paths[i], &reading, error))
-            return NULL;
-    }
+    if (!add_files(merger, own, paths, count, progress, error))
+        return NULL;
     return merger_finish(g_steal_pointer(&merger));
+}
+
+bool profiles_observe(const AnalysisOptions *options, char *const *paths, size_t count,
+                      GError **error)
+{
+    AnalysisOptions own = with_memory_limit(options);
+    own.observer.runs_alone = true;
+    return add_files(NULL, own, paths, count, NULL, error);
 }

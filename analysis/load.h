@@ -12,3 +12,7 @@ typedef struct {
 /* Merges the files by source site. `progress` may be NULL. */
 Model *model_load(const AnalysisOptions *options, char *const *paths, size_t count,
                   const LoadProgress *progress, GError **error);
+
+/* Shows the files to the options' observer, and makes no model. */
+bool profiles_observe(const AnalysisOptions *options, char *const *paths, size_t count,
+                      GError **error);

@@ -28,6 +28,26 @@ void table_clear(Table *table)
     *table = (Table){.usage = table->usage, .stride = table->stride};
 }
 
+void table_move(Table *to, Table *from)
+{
+    table_clear(to);
+    size_t *usage = to->usage;
+    *usage += footprint(from);
+    *from->usage -= footprint(from);
+    *to = *from;
+    to->usage = usage;
+    *from = (Table){.usage = from->usage, .stride = from->stride};
+}
+
+size_t table_rewind(Table *table)
+{
+    size_t count = table->count;
+    if (count > 0)
+        memset(table->slots, 0, table->slot_count * sizeof(uint32_t));
+    table->count = 0;
+    return count;
+}
+
 static void link_cell(Table *table, size_t index)
 {
     uint32_t hash = table_hash(*table_key(table, index));

@@ -31,6 +31,13 @@ Table table_make(size_t value_bytes, size_t *usage);
 /* Empties the table, which stays usable. */
 void table_clear(Table *table);
 
+/* Gives the cells of `from` to `to`, which must be empty and have values of the same size. */
+void table_move(Table *to, Table *from);
+
+/* Empties the table, and returns how many cells it had. Each can still be read by its index until
+ * a new cell takes its place, so that keys can be changed without a second table. */
+size_t table_rewind(Table *table);
+
 /* Adds a cell of zeros for a key that is not there. */
 void *table_add(Table *table, Key key);
 

@@ -39,6 +39,16 @@ double *cells_at(Cells *cells, CellKey key)
     return table_get(&cells->table, (Key){key.key[0], key.key[1], key.key[2], key.slice});
 }
 
+void cells_at_many(Cells *cells, const CellKey *keys, size_t count, double **values)
+{
+    Key table_keys[TABLE_MAX_LANES];
+    void *found[TABLE_MAX_LANES];
+    memcpy(table_keys, keys, count * sizeof *keys);
+    table_get_many(&cells->table, table_keys, count, found);
+    for (size_t i = 0; i < count; i++)
+        values[i] = found[i];
+}
+
 static Cell *cell_at(const Cells *cells, size_t index)
 {
     return (Cell *)table_key(&cells->table, index);

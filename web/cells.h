@@ -40,6 +40,9 @@ Cells *cells_new(const CellLayout *layout);
 /* The values of a cell, which start at 0. They move when the next cell is added. */
 double *cells_at(Cells *cells, CellKey key);
 
+/* Up to TABLE_MAX_LANES calls of cells_at(), whose cache misses overlap. All values are valid. */
+void cells_at_many(Cells *cells, const CellKey *keys, size_t count, double **values);
+
 /* Both have the same layout. */
 void cells_add(Cells *sum, const Cells *part);
 

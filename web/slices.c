@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "web/slice_plan.h"
 
-#define MAX_COUNTER_CELLS 4
+/* A record counts for its site, its thread, its line and its instruction. */
+#define COUNTER_CELLS 4
 
 typedef struct {
     bool exists;
@@ -20,6 +21,7 @@ typedef struct {
     Slices *slices;
     LastSample *last_samples; /* by thread */
     Counters scratch;
+    double taken;
 } Slicer;
 
 /* What the ids of a record stand for. Only `site` and `stack` may be NULL. */
@@ -30,6 +32,12 @@ typedef struct {
     uint32_t thread;
     uint32_t slice;
 } Subject;
+
+typedef struct {
+    const Access *access;
+    Subject subject;
+    double *cells[RUN_TABLE_COUNT];
+} Sampled;
 
 /* Fails for a record that the model lacks, which means that the file has changed. */
 static bool identify(const Slicer *slicer, const FirstTouch *ids, Subject *subject)
@@ -53,52 +61,90 @@ static double *cell_of(Cells *cells, const Subject *subject, uint32_t a, uint32_
     return cells_at(cells, (CellKey){{a, b, c}, subject->slice});
 }
 
-/* Moves the scratch counters into each of the cells. */
-static void spread_counters(Slicer *slicer, double *const *cells, size_t count)
+/* Moves the scratch counters into each of the cells that is not NULL. */
+static void spread_counters(Slicer *slicer, double *const cells[COUNTER_CELLS])
 {
     double *values = slicer->scratch.value;
+    uint8_t changed[COUNTER_COUNT];
+    size_t count = 0;
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-        for (size_t i = 0; values[counter] != 0 && i < count; i++)
-            cells[i][counter] += values[counter];
+        changed[count] = (uint8_t)counter;
+        count += values[counter] != 0;
+    }
+    for (size_t i = 0; i < COUNTER_CELLS; i++) {
+        for (size_t k = 0; cells[i] && k < count; k++)
+            cells[i][changed[k]] += values[changed[k]];
     }
     memset(values, 0, sizeof slicer->scratch.value);
 }
 
-/* Finds the subject's cells in the tables that have all counters, and returns their number. */
-static size_t find_counter_cells(const Slicer *slicer, const Subject *subject, bool is_site_only,
-                                 double **cells)
+/* Returns false where the subject has no cell in that table. `access` is for the traffic alone. */
+static bool key_in_run(RunTable table, const Subject *subject, const Access *access, CellKey *key)
 {
-    const Slices *slices = slicer->slices;
-    Cells *const *run = slices->run->cells;
-    size_t count = 0;
-    if (subject->site)
-        cells[count++] = cell_of(run[RUN_SITES], subject, subject->site->index, 0, 0);
-    if (is_site_only)
-        return count;
-    cells[count++] = cell_of(run[RUN_THREADS], subject, subject->thread, 0, 0);
-    if (!subject->location)
-        return count;
-    uint32_t line = subject->location->line->index;
-    const Tables *routine = slices->routines->pdata[slicer->code->routine_of_line[line]];
-    cells[count++] = cell_of(run[RUN_LINES], subject, line, 0, 0);
-    if (routine)
-        cells[count++] =
-            cell_of(routine->cells[ROUTINE_LOCATIONS], subject, subject->location->index, 0, 0);
-    return count;
+    *key = (CellKey){{subject->thread}, subject->slice};
+    if (table == RUN_SITES || table == RUN_USES) {
+        if (!subject->site)
+            return false;
+        key->key[0] = subject->site->index;
+    }
+    if (table == RUN_LINES || table == RUN_USES) {
+        if (!subject->location)
+            return false;
+        key->key[table == RUN_USES] = subject->location->line->index;
+    }
+    if (table == RUN_TRAFFIC && access) {
+        key->key[1] = access->cpu_node;
+        key->key[2] = access->page_node;
+    }
+    return true;
 }
 
-static void count_stay(Slicer *slicer, const Subject *subject, const Access *access)
+static double *cell_in_run(const Slicer *slicer, RunTable table, const Subject *subject)
 {
-    Cells *const *run = slicer->slices->run->cells;
+    CellKey key;
+    return key_in_run(table, subject, NULL, &key) ? cells_at(slicer->slices->run->cells[table], key)
+                                                  : NULL;
+}
+
+static double *cell_in_routine(const Slicer *slicer, const Subject *subject)
+{
+    if (!subject->location)
+        return NULL;
+    uint32_t index = slicer->code->routine_of_line[subject->location->line->index];
+    const Tables *routine = slicer->slices->routines->pdata[index];
+    if (!routine)
+        return NULL;
+    return cell_of(routine->cells[ROUTINE_LOCATIONS], subject, subject->location->index, 0, 0);
+}
+
+/* Finds the cell of each sample in one table, or NULL. */
+static void find_cells(const Slicer *slicer, RunTable table, Sampled *batch, size_t count)
+{
+    CellKey keys[ACCESS_BATCH];
+    double *cells[ACCESS_BATCH];
+    Sampled *holders[ACCESS_BATCH];
+    size_t used = 0;
+    for (Sampled *sampled = batch; sampled < batch + count; sampled++) {
+        holders[used] = sampled;
+        sampled->cells[table] = NULL;
+        bool counts =
+            table == RUN_THREADS || table == RUN_STAYS || sampled->access->weight.samples != 0;
+        used += counts && key_in_run(table, &sampled->subject, sampled->access, &keys[used]);
+    }
+    cells_at_many(slicer->slices->run->cells[table], keys, used, cells);
+    for (size_t i = 0; i < used; i++)
+        holders[i]->cells[table] = cells[i];
+}
+
+static void count_stay(Slicer *slicer, const Subject *subject, const Access *access, double *cell)
+{
     LastSample *last = &slicer->last_samples[subject->thread];
     bool has_moved = last->exists && last->node != access->cpu_node && last->node != NODE_UNKNOWN &&
                      access->cpu_node != NODE_UNKNOWN;
-    double *cell = cell_of(run[RUN_STAYS], subject, subject->thread, 0, 0);
     cell[STAYS_MOVES] += has_moved;
     cell[STAYS_OPENING_MOVE] += has_moved && last->slice != subject->slice;
     cell[STAYS_LAST_NODE] = access->cpu_node;
     cell[STAYS_BINDING + access->binding]++;
-    cell_of(run[RUN_THREADS], subject, subject->thread, 0, 0)[CELL_TAKEN]++;
     *last = (LastSample){true, access->cpu_node, subject->slice};
 }
 
@@ -133,37 +179,49 @@ static void count_in_site(Cells *const *cells, const Subject *subject, const Acc
     }
 }
 
-static void on_sample(void *context, const Access *access)
+static void count_sample(Slicer *slicer, const Sampled *sampled)
 {
-    Slicer *slicer = context;
-    const Slices *slices = slicer->slices;
-    Cells *const *run = slices->run->cells;
-    FirstTouch ids = {access->time_ns, access->profile, access->owner, access->location,
-                      access->thread};
-    Subject subject;
-
-    if (!identify(slicer, &ids, &subject))
-        return;
-    count_stay(slicer, &subject, access);
+    const Subject *subject = &sampled->subject;
+    const Access *access = sampled->access;
+    double *const *cells = sampled->cells;
+    count_stay(slicer, subject, access, cells[RUN_STAYS]);
+    cells[RUN_THREADS][CELL_TAKEN]++;
     if (access->weight.samples == 0)
         return;
-    double *cells[MAX_COUNTER_CELLS];
     counters_add_access(&slicer->scratch, access);
-    spread_counters(slicer, cells, find_counter_cells(slicer, &subject, false, cells));
-    cell_add_weight(
-        cell_of(run[RUN_TRAFFIC], &subject, subject.thread, access->cpu_node, access->page_node),
-        &access->weight);
-    if (!subject.site || !subject.location)
+    spread_counters(slicer, (double *[]){cells[RUN_SITES], cells[RUN_THREADS], cells[RUN_LINES],
+                                         cell_in_routine(slicer, subject)});
+    cell_add_weight(cells[RUN_TRAFFIC], &access->weight);
+    if (!cells[RUN_USES])
         return;
 
-    uint32_t site = subject.site->index;
-    const Tables *detail = slices->sites->pdata[site];
-    cell_add_weight(cell_of(run[RUN_USES], &subject, site, subject.location->line->index, 0),
-                    &access->weight);
+    cell_add_weight(cells[RUN_USES], &access->weight);
+    const Tables *detail = slicer->slices->sites->pdata[subject->site->index];
     if (!detail)
         return;
-    count_in_site(detail->cells, &subject, access);
+    count_in_site(detail->cells, subject, access);
     count_for_placer(slicer, detail->cells[SITE_TOUCHES], access);
+}
+
+/* Each step handles the whole batch, so that its cache misses overlap. */
+static void on_samples(void *context, const Access *const *accesses, size_t total)
+{
+    static const RunTable tables[] = {RUN_SITES, RUN_THREADS, RUN_LINES,
+                                      RUN_STAYS, RUN_TRAFFIC, RUN_USES};
+    Slicer *slicer = context;
+    Sampled batch[ACCESS_BATCH];
+    size_t count = 0;
+    slicer->taken += (double)total;
+    for (size_t i = 0; i < total; i++) {
+        const Access *access = batch[count].access = accesses[i];
+        FirstTouch ids = {access->time_ns, access->profile, access->owner, access->location,
+                          access->thread};
+        count += identify(slicer, &ids, &batch[count].subject);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        find_cells(slicer, tables[i], batch, count);
+    for (size_t i = 0; i < count; i++)
+        count_sample(slicer, &batch[i]);
 }
 
 /* A touch that changes its owner has been counted for its thread and its line before. */
@@ -174,10 +232,14 @@ static void on_touch(void *context, const FirstTouch *touch)
 
     if (!identify(slicer, touch, &subject))
         return;
-    double *cells[MAX_COUNTER_CELLS];
+    double *cells[COUNTER_CELLS] = {cell_in_run(slicer, RUN_SITES, &subject)};
+    if (!touch->changes_owner) {
+        cells[1] = cell_in_run(slicer, RUN_THREADS, &subject);
+        cells[2] = cell_in_run(slicer, RUN_LINES, &subject);
+        cells[3] = cell_in_routine(slicer, &subject);
+    }
     counters_add_touch(&slicer->scratch, touch);
-    spread_counters(slicer, cells,
-                    find_counter_cells(slicer, &subject, touch->changes_owner, cells));
+    spread_counters(slicer, cells);
 
     const Tables *detail = subject.site ? slicer->slices->sites->pdata[subject.site->index] : NULL;
     if (!detail || !subject.location)
@@ -195,14 +257,15 @@ static bool count_again(Slicer *slicer, AnalysisOptions options, GError **error)
     for (size_t i = 0; i < model->profiles.count; i++)
         paths[i] = (char *)model->profiles.at[i].path;
     options.details = DETAIL_PARTS;
-    options.observer = (AnalysisObserver){on_sample, on_touch, slicer, slicer->slices->width_ns};
+    options.observer = (AnalysisObserver){on_samples, on_touch, slicer, slicer->slices->width_ns};
 
-    g_autoptr(Model) again = model_load(&options, paths, model->profiles.count, NULL, error);
-    if (again && again->taken != model->taken)
+    if (!profiles_observe(&options, paths, model->profiles.count, error))
+        return false;
+    if (slicer->taken != model->taken)
         return error_set(error, ERROR_FAILED,
                          "a profile changed while it was being read.\n"
                          "  Wait for its recording to end, or use a copy of it.");
-    return again != NULL;
+    return true;
 }
 
 Slices *slices_new(const Model *model, const CodeIndex *code, const AnalysisOptions *options,

@@ -4,7 +4,15 @@
 #include "analysis/model/model.h"
 #include "web/cells.h"
 
-typedef enum { RUN_SITES, RUN_LINES, RUN_THREADS, RUN_TRAFFIC, RUN_USES, RUN_STAYS } RunTable;
+typedef enum {
+    RUN_SITES,
+    RUN_LINES,
+    RUN_THREADS,
+    RUN_TRAFFIC,
+    RUN_USES,
+    RUN_STAYS,
+    RUN_TABLE_COUNT
+} RunTable;
 typedef enum {
     SITE_TOUCHES,
     SITE_STACKS,

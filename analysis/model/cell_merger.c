@@ -1,4 +1,6 @@
 /* Adds one analysis's cross tables to the merger's, under the merger's ids. */
+#include <string.h>
+
 #include "analysis/model/merger_state.h"
 
 enum { LEAST_SHARED_HUGE_PAGE_SAMPLES = 8 };
@@ -15,8 +17,9 @@ static uint32_t merge_policy(MergeSource *source, uint32_t id)
     return index;
 }
 
-static Key translate(MergeSource *source, CellKind which, Key key)
+static Key translate(void *context, CellKind which, Key key)
 {
+    MergeSource *source = context;
     key.a = which == CELLS_THREAD_MATRIX ? key.a + source->first_thread : source->sites[key.a];
     if (key.a == NO_SITE)
         return key;
@@ -45,23 +48,39 @@ static void add_cell(CellKind which, void *sum, const void *part, size_t bytes)
         ((double *)sum)[k] += ((const double *)part)[k];
 }
 
-static void take_cells(MergeSource *source, CellKind which)
+/* Returns the new key, with NO_SITE first for a cell that is to be left out. */
+typedef Key Translator(void *context, CellKind which, Key key);
+
+/* Adds the cells of `given` to `sums` under new keys. The two may be the same table. */
+static void add_translated(Table *sums, Table *given, CellKind which, Translator *translator,
+                           void *context)
 {
-    const Table *given = &source->tally->cells[which];
-    for (size_t next = 0; next < given->count;) {
+    size_t count = sums == given ? table_rewind(given) : given->count;
+    size_t value_bytes = given->stride - sizeof(Key);
+    g_autofree char *parts = g_malloc(TABLE_MAX_LANES * value_bytes);
+    for (size_t next = 0; next < count;) {
         Key keys[TABLE_MAX_LANES];
-        const void *parts[TABLE_MAX_LANES];
-        void *sums[TABLE_MAX_LANES];
+        void *cells[TABLE_MAX_LANES];
         size_t used = 0;
-        for (; next < given->count && used < TABLE_MAX_LANES; next++) {
-            keys[used] = translate(source, which, *table_key(given, next));
-            parts[used] = table_value(given, next);
+        for (; next < count && used < TABLE_MAX_LANES; next++) {
+            keys[used] = translator(context, which, *table_key(given, next));
+            memcpy(parts + used * value_bytes, table_value(given, next), value_bytes);
             used += keys[used].a != NO_SITE;
         }
-        table_get_many(&source->merger->cells[which], keys, used, sums);
+        table_get_many(sums, keys, used, cells);
         for (size_t i = 0; i < used; i++)
-            add_cell(which, sums[i], parts[i], given->stride - sizeof(Key));
+            add_cell(which, cells[i], parts + i * value_bytes, value_bytes);
     }
+}
+
+static void take_cells(MergeSource *source, CellKind which)
+{
+    Table *given = &source->tally->cells[which];
+    Table *sums = &source->merger->cells[which];
+    bool moves = source->is_spent && sums->count == 0;
+    if (moves)
+        table_move(sums, given);
+    add_translated(sums, moves ? sums : given, which, translate, source);
 }
 
 static void take_huge_pages(MergeSource *source)
@@ -94,26 +113,21 @@ static void take_huge_pages(MergeSource *source)
     table_clear(&pages);
 }
 
-static void fold_table(Table *table, CellKind which, const uint32_t *folded)
+static Key fold(void *folded, CellKind which G_GNUC_UNUSED, Key key)
 {
-    size_t value_bytes = table->stride - sizeof(Key);
-    Table sums = table_make(value_bytes, table->usage);
-    for (size_t i = 0; i < table->count; i++) {
-        Key key = *table_key(table, i);
-        key.a = folded[key.a];
-        add_cell(which, table_get(&sums, key), table_value(table, i), value_bytes);
-    }
-    table_clear(table);
-    *table = sums;
+    key.a = ((const uint32_t *)folded)[key.a];
+    return key;
 }
 
 void merger_fold_cells(Merger *merger, const uint32_t *folded)
 {
     for (CellKind which = 0; which < CELLS_COUNT; which++) {
+        Table *table = &merger->cells[which];
         if (which != CELLS_THREAD_MATRIX)
-            fold_table(&merger->cells[which], which, folded);
+            add_translated(table, table, which, fold, (void *)folded);
     }
-    fold_table(&merger->site_profiles, CELLS_THREADS, folded);
+    Table *profiles = &merger->site_profiles;
+    add_translated(profiles, profiles, CELLS_THREADS, fold, (void *)folded);
 }
 
 void merge_cells(MergeSource *source)

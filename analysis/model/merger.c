@@ -367,8 +367,8 @@ static ModelProfile describe_profile(Model *model, const RunHistory *run, const 
     };
 }
 
-bool merger_add(Merger *merger, const RunHistory *run, const Tally *tally, const char *path,
-                const char *damage, GError **error)
+bool merger_add(Merger *merger, const RunHistory *run, Tally *tally, bool is_spent,
+                const char *path, const char *damage, GError **error)
 {
     Model *model = merger->model;
     if (merger->profiles->len == 0)
@@ -391,8 +391,8 @@ bool merger_add(Merger *merger, const RunHistory *run, const Tally *tally, const
     g_autofree uint32_t *locations = g_new0(uint32_t, run->catalog.locations->len + 1);
     g_autofree const ModelModule **modules =
         g_new0(const ModelModule *, run->catalog.modules->len + 1);
-    MergeSource source = {merger, run,    tally,     merger->threads->len,
-                          sites,  stacks, locations, modules};
+    MergeSource source = {merger,    run,     tally,   merger->threads->len, sites, stacks,
+                          locations, modules, is_spent};
     ModelProfile profile = describe_profile(model, run, path, damage);
     take_facts(merger, run, tally);
     take_threads(&source, &profile);

@@ -81,12 +81,13 @@ struct Merger {
 typedef struct {
     Merger *merger;
     const RunHistory *run;
-    const Tally *tally;
+    Tally *tally;
     uint32_t first_thread;
     uint32_t *sites;             /* by owner */
     uint32_t *stacks;            /* by owner: the index plus one */
     uint32_t *locations;         /* by id: the index plus one, or 0 until it is needed */
     const ModelModule **modules; /* by id */
+    bool is_spent;               /* the tally is of no further use, so its tables may be taken */
 } MergeSource;
 
 #define ITEM(registry, Type, index) (&g_array_index((registry).items, Type, index))

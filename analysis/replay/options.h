@@ -17,14 +17,17 @@ typedef enum {
     DETAIL_ALL = (1 << 6) - 1,
 } ModelDetail;
 
-/* Sees all that passes the filters, for cross tables that the model lacks. */
+/* Sees all that passes the filters, for cross tables that the model lacks. It is called on a thread
+ * of the analysis. Samples keep their order, and so do touches. */
 typedef struct {
-    void (*on_sample)(void *context, const Access *access);
+    /* Gets at most ACCESS_BATCH at a time. */
+    void (*on_samples)(void *context, const Access *const *accesses, size_t count);
     void (*on_touch)(void *context, const FirstTouch *touch);
     void *context;
     /* A touch that changes its owner gets the start of the slice of this length in which the page
      * was touched. 0 where its time is of no interest. */
     uint64_t slice_ns;
+    bool runs_alone; /* nothing else is counted, and there is no model */
 } AnalysisObserver;
 
 #define DEFAULT_MEMORY_LIMIT ((size_t)8 << 30)

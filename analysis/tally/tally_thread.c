@@ -22,6 +22,7 @@ typedef struct {
 
 struct TallyThread {
     Tally *tally;
+    AnalysisObserver observer;
     _Atomic size_t usage;
     WorkQueue *queue; /* NULL while the caller's thread does the work */
     size_t buffers_filled;
@@ -29,10 +30,11 @@ struct TallyThread {
     TallyBuffer own;      /* used until there is a queue */
 };
 
-TallyThread *tally_thread_new(unsigned details)
+TallyThread *tally_thread_new(const AnalysisOptions *options)
 {
     TallyThread *thread = g_new0(TallyThread, 1);
-    thread->tally = tally_new(details);
+    thread->tally = tally_new(options->details);
+    thread->observer = options->observer;
     return thread;
 }
 
@@ -42,18 +44,42 @@ static void add_accesses(Tally *tally, const TallyBuffer *buffer, size_t begin, 
         tally_add_accesses(tally, buffer->accesses + i, MIN(end - i, ACCESS_BATCH));
 }
 
+static void add_to_tally(Tally *tally, const TallyBuffer *buffer)
+{
+    size_t done = 0;
+    for (size_t i = 0; i < buffer->event_count; i++) {
+        const QueuedEvent *queued = &buffer->events[i];
+        add_accesses(tally, buffer, done, queued->accesses_before);
+        done = queued->accesses_before;
+        tally_add_event(tally, &queued->event);
+    }
+    add_accesses(tally, buffer, done, buffer->access_count);
+}
+
+static void show_to_observer(const AnalysisObserver *observer, const TallyBuffer *buffer)
+{
+    for (size_t i = 0; observer->on_touch && i < buffer->event_count; i++) {
+        if (buffer->events[i].event.kind == EVENT_FIRST_TOUCH)
+            observer->on_touch(observer->context, &buffer->events[i].event.touch);
+    }
+    for (size_t next = 0; observer->on_samples && next < buffer->access_count;) {
+        const Access *batch[ACCESS_BATCH];
+        size_t count = 0;
+        for (; next < buffer->access_count && count < ACCESS_BATCH; next++) {
+            batch[count] = &buffer->accesses[next];
+            count += !(batch[count]->flags & ACCESS_CLOCK_ONLY);
+        }
+        observer->on_samples(observer->context, batch, count);
+    }
+}
+
 static void add_buffer(void *data, void *context)
 {
     TallyThread *thread = context;
     TallyBuffer *buffer = data;
-    size_t done = 0;
-    for (size_t i = 0; i < buffer->event_count; i++) {
-        const QueuedEvent *queued = &buffer->events[i];
-        add_accesses(thread->tally, buffer, done, queued->accesses_before);
-        done = queued->accesses_before;
-        tally_add_event(thread->tally, &queued->event);
-    }
-    add_accesses(thread->tally, buffer, done, buffer->access_count);
+    if (!thread->observer.runs_alone)
+        add_to_tally(thread->tally, buffer);
+    show_to_observer(&thread->observer, buffer);
     buffer->access_count = buffer->event_count = 0;
     thread->usage = thread->tally->usage;
 }
@@ -94,7 +120,7 @@ void tally_thread_add_event(TallyThread *thread, const ReplayEvent *event)
     buffer->events[buffer->event_count++] = (QueuedEvent){buffer->access_count, *event};
 }
 
-const Tally *tally_thread_wait(TallyThread *thread)
+Tally *tally_thread_wait(TallyThread *thread)
 {
     submit(thread);
     if (thread->queue)

@@ -24,6 +24,12 @@ static void keep_access(void *accesses, const Access *access)
     g_array_append_val((GArray *)accesses, seen);
 }
 
+static void keep_accesses(void *kept, const Access *const *accesses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        keep_access(kept, accesses[i]);
+}
+
 Observation *observation_new(void)
 {
     Observation *observation = g_new0(Observation, 1);
@@ -31,7 +37,7 @@ Observation *observation_new(void)
     /* The timeline translates the owners of accesses to sites. */
     observation->analysis = analysis_new(&(AnalysisOptions){
         .details = DETAIL_TIMELINE | DETAIL_HUGE_PAGES,
-        .observer = {.on_sample = keep_access, .context = observation->accesses}});
+        .observer = {.on_samples = keep_accesses, .context = observation->accesses}});
     return observation;
 }
 
