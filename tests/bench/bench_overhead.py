@@ -76,9 +76,9 @@ def bystander(folder, rounds, settle_s):
                          at_most=1.02)
 
 
-def kernel_figures(folder, name, rounds, quick):
+def kernel_figures(folder, name, rounds, quick, scale=1):
     command = [workload("overhead/kernels.c", "-fopenmp"), name,
-               *((4, 2) if quick else (256, KERNELS[name]))]
+               *((4, 2) if quick else (256, KERNELS[name] * scale))]
     forms = ["alone", "again", "record", *PEERS]
     results = rounds_of_turns(
         rounds, lambda player, form: player.start_timed(*prefix(folder, form), *command), forms)
