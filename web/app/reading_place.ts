@@ -82,10 +82,13 @@ export function arrive(): void {
   history.replaceState("visited", "");
 }
 
-/** Of several marked rows, the sampled ones are what the reader is after. */
+/** Of several marked rows, the sampled ones are what the reader is after.
+ * Without a mark, as in code without source, it is the costliest row. */
 function revealCurrent(scroller: Element): void {
   const current =
-    scroller.querySelector(".counted[aria-current]") ?? scroller.querySelector("[aria-current]");
+    scroller.querySelector(".counted[aria-current]") ??
+    scroller.querySelector("[aria-current]") ??
+    scroller.querySelector("[data-costliest]");
   if (!current) return;
   const top = current.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
   if (top < 0 || top > scroller.clientHeight - 40)

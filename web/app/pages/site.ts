@@ -75,7 +75,7 @@ function heading(selection: Selection, index: number): Child {
       stat("Remote", remoteFigure(selection, sums), intervalFigures(selection, sums)),
       stat("Samples", countFigure("samples", sums.samples), [
         countFigure("stores", sums.stores),
-        " stores",
+        sums.stores === 1 ? " store" : " stores",
       ]),
       stat(
         isReused ? "Size at once" : "Size",

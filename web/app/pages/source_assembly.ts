@@ -58,6 +58,7 @@ export function assemblyListing(
       isCounted ? "div.row.counted" : "div.row",
       {
         "data-line": line,
+        "data-costliest": most > 0 && metric.of(sums) === most ? "" : null,
         "data-row": isCounted ? `instruction:${instruction.address}` : null,
         onclick: () => line && choose(line),
         style: isCounted ? metric.tint(sums, most) : {},

@@ -35,10 +35,16 @@ export function codeLink(text: string, href: string | null): HTMLElement {
 
 type Named = Pick<SourcePoint, "name" | "function">;
 
+/** `Grid::sweep` for `app::solver::Grid::sweep`, since a narrow column would cut off the end. */
+function withoutNamespaces(name: string): string {
+  return name.replace(/^(\w+::)+(?=\w+::[^:]+$)/, "");
+}
+
 /** In a quieter voice, and only where the name does not tell it already. */
 export function functionOf(point: Named): Child {
   const isNew = point.function && point.name.split("+")[0] !== point.function;
-  return isNew && h("span.context", { title: point.function }, point.function);
+  const title = point.function ?? "";
+  return isNew && h("span.context", { title }, withoutNamespaces(title));
 }
 
 /** For a table, whose row takes the focus in place of the link. */
