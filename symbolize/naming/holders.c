@@ -15,13 +15,16 @@ typedef struct {
     Dwarf_Addr end;
     const Dwarf_Op *ops;
     size_t count;
+    bool is_declaration_known;
+    Declaration declaration;
 } Whereabouts;
 
 struct Holders {
     const SourceFrame *frame;
     Syntax syntax;
     Whereabouts frame_base;
-    GArray *all; /* Whereabouts */
+    GArray *all;       /* Whereabouts */
+    GHashTable *paths; /* for known_path_to_offset() */
 };
 
 /* ---- From an offset to a member ---- */
@@ -84,17 +87,32 @@ static const char *path_to_offset(Dwarf_Die type, uint64_t offset, const char *p
                : path_to_member(&type, offset, path, syntax, depth);
 }
 
+/* Every instruction of a function asks the same, and reading a large class takes long. `known` may
+ * be NULL. */
+static const char *known_path_to_offset(GHashTable *known, Dwarf_Die type, uint64_t offset,
+                                        const char *path, Syntax syntax)
+{
+    g_autofree char *key = g_strdup_printf("%p %" G_GUINT64_FORMAT " %s", type.addr, offset, path);
+    void *remembered = NULL;
+    if (known && g_hash_table_lookup_extended(known, key, NULL, &remembered))
+        return remembered;
+    const char *found = path_to_offset(type, offset, path, syntax, 0);
+    if (known)
+        g_hash_table_insert(known, g_steal_pointer(&key), (void *)found);
+    return found;
+}
+
 /* The path to the block from an object of that type at that address, or NULL. With an index in the
  * address, the offset does not tell the member. */
-static const char *path_to_block(const FlowState *state, FlowValue address, Dwarf_Die type,
-                                 const char *path, Syntax syntax)
+static const char *path_to_block(GHashTable *known, const FlowState *state, FlowValue address,
+                                 Dwarf_Die type, const char *path, Syntax syntax)
 {
     for (const FlowCell *cell = state->cells; cell < state->cells + state->cell_count; cell++) {
         if (!flow_value_is_block(cell->value) || cell->address.origin != address.origin ||
             address.is_inexact || cell->address.is_inexact)
             continue;
         uint64_t offset = (uint64_t)cell->address.offset - (uint64_t)address.offset;
-        const char *found = path_to_offset(type, offset, path, syntax, 0);
+        const char *found = known_path_to_offset(known, type, offset, path, syntax);
         if (found)
             return path_without_subscripts(found, syntax);
     }
@@ -141,6 +159,7 @@ Holders *holders_new(const SourceFrame *frame, const SourceFrame *outermost, uin
     Holders *holders = g_new0(Holders, 1);
     holders->frame = frame;
     holders->all = g_array_new(FALSE, FALSE, sizeof(Whereabouts));
+    holders->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Dwarf_Die scope = frame->scope, function = outermost->scope;
     Dwarf_Attribute base;
     Dwarf_Op *ops;
@@ -192,13 +211,14 @@ static const char *path_from_variable(const Holders *holders, const Whereabouts 
     if (!locate(holders, where, state, &value, &is_value))
         return NULL;
     if (kind != TYPE_POINTER && kind != TYPE_REFERENCE)
-        return is_value ? NULL : path_to_block(state, value, type, "@", holders->syntax);
+        return is_value ? NULL
+                        : path_to_block(holders->paths, state, value, type, "@", holders->syntax);
     if ((!is_value && !flow_state_load(state, value, &value)) || dwarf_peel_type(&type, &type) != 0)
         return NULL;
     if (flow_value_is_block(value))
         return kind == TYPE_POINTER ? "@" : NULL;
-    return path_to_block(state, value, die_type(&type), kind == TYPE_POINTER ? "*@" : "@",
-                         holders->syntax);
+    return path_to_block(holders->paths, state, value, die_type(&type),
+                         kind == TYPE_POINTER ? "*@" : "@", holders->syntax);
 }
 
 void holders_find(const Holders *holders, const FlowState *state, GArray *places)
@@ -212,7 +232,10 @@ void holders_find(const Holders *holders, const FlowState *state, GArray *places
         if (!path)
             continue;
         Lvalue place = {g_intern_string(dwarf_diename(&where->variable)), path};
-        place.declaration = function_find(&function, place.root, holders->frame->line);
+        if (!where->is_declaration_known)
+            where->declaration = function_find(&function, place.root, holders->frame->line);
+        where->is_declaration_known = true;
+        place.declaration = where->declaration;
         place.type = g_str_equal(path, "@") ? die_type(&where->variable) : place.type;
         g_array_append_val(places, place);
     }
@@ -223,6 +246,7 @@ void holders_free(Holders *holders)
     if (!holders)
         return;
     g_array_unref(holders->all);
+    g_hash_table_unref(holders->paths);
     g_free(holders);
 }
 
@@ -245,7 +269,7 @@ Lvalue holders_find_global(DebugInfo *info, const FlowState *state)
         g_free(variable.name);
         g_free(variable.file);
         const char *path = root && function_syntax(&variable.scope, &syntax)
-                               ? path_to_block(state, start, type, "@", syntax)
+                               ? path_to_block(NULL, state, start, type, "@", syntax)
                                : NULL;
         if (path)
             return (Lvalue){root, path, {STORAGE_GLOBAL, 0, type}};
