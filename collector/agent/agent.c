@@ -25,6 +25,7 @@ int register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_chi
 
 __thread AgentThread agent_thread = {.generation = NO_GENERATION};
 AgentState agent_state;
+bool agent_only_places;
 
 static _Atomic bool has_started;
 static bool joined; /* this process did, or the one that it is a fork of */
@@ -110,6 +111,7 @@ static bool start_process(void)
     placing_start();
     if (!logging && !plan_table)
         return false;
+    agent_only_places = !logging;
     unwind_start();
     allocators_start();
     libraries_start();

@@ -27,6 +27,9 @@ typedef struct {
 extern HIDDEN __thread AgentThread agent_thread;
 extern HIDDEN AgentState agent_state;
 
+/* The process has a plan and no recording, so small blocks are of no interest. */
+extern HIDDEN bool agent_only_places;
+
 /* Looks up the real functions and joins the recording, the first time that it is called. */
 void agent_start(void);
 

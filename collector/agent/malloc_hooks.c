@@ -1,6 +1,7 @@
 /* The malloc family. The C++ runtime's operator new ends up here too. */
 #include "collector/agent/heap.h"
 #include "collector/agent/libraries.h"
+#include "collector/agent/placing/placed_blocks.h"
 #include "collector/agent/placing/placing.h"
 #include "collector/agent/real.h"
 
@@ -9,6 +10,8 @@
 
 EXPORT void *malloc(size_t bytes)
 {
+    if (agent_only_places && bytes < PLAN_LEAST_BLOCK_BYTES)
+        return real.malloc(bytes);
     return heap_begin(real.malloc(bytes), bytes, THIS_FRAME(), CALL_MALLOC);
 }
 
@@ -20,7 +23,8 @@ static __attribute__((noinline)) void free_slowly(void *block)
 
 EXPORT void free(void *block)
 {
-    if (LIKELY(shadow_rules_out_large((uintptr_t)block) && !plan_table))
+    bool is_unplaced = !plan_table || placed_blocks_rule_out(block);
+    if (LIKELY(is_unplaced && (agent_only_places || shadow_rules_out_large((uintptr_t)block))))
         real.free(block);
     else
         free_slowly(block);

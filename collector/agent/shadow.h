@@ -62,7 +62,9 @@ ALWAYS_INLINE bool shadow_rules_out_large(uintptr_t address)
 {
     const Chunk *chunk = &shadow_chunks[(address >> AGENT_CHUNK_SHIFT) % CHUNK_SLOTS];
     uintptr_t cells = (uintptr_t)atomic_load_explicit(&chunk->shadow, memory_order_relaxed);
-    __builtin_prefetch((const void *)(cells + address % AGENT_CHUNK_BYTES / AGENT_CELL_BYTES * 2));
+    if (LIKELY(cells)) /* a prefetch of an unmapped address walks the page tables every time */
+        __builtin_prefetch(
+            (const void *)(cells + address % AGENT_CHUNK_BYTES / AGENT_CELL_BYTES * 2));
     return atomic_load_explicit(&chunk->key, memory_order_acquire) ==
                (address >> AGENT_CHUNK_SHIFT) + 1 &&
            chunk->large_starts[address % AGENT_CHUNK_BYTES / AGENT_PAGE_BYTES] !=

@@ -3,7 +3,7 @@ import json
 
 from bench.measure import Figure, median_figure
 from guest import cases
-from support.harness import BUILD, run as run_command, workload
+from support.harness import BUILD, ROOT, run as run_command, workload
 
 SAMPLES_PER_ROUND = 20480  # 256 CPUs at 4 kHz, for 20 ms
 
@@ -28,6 +28,7 @@ cpu_ns >cpu
 sleep "$SECONDS_IDLE"
 cpu_ns >>cpu
 awk '/^VmRSS/ { print $2 }' /proc/$service/status >kib
+/usr/bin/python3 -B "$IDLE_CLIENTS" /run/bench.sock $service "$CLIENTS" "$SECONDS_IDLE" >load
 stop
 """
 
@@ -51,10 +52,11 @@ def throughput(quick):
 
 
 def idle_service(quick):
-    seconds = 1 if quick else 20
+    seconds, clients = (1, 2) if quick else (20, 96)
     case = cases.GuestCase("idle", IDLE, programs=lambda: {
         "CALLS": workload("service/system_calls.c"), "ROUNDS": 1 if quick else 5,
-        "SECONDS_IDLE": seconds})
+        "SECONDS_IDLE": seconds, "CLIENTS": clients,
+        "IDLE_CLIENTS": ROOT / "tests/bench/idle_clients.py"})
     guest = cases.outcome(case, "6.12", cases.run_all([(case, "6.12")]))
 
     def numbers(name):
@@ -65,6 +67,8 @@ def idle_service(quick):
         Figure("idle service, CPU", (end_ns - begin_ns) / seconds / 1e7, "% of a core", at_most=0.1,
                remark="in the emulated guest, otherwise idle"),
         Figure("idle service, resident memory", numbers("kib")[0] * 1024 / 1e6, "MB", at_most=30),
+        Figure(f"the service's main process with {clients} idle clients", 100 * numbers("load")[0],
+               "% of a core", at_most=10, remark="in the emulated guest, among 500 processes"),
         median_figure("getppid beside the idle service",
                       [new / old for new, old in zip(numbers("with"), numbers("without"))], "x",
                       remark="in the emulated guest"),

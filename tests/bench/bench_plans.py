@@ -5,7 +5,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench.measure import Figure, alternate, median_figure, ratios, wall_seconds
+from bench.bench_overhead import ON_CUE
+from bench.measure import Figure, median_figure, ratios, wall_seconds
+from bench.turns import rounds_of_turns
 from support import harness
 from support.real_programs import COMMANDS
 
@@ -24,20 +26,26 @@ def gain_figure(name, answer, candidate):
                   remark=f"the best is {answer['summary']['best']}")
 
 
+def start_form(forms, player, form):
+    player.start_timed(*ON_CUE, *forms[form], stderr=subprocess.DEVNULL)
+
+
 def cost_figures(folder, quick):
     """The plan changes nothing on one node, but its site is searched for at every large block."""
     plan = folder / "cost.plan"
     plan.write_text(f"numaprof-plan 1\nbinary {harness.workload(LOOPS)}\npin-threads\n"
                     f"partition at=loops.c:{harness.line_of(LOOPS, 'table')}\n")
     prefix = [harness.NUMAPROF, "run", "--plan", plan, "--"]
-    commands = {"a random gather": [harness.workload(LOOPS), "gather", 5 if quick else 300],
+    commands = {"a loop of small malloc and free": [harness.workload("agent/malloc_loop.c"), "loop",
+                                                    56, 10**6 if quick else 2 * 10**8],
+                "a compute loop": [harness.workload(LOOPS), "compute", 5 if quick else 1000],
                 "sqlite3": COMMANDS["sqlite3"](folder, 1 if quick else 10)}
     for name, command in commands.items():
-        seconds = alternate(1 if quick else 9, alone=partial(wall_seconds, *command),
-                            planned=partial(wall_seconds, *prefix, *command))
+        forms = {"alone": command, "planned": prefix + command}
+        seconds = rounds_of_turns(1 if quick else 6, partial(start_form, forms), list(forms))
         yield median_figure(f"{name}, slower under a plan",
                             [100 * (ratio - 1) for ratio in ratios(seconds, "planned", "alone")],
-                            "%", at_most=1)
+                            "%", at_most=None if "malloc" in name else 1)
     yield median_figure("start-up of run", [1000 * wall_seconds(*prefix, "true") for _ in range(9)],
                         "ms")
 
@@ -49,6 +57,6 @@ def run(quick: bool) -> list[Figure]:
         answers = [tune(folder, loops, "compute", 5 if quick else 100) for _ in range(trials)]
         winners = sum(answer["summary"]["best"] is not None for answer in answers)
         return [*cost_figures(folder, quick),
-                gain_figure("a random gather", tune(folder, loops, "gather", 5 if quick else 100),
+                gain_figure("a random gather", tune(folder, loops, "gather", 5 if quick else 300),
                             "huge-pages"),
                 Figure(f"winners in {trials} tunings of a compute loop", winners, "", at_most=1)]

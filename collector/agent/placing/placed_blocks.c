@@ -1,8 +1,5 @@
 #include "collector/agent/placing/placed_blocks.h"
 
-#include "collector/agent/system.h"
-
-#define SET_BITS 11
 #define WAYS 8
 #define MOST_AREAS 24000
 
@@ -12,20 +9,15 @@ typedef struct {
     uint32_t areas;
 } PlacedBlock;
 
-static PlacedBlock blocks[1 << SET_BITS][WAYS];
-static _Atomic uint8_t set_sizes[1 << SET_BITS]; /* all that most calls of free() read */
+static PlacedBlock blocks[1 << PLACED_SET_BITS][WAYS];
+_Atomic uint8_t placed_set_sizes[1 << PLACED_SET_BITS];
 static _Atomic uint32_t total_areas;
-
-static uint64_t set_of(const void *block)
-{
-    return (uintptr_t)block * HASH_FACTOR >> (64 - SET_BITS);
-}
 
 bool placed_blocks_add(const void *block, uint64_t bytes, uint32_t areas)
 {
     /* Its last owner may have ended by a call that has no hook. */
     placed_blocks_remove(block);
-    uint64_t set = set_of(block);
+    uint64_t set = placed_set_of(block);
     for (int way = 0; way < WAYS && total_areas + areas <= MOST_AREAS; way++) {
         PlacedBlock *slot = &blocks[set][way];
         const void *vacant = 0;
@@ -33,7 +25,7 @@ bool placed_blocks_add(const void *block, uint64_t bytes, uint32_t areas)
             slot->bytes = bytes;
             slot->areas = areas;
             total_areas += areas;
-            set_sizes[set]++;
+            placed_set_sizes[set]++;
             return true;
         }
     }
@@ -42,13 +34,13 @@ bool placed_blocks_add(const void *block, uint64_t bytes, uint32_t areas)
 
 uint64_t placed_blocks_remove(const void *block)
 {
-    uint64_t set = set_of(block);
-    for (int way = 0; block && set_sizes[set] && way < WAYS; way++) {
+    uint64_t set = placed_set_of(block);
+    for (int way = 0; block && placed_set_sizes[set] && way < WAYS; way++) {
         PlacedBlock *slot = &blocks[set][way];
         if (slot->block == block) {
             uint64_t bytes = slot->bytes;
             total_areas -= slot->areas;
-            set_sizes[set]--;
+            placed_set_sizes[set]--;
             atomic_store(&slot->block, NULL);
             return bytes;
         }

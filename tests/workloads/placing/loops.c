@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COUNT = 32 << 20 };
+enum { COUNT = 256 << 20 };
 
 static uint64_t next_random(uint64_t state)
 {
