@@ -31,5 +31,13 @@ static inline void prefetch(const void *memory)
     __asm__ volatile("");
 }
 
+static inline void prefetch_bytes(const void *start, size_t bytes)
+{
+    const size_t line_bytes = 64;
+    for (size_t offset = 0; offset < bytes; offset += line_bytes)
+        prefetch((const char *)start + offset);
+    prefetch((const char *)start + bytes - 1);
+}
+
 /* Asks for huge pages under a large allocation. */
 void prefer_huge_pages(void *memory, size_t bytes);

@@ -111,10 +111,8 @@ void table_get_many(Table *table, const Key *keys, size_t count, void **values)
         prefetch_slot(table, hashes[i] = table_hash(keys[i]));
     for (size_t i = 0; i < count; i++) {
         cells[i] = likely_cell(table, hashes[i]);
-        if (cells[i]) {
-            prefetch(cells[i]);
-            prefetch((char *)cells[i] + table->stride - 1);
-        }
+        if (cells[i])
+            prefetch_bytes(cells[i], table->stride);
     }
     for (size_t i = 0; i < count; i++)
         values[i] = cells[i] && keys_are_equal(cells[i], &keys[i]) ? cells[i] + 1

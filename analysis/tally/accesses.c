@@ -87,6 +87,29 @@ static void count_in_parts(Tally *tally, const Addressed *batch)
     }
 }
 
+/* Charges the samples to the first touches that placed their pages. */
+static void count_for_touchers(Tally *tally, const Addressed *batch)
+{
+    Key keys[ACCESS_BATCH];
+    const Access *charged[ACCESS_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const Access *access = charged[count] = batch->at[i];
+        const Placer *placer = &access->placer;
+        keys[count] = (Key){access->owner, placer->location, placer->thread, placer->node};
+        count += placer->is_known && (placer->is_inherited || access->weight.remote_cost > 0);
+    }
+    if (count == 0)
+        return;
+    void *cells[ACCESS_BATCH];
+    table_get_many(&tally->cells[CELLS_TOUCHERS], keys, count, cells);
+    for (size_t i = 0; i < count; i++) {
+        ToucherCell *toucher = cells[i];
+        toucher->inherited_samples += charged[i]->placer.is_inherited;
+        toucher->remote_cost += charged[i]->weight.remote_cost;
+    }
+}
+
 static void count_revisit(Tally *tally, const Access *access)
 {
     ThreadSums *thread = sums_get(&tally->threads, access->thread);
@@ -130,13 +153,6 @@ static void count_rest(Tally *tally, const Access *access)
                    &access->weight);
     if (tally->details & DETAIL_PARTS)
         count_displacement(tally, access);
-    bool counts_cost = placer->is_known && access->weight.remote_cost > 0;
-    if (placer->is_inherited || counts_cost) {
-        Key key = {access->owner, placer->location, placer->thread, placer->node};
-        ToucherCell *toucher = table_get(&tally->cells[CELLS_TOUCHERS], key);
-        toucher->inherited_samples += placer->is_inherited;
-        toucher->remote_cost += counts_cost ? access->weight.remote_cost : 0;
-    }
     if (access->regions != 0)
         counters_add_access(sums_get(&tally->region_sets, access->regions), access);
     if ((tally->details & DETAIL_PLACED) && placer->is_known)
@@ -157,13 +173,9 @@ static void count_rest(Tally *tally, const Access *access)
         cache_lines_add(tally->cache_lines, access);
 }
 
-/* Fetches the lines that most samples change. */
 static Counters *prefetched(Counters *counters)
 {
-    prefetch(&counters->value[COUNTER_SAMPLES]);
-    prefetch(&counters->value[COUNTER_REMOTE]);
-    prefetch(&counters->value[COUNTER_LEVEL_UNKNOWN]);
-    prefetch(&counters->value[COUNTER_MEMORY_COST]);
+    prefetch_bytes(counters->value, sizeof counters->value);
     return counters;
 }
 
@@ -190,6 +202,7 @@ void tally_add_accesses(Tally *tally, const Access *accesses, size_t count)
         of_location[i] = prefetched(&location->counters);
     }
     count_in_cross_tables(tally, &batch);
+    count_for_touchers(tally, &batch);
     if (tally->details & DETAIL_TIMELINE)
         count_in_bins(tally, &batch);
     if (tally->details & DETAIL_PARTS)
