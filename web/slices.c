@@ -125,11 +125,11 @@ static void find_cells(const Slicer *slicer, RunTable table, Sampled *batch, siz
     Sampled *holders[ACCESS_BATCH];
     size_t used = 0;
     for (Sampled *sampled = batch; sampled < batch + count; sampled++) {
-        holders[used] = sampled;
         sampled->cells[table] = NULL;
         bool counts =
             table == RUN_THREADS || table == RUN_STAYS || sampled->access->weight.samples != 0;
-        used += counts && key_in_run(table, &sampled->subject, sampled->access, &keys[used]);
+        if (counts && key_in_run(table, &sampled->subject, sampled->access, &keys[used]))
+            holders[used++] = sampled;
     }
     cells_at_many(slicer->slices->run->cells[table], keys, used, cells);
     for (size_t i = 0; i < used; i++)

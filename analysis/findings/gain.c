@@ -45,7 +45,8 @@ static Gain gain_of(const Model *model, RunParts parts, double saved)
     if (isnan(saved))
         return (Gain){NAN, NAN};
     saved = MAX(saved, 0);
-    return (Gain){saved / (parts.memory + parts.rest), saved * sampled_run_ns(model) / 1e9};
+    return (Gain){saved / (parts.memory + parts.rest), saved * sampled_run_ns(model) / 1e9,
+                  model->prediction != NULL};
 }
 
 /* The slowdown with every remote page moved to the node that uses it. */
@@ -123,7 +124,8 @@ Gain gain_bound_of_placement(const Model *model, double slowdown)
 
 char *gain_describe(Gain gain)
 {
-    return g_strdup_printf("%s of the run time (%s)", format_percent(gain.share).text,
+    return g_strdup_printf("%s of the %srun time (%s)", format_percent(gain.share).text,
+                           gain.is_predicted ? "predicted " : "",
                            format_duration(gain.seconds * 1e9).text);
 }
 

@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
     double share; /* of the run time, from 0 to 1 */
     double seconds;
+    bool is_predicted;
 } Gain;
 
 /* For a fix that removes the cause of `cost`. With STAKE_REMOTE and all of the model's remote cost,

@@ -94,10 +94,12 @@ static void count_for_touchers(Tally *tally, const Addressed *batch)
     const Access *charged[ACCESS_BATCH];
     size_t count = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        const Access *access = charged[count] = batch->at[i];
+        const Access *access = batch->at[i];
         const Placer *placer = &access->placer;
-        keys[count] = (Key){access->owner, placer->location, placer->thread, placer->node};
-        count += placer->is_known && (placer->is_inherited || access->weight.remote_cost > 0);
+        if (!placer->is_known || !(placer->is_inherited || access->weight.remote_cost > 0))
+            continue;
+        charged[count] = access;
+        keys[count++] = (Key){access->owner, placer->location, placer->thread, placer->node};
     }
     if (count == 0)
         return;

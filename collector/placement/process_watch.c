@@ -280,6 +280,11 @@ void process_watch_note_running(ProcessWatch *watch)
     watch->has_run = true;
 }
 
+void process_watch_note_exec(ProcessWatch *watch)
+{
+    watch->next_confinement_ns = 0;
+}
+
 /* A process without samples may be at work in the kernel, so its readings slow down gradually. */
 static bool is_cpu_time_due(const ProcessWatch *watch, uint64_t now_ns)
 {

@@ -17,6 +17,9 @@ bool process_watch_snapshot(ProcessWatch *watch, uint64_t time_ns, bool memory, 
 /* Says that the process has been sampled. The CPU time of one that sleeps is seldom read. */
 void process_watch_note_running(ProcessWatch *watch);
 
+/* A launcher joins a cpuset just before its exec, so that is read again soon. */
+void process_watch_note_exec(ProcessWatch *watch);
+
 /* Does a bounded share of the slow work: where the snapshot's pages live, memory by node, CPU
  * time, and polling. Call it every few milliseconds; it paces itself. True while pages remain to
  * scan. */

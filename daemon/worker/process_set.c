@@ -133,6 +133,7 @@ void process_set_exec(ProcessSet *set, pid_t pid, uint64_t time_ns)
     owned_fd_close(&member->memory);
     member->has_files = false;
     member->exec_ns = time_ns;
+    process_watch_note_exec(member->watch);
 }
 
 void process_set_remove(ProcessSet *set, pid_t pid)

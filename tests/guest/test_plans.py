@@ -71,6 +71,7 @@ PRELUDE = r"""
 export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 XDG_STATE_HOME=$PWD/state
 plan() { name=$1; shift; printf '%s\n' 'numaprof-plan 1' "$@" >$name.plan; }
 plan pin pin-threads
+plan misplaced pin-threads small-pages 'bind nodes=0'
 start_service() { # loading the probes takes the guest seconds, so recordings share them
   export NUMAPROF_SOCKET=/run/$(basename "$PWD").sock
   numaprofd --socket $NUMAPROF_SOCKET &
@@ -102,8 +103,9 @@ cure() { # name, command
 }
 cure_both_ways() { # name, program
   cure $1 "$2" 20
-  start $1-applied pin.plan "$2"
-  apply $1 --duration 0.4
+  start $1-applied misplaced.plan "$2"
+  note_pages $1-at-first
+  apply $1
   finish
 }
 cure_both_ways c "$C"
@@ -153,7 +155,9 @@ def test_a_plan_cures_a_serial_first_touch(guest, language):
 @CURES.on_each_kernel
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_apply_cures_a_serial_first_touch(guest, language):
-    assert 0.3 < printed_share(guest, language, "before") < 0.7
+    """The guest's CPUs share out a short time unevenly, so the pages tell what was before."""
+    assert mebibytes(guest, f"{language}-at-first") == [16, 0, 0]
+    assert mebibytes(guest, language) == pytest.approx([8, 8, 0], abs=1)
     assert printed_share(guest, language, "after") < 0.1
     assert int(guest.text(f"{language}-applied.sum")) == CHECKSUM
 
@@ -192,7 +196,8 @@ finish
 @NUMPY.on_each_kernel
 def test_a_predicted_plan_cures_numpy_and_so_does_apply(guest):
     assert printed_share(guest, "spoiled", "before") < 0.1
-    assert 0.3 < printed_share(guest, "applied", "before") < 0.7
+    assert mebibytes(guest, "spoiled") == [16, 0, 0]
+    assert mebibytes(guest, "applied") == pytest.approx([8, 8, 0], abs=2)
     assert printed_share(guest, "applied", "after") < 0.1
     assert int(guest.text("numpy.sum")) == CHECKSUM
 
@@ -201,7 +206,7 @@ APPLY = GuestCase("plans-apply", PRELUDE + r"""
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 start_service
 numaprof attach $$ --duration 0.05 -o warm-up.nprof
-start c pin.plan "$C"
+start c misplaced.plan "$C"
 
 apply dry --dry-run
 apply applied
