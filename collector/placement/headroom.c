@@ -9,7 +9,7 @@
 #include "collector/placement/proc_files.h"
 #include "collector/topology/sysfs.h"
 
-static const Pace pace = {100 * NS_PER_MS, 5 * NS_PER_S, 1000};
+static const Pace pace = {100 * NS_PER_MS, 5 * NS_PER_S, 1000, true};
 
 struct HeadroomWatch {
     Sequencer *out;
