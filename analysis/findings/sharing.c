@@ -1,6 +1,10 @@
 #include "analysis/findings/sharing.h"
 
+#include <math.h>
+
 #define LEAST_REVISITS 20
+/* A few revisits of shared pages may all be by one thread, by chance. */
+#define SURE_DEVIATIONS 3.5
 /* Shared pages are better off on a node with this share of their use than interleaved. */
 #define MAIN_USER_SHARE 0.8
 
@@ -166,6 +170,12 @@ static bool find_split(const SharingEvidence *evidence, double samples, Sharing 
     size_t count = 1;
     while (split_in(evidence->nodes, count, sharing) < best * (1 - SPLIT_TOLERANCE))
         count++;
+    /* Thirds may come close to a split in quarters, which is hardly less simple. */
+    double local = split_in(evidence->nodes, count, sharing);
+    if (count > 1 && count < most &&
+        split_in(evidence->nodes, count + 1, sharing) > local + best * SPLIT_TOLERANCE / 2)
+        count++;
+    split_in(evidence->nodes, count, sharing);
     sharing->follows_threads =
         local_in_thread_order(evidence, samples) >= best * (1 - 2 * SPLIT_TOLERANCE);
     return best >= samples * (1 - sharing->mixing - 2 * SPLIT_TOLERANCE);
@@ -186,6 +196,9 @@ static Sharing judge_mixing(const SharingEvidence *evidence, double samples, dou
         if (revisits->all[grain] < LEAST_REVISITS)
             continue;
         double mixing = revisits->shared[grain] / revisits->all[grain];
+        double noise = sqrt(if_all_share * (1 - if_all_share) / revisits->all[grain]);
+        if (mixing < if_all_share / 2 && if_all_share - mixing < SURE_DEVIATIONS * noise)
+            continue;
         if (mixing < if_all_share / 2)
             return (Sharing){SHARING_SCATTERED, main_node, mixing};
         if (grain == GRAIN_PAGE)

@@ -191,7 +191,7 @@ class Terminal:
 
     def function(self, place):
         rows = [row for row in self.rows("--by-access-site")
-                if row["function"] == place.split(":", 1)[1]]
+                if (row["function"] or row["name"]) == place.split(":", 1)[1]]
         return {f"{name}_of_total": ratio(sum(row[name] for row in rows),
                                           self.summary()["total"][name]) for name in COSTS}
 
