@@ -206,8 +206,6 @@ static void count_sample(Slicer *slicer, const Sampled *sampled)
 /* Each step handles the whole batch, so that its cache misses overlap. */
 static void on_samples(void *context, const Access *const *accesses, size_t total)
 {
-    static const RunTable tables[] = {RUN_SITES, RUN_THREADS, RUN_LINES,
-                                      RUN_STAYS, RUN_TRAFFIC, RUN_USES};
     Slicer *slicer = context;
     Sampled batch[ACCESS_BATCH];
     size_t count = 0;
@@ -218,8 +216,8 @@ static void on_samples(void *context, const Access *const *accesses, size_t tota
                           access->thread};
         count += identify(slicer, &ids, &batch[count].subject);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        find_cells(slicer, tables[i], batch, count);
+    for (RunTable table = 0; table < RUN_TABLE_COUNT; table++)
+        find_cells(slicer, table, batch, count);
     for (size_t i = 0; i < count; i++)
         count_sample(slicer, &batch[i]);
 }
