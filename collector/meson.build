@@ -3,11 +3,13 @@ subdir('agent')
 
 sources = [
   'bpf/anonymous_areas.c',
+  'bpf/btf_subset.c',
   'bpf/fault_budget.c',
   'bpf/fault_events.c',
   'bpf/heap_blocks.c',
   'bpf/heap_probes.c',
   'bpf/hook_choice.c',
+  'bpf/kernel_types.c',
   'bpf/late_hooks.c',
   'bpf/loader.c',
   'bpf/mapping_store.c',

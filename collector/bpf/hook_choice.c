@@ -23,7 +23,7 @@ static void choose_fault_hooks(HookChoice *choice, bool estimates)
     if (!estimates || choice->bpf->bss->needs_exact_touches) {
         hook_choice_stop_estimating(choice);
     } else if (!choice->storm) {
-        choice->storm = late_hooks_start(choice->bpf, STORM_HOOKS);
+        choice->storm = late_hooks_start(choice->bpf, choice->types, STORM_HOOKS);
     } else if (late_hooks_are_attached(choice->storm) && !choice->bpf->bss->estimates_touches) {
         choice->bpf->bss->estimates_touches = true;
         fault_events_set_paused(choice->faults, true);
@@ -35,7 +35,7 @@ static void choose_call_hooks(HookChoice *choice, uint64_t now_ns)
 {
     struct probes_bpf *bpf = choice->bpf;
     if (!choice->functions && now_ns >= choice->start_ns + FUNCTIONS_AFTER_NS)
-        choice->functions = late_hooks_start(bpf, FUNCTION_HOOKS);
+        choice->functions = late_hooks_start(bpf, choice->types, FUNCTION_HOOKS);
     if (!late_hooks_are_attached(choice->functions) || bpf->bss->hooks_functions)
         return;
     if (choice->functions_ready_ns == 0)

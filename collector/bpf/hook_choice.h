@@ -6,9 +6,10 @@
 #include "collector/bpf/fault_events.h"
 #include "collector/bpf/late_hooks.h"
 
-/* Start from the first three fields, once the probes are attached. */
+/* Start from the first four fields, once the probes are attached. */
 typedef struct {
     struct probes_bpf *bpf;
+    const KernelTypes *types;
     FaultEvents *faults;
     uint64_t start_ns;
 

@@ -1,11 +1,11 @@
 #include "collector/bpf/late_hooks.h"
 
-#include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/probes.skel.h"
 
 struct LateHooks {
     const struct probes_bpf *first;
+    const KernelTypes *types;
     const char *prefix;
     GThread *thread;
     struct probes_bpf *bpf;
@@ -38,7 +38,7 @@ static bool share_maps(struct probes_bpf *bpf, const struct probes_bpf *first)
 static void *load_and_attach(void *data)
 {
     LateHooks *hooks = data;
-    struct probes_bpf *bpf = probes_bpf__open_opts(loader_options());
+    struct probes_bpf *bpf = probes_bpf__open_opts(kernel_types_options(hooks->types));
     if (!bpf)
         return NULL;
     struct bpf_program *program;
@@ -47,7 +47,7 @@ static void *load_and_attach(void *data)
         bpf_program__set_autoload(program,
                                   g_str_has_prefix(bpf_program__name(program), hooks->prefix));
     }
-    if (share_maps(bpf, hooks->first) && bpf_object__load(bpf->obj) == 0 &&
+    if (share_maps(bpf, hooks->first) && kernel_types_load(hooks->types, bpf->skeleton) == 0 &&
         probes_bpf__attach(bpf) == 0) {
         hooks->bpf = bpf;
         g_atomic_int_set(&hooks->are_attached, true);
@@ -57,10 +57,10 @@ static void *load_and_attach(void *data)
     return NULL;
 }
 
-LateHooks *late_hooks_start(const struct probes_bpf *first, const char *prefix)
+LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types, const char *prefix)
 {
     LateHooks *hooks = g_new(LateHooks, 1);
-    *hooks = (LateHooks){first, prefix};
+    *hooks = (LateHooks){first, types, prefix};
     hooks->thread = g_thread_try_new("load-ebpf", load_and_attach, hooks, NULL);
     return hooks;
 }

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "collector/bpf/kernel_types.h"
+
 struct probes_bpf;
 
 /* The names of a group's programs begin with its prefix. */
@@ -16,8 +18,8 @@ void late_hooks_leave_out(struct probes_bpf *first);
 
 typedef struct LateHooks LateHooks;
 
-/* `first` must outlive the result. */
-LateHooks *late_hooks_start(const struct probes_bpf *first, const char *prefix);
+/* `first` and its `types` must outlive the result. */
+LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types, const char *prefix);
 
 /* False while they are on their way, and for good where the kernel refuses them. */
 bool late_hooks_are_attached(const LateHooks *hooks);

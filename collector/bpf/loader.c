@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#include "collector/bpf/kernel_types.h"
 
 G_GNUC_PRINTF(2, 0)
 static int log_message(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -19,20 +18,11 @@ static int log_message(enum libbpf_print_level level, const char *format, va_lis
 bool loader_prepare(GError **error)
 {
     libbpf_set_print(log_message);
-    if (access(KERNEL_BTF, R_OK) == 0)
+    if (access(KERNEL_BTF_PATH, R_OK) == 0)
         return true;
     return error_set(error, ERROR_UNSUPPORTED,
-                     "cannot use eBPF: " KERNEL_BTF " cannot be read.\n"
+                     "cannot use eBPF: " KERNEL_BTF_PATH " cannot be read.\n"
                      "  Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys.");
-}
-
-/* Unless it is given the file, libbpf looks for a type that this kernel lacks in every module,
- * which is slow and needs CAP_SYS_ADMIN. */
-const struct bpf_object_open_opts *loader_options(void)
-{
-    static const struct bpf_object_open_opts options = {.sz = sizeof options,
-                                                        .btf_custom_path = KERNEL_BTF};
-    return &options;
 }
 
 int loader_try_growing_maps(void)

@@ -8,8 +8,6 @@
 /* Call it before libbpf. Its messages go to GLib's debug log: G_MESSAGES_DEBUG=libbpf. */
 bool loader_prepare(GError **error);
 
-const struct bpf_object_open_opts *loader_options(void);
-
 /* Returns 0 if tracing programs may use hash maps that grow, or else a negative errno. Ask before
  * loading such a uprobe program: kernels before 6.1 accept it, with a warning that taints them. */
 int loader_try_growing_maps(void);

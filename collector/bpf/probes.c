@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "collector/bpf/fault_events.h"
 #include "collector/bpf/hook_choice.h"
+#include "collector/bpf/kernel_types.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/record_ring.h"
@@ -21,6 +22,7 @@
 
 struct Probes {
     struct probes_bpf *bpf;
+    KernelTypes *types;
     bool is_legacy;
     bool whole_machine;
     unsigned cpu_count;
@@ -46,13 +48,13 @@ typedef struct {
 G_STATIC_ASSERT(sizeof(struct probes_bpf__bss) == sizeof(struct legacy_probes_bpf__bss));
 G_STATIC_ASSERT(sizeof(struct probes_bpf__rodata) == sizeof(struct legacy_probes_bpf__rodata));
 
-static struct probes_bpf *open_legacy_build(void)
+static struct probes_bpf *open_legacy_build(const KernelTypes *types)
 {
     struct probes_bpf *bpf = calloc(1, sizeof *bpf);
     int result = bpf ? probes_bpf__create_skeleton(bpf) : -ENOMEM;
     if (result == 0) {
         bpf->skeleton->data = (void *)legacy_probes_bpf__elf_bytes(&bpf->skeleton->data_sz);
-        result = bpf_object__open_skeleton(bpf->skeleton, loader_options());
+        result = bpf_object__open_skeleton(bpf->skeleton, kernel_types_options(types));
     }
     if (result != 0) {
         probes_bpf__destroy(bpf);
@@ -65,9 +67,14 @@ static struct probes_bpf *open_legacy_build(void)
     return bpf;
 }
 
-/* Takes what an opening returned, and returns it loaded. NULL comes with errno, in and out. */
-static struct probes_bpf *load_build(struct probes_bpf *bpf, unsigned cpu_count)
+/* NULL comes with errno. */
+static struct probes_bpf *load_build(Probes *probes)
 {
+    kernel_types_free(probes->types);
+    KernelTypes *types = probes->types = kernel_types_new();
+    unsigned cpu_count = probes->cpu_count;
+    struct probes_bpf *bpf = probes->is_legacy ? open_legacy_build(types)
+                                               : probes_bpf__open_opts(kernel_types_options(types));
     if (!bpf)
         return NULL;
     late_hooks_leave_out(bpf);
@@ -83,7 +90,9 @@ static struct probes_bpf *load_build(struct probes_bpf *bpf, unsigned cpu_count)
             bpf_map__set_max_entries(map,
                                      bpf_map__max_entries(map) + LRU_ENTRIES_PER_CPU * cpu_count);
     }
-    int result = probes_bpf__load(bpf);
+    int result = kernel_types_read(types, bpf->obj);
+    if (result == 0)
+        result = kernel_types_load(types, bpf->skeleton);
     if (result == 0)
         return bpf;
     probes_bpf__destroy(bpf);
@@ -102,10 +111,10 @@ static bool load(Probes *probes, GError **error)
     probes->cpu_count = (unsigned)cpu_count;
     errno = -loader_try_growing_maps();
     if (errno == 0)
-        probes->bpf = load_build(probes_bpf__open_opts(loader_options()), probes->cpu_count);
+        probes->bpf = load_build(probes);
     if (!probes->bpf && errno != EPERM && errno != ENOMEM && errno != EMFILE) {
         probes->is_legacy = true;
-        probes->bpf = load_build(open_legacy_build(), probes->cpu_count);
+        probes->bpf = load_build(probes);
     }
     if (!probes->bpf) {
         loader_fail(error, -errno, "load the eBPF programs");
@@ -143,7 +152,7 @@ static bool attach(Probes *probes, GError **error)
     probes->faults =
         fault_events_new(bpf_program__fd(probes->bpf->progs.on_minor_fault), probes->cpu_count);
     if (!probes->is_legacy)
-        probes->hooks = (HookChoice){probes->bpf, probes->faults, clock_now_ns()};
+        probes->hooks = (HookChoice){probes->bpf, probes->types, probes->faults, clock_now_ns()};
     return true;
 }
 
@@ -389,6 +398,7 @@ void probes_free(Probes *probes)
     if (probes->open_runs)
         munmap(probes->open_runs, probes->cpu_count * sizeof(OpenRuns));
     probes_bpf__destroy(probes->bpf);
+    kernel_types_free(probes->types);
     g_async_queue_unref(probes->heap_ends);
     g_free(probes);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "collector/bpf/kernel_types.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/mapping_store.h"
 #include "collector/bpf/record_ring.h"
@@ -145,11 +146,14 @@ static bool check_on_own_mappings(RememberedMappings *mappings, GError **error)
 
 static bool start(RememberedMappings *mappings, GError **error)
 {
-    mappings->bpf = remembered_mappings_bpf__open_opts(loader_options());
+    g_autoptr(KernelTypes) types = kernel_types_new();
+    mappings->bpf = remembered_mappings_bpf__open_opts(kernel_types_options(types));
     if (!mappings->bpf)
         return loader_fail(error, -errno, "open the eBPF programs that remember mappings");
     bpf_map__set_max_entries(mappings->bpf->maps.ring, RING_BYTES);
-    int result = remembered_mappings_bpf__load(mappings->bpf);
+    int result = kernel_types_read(types, mappings->bpf->obj);
+    if (result == 0)
+        result = kernel_types_load(types, mappings->bpf->skeleton);
     if (result < 0)
         return loader_fail(error, result, "load the eBPF programs that remember mappings");
     if (!loader_calibrate(mappings->bpf->progs.calibrate, error))
