@@ -68,6 +68,9 @@ typedef enum {
 /* The code of the note that a recording with TOUCH_ESTIMATED has. */
 #define NOTE_ESTIMATED_TOUCHES "estimated-first-touches"
 
+/* The note of a profile whose threads had their affinity and policy polled for some of the time. */
+#define NOTE_POLLED_PINNING "polled-pinning"
+
 /* Adjacent pages that one instruction of one thread brought into being on one node. */
 typedef struct {
     uint64_t time_ns; /* of the first of them */

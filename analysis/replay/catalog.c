@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "proto/message.h"
+#include "proto/records.h"
 
 enum {
     MAX_TEXT_BYTES = 16384, /* the rest of a longer name is dropped */
@@ -271,8 +272,12 @@ void catalog_add(Catalog *catalog, const Np__Catalog *part)
         add_name(catalog, part->names[i]);
     for (size_t i = 0; i < part->n_variables; i++)
         add_variable(catalog, part->variables[i]);
-    for (size_t i = 0; i < part->n_notes; i++)
+    for (size_t i = 0; i < part->n_notes; i++) {
         add_note(catalog, part->notes[i]);
+        if (g_str_equal(part->notes[i]->code, NOTE_POLLED_PINNING))
+            catalog->coverage.affinity = catalog->coverage.policy =
+                NP__COVERAGE__QUALITY__APPROXIMATE;
+    }
 }
 
 void catalog_clear(Catalog *catalog)

@@ -24,6 +24,8 @@ void sampling_options_add_to(SamplingOptions *options, GOptionContext *context)
          "Sample only accesses that miss the L3 cache (IBS, from Zen 4)", NULL},
         {"exact-first-touches", 0, 0, G_OPTION_ARG_NONE, &options->exact_touches,
          "Confirm each first touch even while page faults come fast, at a higher cost", NULL},
+        {"exact-pinning", 0, 0, G_OPTION_ARG_NONE, &options->exact_pinning,
+         "Follow each call that pins a thread, even where that slows all system calls", NULL},
         {NULL},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -68,6 +70,7 @@ bool sampling_options_apply(const SamplingOptions *options, Np__Start *start, GE
         start->event = options->event;
     start->clock_samples = true;
     start->estimates_touches = !options->exact_touches;
+    start->polls_pinning = !options->exact_pinning;
     start->l3_misses_only = options->l3_misses_only;
     return true;
 }

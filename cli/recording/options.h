@@ -14,6 +14,7 @@ typedef struct {
     char *latency_threshold;
     gboolean l3_misses_only;
     gboolean exact_touches;
+    gboolean exact_pinning;
 } SamplingOptions;
 
 void sampling_options_add_to(SamplingOptions *options, GOptionContext *context);

@@ -17,6 +17,8 @@
 struct FaultEvents {
     int program_fd;
     unsigned cpu_count;
+    WatchedLister *list_watched;
+    void *context;
     GArray *fds;
     GHashTable *counts; /* pid -> the events that were opened for it, as an integer */
     unsigned released_count;
@@ -33,11 +35,14 @@ static GArray *new_fd_array(void)
     return fds;
 }
 
-FaultEvents *fault_events_new(int program_fd, unsigned cpu_count)
+FaultEvents *fault_events_new(int program_fd, unsigned cpu_count, WatchedLister *list_watched,
+                              void *context)
 {
     FaultEvents *events = g_new0(FaultEvents, 1);
     events->program_fd = program_fd;
     events->cpu_count = cpu_count;
+    events->list_watched = list_watched;
+    events->context = context;
     events->fds = new_fd_array();
     events->counts = g_hash_table_new(NULL, NULL);
     return events;
@@ -53,7 +58,6 @@ static int add_event(FaultEvents *events, pid_t tid, int cpu)
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_ADDR,
         .inherit = tid > 0,
-        .disabled = events->is_paused,
     };
     int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
@@ -109,7 +113,7 @@ static int cover_new_threads(FaultEvents *events, pid_t pid, GHashTable *covered
 
 bool fault_events_cover_process(FaultEvents *events, pid_t pid, GError **error)
 {
-    if (events->covers_machine)
+    if (events->covers_machine || events->is_paused)
         return true;
     /* A thread not yet covered may start another meanwhile, so look until nothing is new. */
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
@@ -126,15 +130,8 @@ bool fault_events_cover_process(FaultEvents *events, pid_t pid, GError **error)
     return true;
 }
 
-bool fault_events_release_process(FaultEvents *events, pid_t pid)
-{
-    void *key = GINT_TO_POINTER(pid);
-    events->released_count += GPOINTER_TO_UINT(g_hash_table_lookup(events->counts, key));
-    return g_hash_table_remove(events->counts, key) && !events->covers_machine &&
-           2 * events->released_count >= events->fds->len;
-}
-
-void fault_events_renew(FaultEvents *events, WatchedLister *list_watched, void *context)
+/* Replaces all events by new ones for the watched processes, and misses no fault in between. */
+static void renew(FaultEvents *events)
 {
     GArray *old = g_steal_pointer(&events->fds);
     events->fds = new_fd_array();
@@ -146,7 +143,7 @@ void fault_events_renew(FaultEvents *events, WatchedLister *list_watched, void *
     do {
         known = g_hash_table_size(covered);
         g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-        list_watched(context, pids);
+        events->list_watched(events->context, pids);
         for (guint i = 0; i < pids->len; i++) {
             pid_t pid = g_array_index(pids, pid_t, i);
             if (g_hash_table_add(covered, GINT_TO_POINTER(pid)))
@@ -156,12 +153,27 @@ void fault_events_renew(FaultEvents *events, WatchedLister *list_watched, void *
     g_array_unref(old);
 }
 
-void fault_events_set_paused(FaultEvents *events, bool is_paused)
+void fault_events_release_process(FaultEvents *events, pid_t pid)
 {
-    events->is_paused = is_paused;
-    for (guint i = 0; i < events->fds->len; i++)
-        ioctl(g_array_index(events->fds, int, i),
-              is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    void *key = GINT_TO_POINTER(pid);
+    events->released_count += GPOINTER_TO_UINT(g_hash_table_lookup(events->counts, key));
+    if (g_hash_table_remove(events->counts, key) && !events->covers_machine &&
+        2 * events->released_count >= events->fds->len)
+        renew(events);
+}
+
+void fault_events_pause(FaultEvents *events)
+{
+    events->is_paused = true;
+    events->covers_machine = false;
+    g_hash_table_remove_all(events->counts);
+    g_array_set_size(events->fds, 0);
+}
+
+void fault_events_resume(FaultEvents *events)
+{
+    events->is_paused = false;
+    renew(events);
 }
 
 void fault_events_follow_hotplug(FaultEvents *events, uint64_t now_ns)

@@ -9,7 +9,7 @@ struct LateHooks {
     const char *prefix;
     GThread *thread;
     struct probes_bpf *bpf;
-    int are_attached;
+    int state;
 };
 
 void late_hooks_leave_out(struct probes_bpf *first)
@@ -18,7 +18,8 @@ void late_hooks_leave_out(struct probes_bpf *first)
     bpf_object__for_each_program(program, first->obj)
     {
         const char *name = bpf_program__name(program);
-        if (g_str_has_prefix(name, STORM_HOOKS) || g_str_has_prefix(name, FUNCTION_HOOKS))
+        if (g_str_has_prefix(name, STORM_HOOKS) || g_str_has_prefix(name, FUNCTION_HOOKS) ||
+            g_str_has_prefix(name, LOCK_HOOKS))
             bpf_program__set_autoload(program, false);
     }
 }
@@ -35,39 +36,40 @@ static bool share_maps(struct probes_bpf *bpf, const struct probes_bpf *first)
     return true;
 }
 
-static void *load_and_attach(void *data)
+static bool load_and_attach(const LateHooks *hooks, struct probes_bpf *bpf)
 {
-    LateHooks *hooks = data;
-    struct probes_bpf *bpf = probes_bpf__open_opts(kernel_types_options(hooks->types));
-    if (!bpf)
-        return NULL;
     struct bpf_program *program;
     bpf_object__for_each_program(program, bpf->obj)
     {
         bpf_program__set_autoload(program,
                                   g_str_has_prefix(bpf_program__name(program), hooks->prefix));
     }
-    if (share_maps(bpf, hooks->first) && kernel_types_load(hooks->types, bpf->skeleton) == 0 &&
-        probes_bpf__attach(bpf) == 0) {
-        hooks->bpf = bpf;
-        g_atomic_int_set(&hooks->are_attached, true);
-    } else {
-        probes_bpf__destroy(bpf);
-    }
+    return share_maps(bpf, hooks->first) && kernel_types_load(hooks->types, bpf->skeleton) == 0 &&
+           probes_bpf__attach(bpf) == 0;
+}
+
+static void *work(void *data)
+{
+    LateHooks *hooks = data;
+    hooks->bpf = probes_bpf__open_opts(kernel_types_options(hooks->types));
+    if (hooks->bpf && !load_and_attach(hooks, hooks->bpf))
+        g_clear_pointer(&hooks->bpf, probes_bpf__destroy);
+    g_atomic_int_set(&hooks->state, hooks->bpf ? LATE_HOOKS_ATTACHED : LATE_HOOKS_REFUSED);
     return NULL;
 }
 
-LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types, const char *prefix)
+LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types,
+                            const char *prefix)
 {
     LateHooks *hooks = g_new(LateHooks, 1);
     *hooks = (LateHooks){first, types, prefix};
-    hooks->thread = g_thread_try_new("load-ebpf", load_and_attach, hooks, NULL);
+    hooks->thread = g_thread_try_new("load-ebpf", work, hooks, NULL);
     return hooks;
 }
 
-bool late_hooks_are_attached(const LateHooks *hooks)
+LateHooksState late_hooks_state(const LateHooks *hooks)
 {
-    return hooks && g_atomic_int_get(&hooks->are_attached);
+    return hooks->thread ? g_atomic_int_get(&hooks->state) : LATE_HOOKS_REFUSED;
 }
 
 void late_hooks_free(LateHooks *hooks)

@@ -12,17 +12,20 @@ struct probes_bpf;
 /* The names of a group's programs begin with its prefix. */
 #define STORM_HOOKS "storm_"
 #define FUNCTION_HOOKS "function_"
+#define LOCK_HOOKS "lock_"
 
-/* Keeps both groups out of a load that has yet to happen. */
+/* Keeps all groups out of a load that has yet to happen. */
 void late_hooks_leave_out(struct probes_bpf *first);
 
 typedef struct LateHooks LateHooks;
 
 /* `first` and its `types` must outlive the result. */
-LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types, const char *prefix);
+LateHooks *late_hooks_start(const struct probes_bpf *first, const KernelTypes *types,
+                            const char *prefix);
 
-/* False while they are on their way, and for good where the kernel refuses them. */
-bool late_hooks_are_attached(const LateHooks *hooks);
+typedef enum { LATE_HOOKS_LOADING, LATE_HOOKS_ATTACHED, LATE_HOOKS_REFUSED } LateHooksState;
+
+LateHooksState late_hooks_state(const LateHooks *hooks);
 
 /* Waits for the background work, and detaches them. */
 void late_hooks_free(LateHooks *hooks);

@@ -136,6 +136,7 @@ static void decode_affinity(ProbeDecoder *decoder, const void *bytes)
     affinity.n_cpus = list_bits(record->cpus, MIN(record->cpu_count, G_N_ELEMENTS(cpus)), cpus);
     affinity.caller_tid = record->caller_tid;
     affinity.from_outside = record->from_outside;
+    affinity.origin = record->is_polled ? NP__ORIGIN__POLL : NP__ORIGIN__CALL;
     add_event(decoder, &record->header, NP__EVENT__WHAT_AFFINITY, &affinity);
 }
 
@@ -149,7 +150,8 @@ static void decode_policy(ProbeDecoder *decoder, const void *bytes)
     policy.n_nodes = list_bits(record->nodes, G_N_ELEMENTS(nodes), nodes);
     policy.address = record->address;
     policy.bytes = record->bytes;
-    policy.moves_pages = record->moves_pages != 0;
+    policy.moves_pages = (record->flags & POLICY_MOVES_PAGES) != 0;
+    policy.origin = record->flags & POLICY_IS_POLLED ? NP__ORIGIN__POLL : NP__ORIGIN__CALL;
     add_event(decoder, &record->header, NP__EVENT__WHAT_POLICY, &policy);
 }
 

@@ -78,7 +78,8 @@ typedef struct RunRecord {
 typedef struct {
     RunRecord slots[RUN_SLOTS];
     __u64 next_victim;
-    __u64 padding[7]; /* to whole cache lines */
+    __u64 system_calls; /* that the tracepoint has seen on this CPU */
+    __u64 padding[6];   /* to whole cache lines */
 } OpenRuns;
 
 typedef struct {
@@ -98,17 +99,23 @@ typedef struct {
 typedef struct {
     ProbeHeader header;
     __u32 caller_tid;
-    __u16 from_outside;
+    __u8 from_outside;
+    __u8 is_polled;
     __u16 cpu_count; /* bits past these mean nothing */
     __u64 cpus[PROBE_CPU_WORDS];
 } AffinityRecord;
+
+typedef enum {
+    POLICY_MOVES_PAGES = 1 << 0,
+    POLICY_IS_POLLED = 1 << 1,
+} PolicyFlag;
 
 typedef struct {
     ProbeHeader header;
     __u64 address;
     __u64 bytes;
     __u32 mode;
-    __u32 moves_pages;
+    __u32 flags;
     __u64 nodes[PROBE_NODE_WORDS];
 } PolicyRecord;
 

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "collector/bpf/fault_events.h"
-#include "collector/bpf/hook_choice.h"
+#include "collector/bpf/call_hooks.h"
+#include "collector/bpf/fault_hooks.h"
 #include "collector/bpf/kernel_types.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
@@ -27,10 +27,11 @@ struct Probes {
     bool whole_machine;
     unsigned cpu_count;
     RecordRing *ring;
-    OpenRuns *open_runs; /* one for each CPU, shared with the kernel */
-    FaultEvents *faults; /* NULL while the hooks are detached */
-    HookChoice hooks;
-    bool may_estimate;
+    OpenRuns *open_runs;     /* one for each CPU, shared with the kernel */
+    FaultEvents *faults;     /* NULL while the hooks are detached */
+    FaultHooks *fault_hooks; /* these two are also NULL with the legacy build */
+    CallHooks *call_hooks;
+    ProbeShortcuts shortcuts;
     uint64_t drained_touches;
     bool may_be_idle;
     bool draining;
@@ -133,9 +134,31 @@ static bool map_memory(Probes *probes, GError **error)
     return probes->open_runs != NULL;
 }
 
+static int watched_fd(const Probes *probes)
+{
+    return bpf_map__fd(probes->bpf->maps.watched);
+}
+
+static void list_watched(void *probes, GArray *pids)
+{
+    pid_t pid;
+    for (const pid_t *last = NULL; bpf_map_get_next_key(watched_fd(probes), last, &pid) == 0;
+         last = &pid)
+        g_array_append_val(pids, pid);
+}
+
+static uint64_t count_system_calls(const Probes *probes)
+{
+    uint64_t calls = 0;
+    for (unsigned cpu = 0; cpu < probes->cpu_count; cpu++)
+        calls += __atomic_load_n(&probes->open_runs[cpu].system_calls, __ATOMIC_RELAXED);
+    return calls;
+}
+
 static void detach(Probes *probes)
 {
-    hook_choice_clear(&probes->hooks);
+    g_clear_pointer(&probes->fault_hooks, fault_hooks_free);
+    g_clear_pointer(&probes->call_hooks, call_hooks_free);
     g_clear_pointer(&probes->faults, fault_events_free);
     probes_bpf__detach(probes->bpf);
 }
@@ -149,10 +172,12 @@ static bool attach(Probes *probes, GError **error)
         detach(probes);
         return loader_fail(error, result, "attach the eBPF programs");
     }
-    probes->faults =
-        fault_events_new(bpf_program__fd(probes->bpf->progs.on_minor_fault), probes->cpu_count);
-    if (!probes->is_legacy)
-        probes->hooks = (HookChoice){probes->bpf, probes->types, probes->faults, clock_now_ns()};
+    probes->faults = fault_events_new(bpf_program__fd(probes->bpf->progs.on_minor_fault),
+                                      probes->cpu_count, list_watched, probes);
+    if (!probes->is_legacy) {
+        probes->fault_hooks = fault_hooks_new(probes->bpf, probes->types, probes->faults);
+        probes->call_hooks = call_hooks_new(probes->bpf, probes->types, count_system_calls(probes));
+    }
     return true;
 }
 
@@ -165,11 +190,6 @@ Probes *probes_open(bool whole_machine, GError **error)
         (!whole_machine && !attach(probes, error)))
         return NULL;
     return g_steal_pointer(&probes);
-}
-
-static int watched_fd(const Probes *probes)
-{
-    return bpf_map__fd(probes->bpf->maps.watched);
 }
 
 static void detach_if_idle(Probes *probes)
@@ -206,28 +226,27 @@ bool probes_watch(Probes *probes, pid_t pid, GError **error)
     return false;
 }
 
-static void list_watched(void *probes, GArray *pids)
-{
-    pid_t pid;
-    for (const pid_t *last = NULL; bpf_map_get_next_key(watched_fd(probes), last, &pid) == 0;
-         last = &pid)
-        g_array_append_val(pids, pid);
-}
-
 void probes_unwatch(Probes *probes, pid_t pid)
 {
     bpf_map_delete_elem(watched_fd(probes), &pid);
     probes->may_be_idle = true;
     detach_if_idle(probes);
-    if (probes->faults && fault_events_release_process(probes->faults, pid))
-        fault_events_renew(probes->faults, list_watched, probes);
+    if (probes->faults)
+        fault_events_release_process(probes->faults, pid);
 }
 
-void probes_allow_estimates(Probes *probes, bool is_allowed)
+void probes_allow(Probes *probes, ProbeShortcuts shortcuts)
 {
-    probes->may_estimate = is_allowed;
-    if (!is_allowed)
-        hook_choice_stop_estimating(&probes->hooks);
+    probes->shortcuts = shortcuts;
+    if (probes->fault_hooks && !shortcuts.estimates_touches)
+        fault_hooks_stop_estimating(probes->fault_hooks);
+    if (probes->call_hooks && !shortcuts.polls_pinning)
+        call_hooks_stop_polling(probes->call_hooks);
+}
+
+bool probes_poll_pinning(const Probes *probes)
+{
+    return probes->call_hooks && call_hooks_poll_pinning(probes->call_hooks);
 }
 
 int probes_fd(const Probes *probes)
@@ -358,7 +377,12 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
     detach_if_idle(probes);
     if (probes->faults)
         fault_events_follow_hotplug(probes->faults, now_ns);
-    hook_choice_update(&probes->hooks, probes->drained_touches, probes->may_estimate, now_ns);
+    if (probes->fault_hooks) {
+        fault_hooks_update(probes->fault_hooks, probes->drained_touches,
+                           probes->shortcuts.estimates_touches, now_ns);
+        call_hooks_update(probes->call_hooks, count_system_calls(probes),
+                          probes->shortcuts.polls_pinning, now_ns);
+    }
 }
 
 bool probes_are_legacy(const Probes *probes)
@@ -392,7 +416,8 @@ void probes_free(Probes *probes)
 {
     if (!probes)
         return;
-    hook_choice_clear(&probes->hooks);
+    fault_hooks_free(probes->fault_hooks);
+    call_hooks_free(probes->call_hooks);
     fault_events_free(probes->faults);
     record_ring_free(probes->ring);
     if (probes->open_runs)

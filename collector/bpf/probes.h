@@ -21,8 +21,17 @@ bool probes_watch(Probes *probes, pid_t pid, GError **error);
 /* Harmless for a process that is not watched, and allowed while draining. */
 void probes_unwatch(Probes *probes, pid_t pid);
 
-/* Whether first touches may be estimated during a storm of faults. At first they may not. */
-void probes_allow_estimates(Probes *probes, bool is_allowed);
+/* What the probes may do to stay cheap, at some cost in exactness. */
+typedef struct {
+    bool estimates_touches; /* during a storm of page faults */
+    bool polls_pinning;     /* once the machine has had a storm of system calls */
+} ProbeShortcuts;
+
+/* At first, none is allowed. */
+void probes_allow(Probes *probes, ProbeShortcuts shortcuts);
+
+/* Whether threads' affinity and policy are polled now. */
+bool probes_poll_pinning(const Probes *probes);
 
 /* Readable when the ring is filling up. Drain on a timer as well. */
 int probes_fd(const Probes *probes);

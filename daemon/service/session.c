@@ -10,6 +10,7 @@
 #include "daemon/service/log.h"
 #include "daemon/supervisor/worker_process.h"
 #include "proto/message.h"
+#include "proto/records.h"
 
 /* A record is timed just before it is put in its ring. */
 #define WATERMARK_LAG_NS (2 * NS_PER_MS)
@@ -25,7 +26,8 @@ struct Session {
     CensusListener search;
     const char *stop_reason;
     HeapProbes *heap_probes;
-    bool wants_exact_touches;
+    ProbeShortcuts shortcuts;
+    bool has_noted_polls;
     pid_t worker;
     guint worker_watch;
 };
@@ -39,7 +41,7 @@ static void detach(Session *session)
     supervisor_unlisten(supervisor, &session->listener);
     if (session->is_routed) {
         router_remove(supervisor->router, &session->route);
-        kernel_probes_count_exact(supervisor->probes, -session->wants_exact_touches);
+        kernel_probes_count_recording(supervisor->probes, session->shortcuts, -1);
     }
     session->is_routed = false;
 }
@@ -92,6 +94,17 @@ static void on_found(void *context, pid_t pid)
         count_failure(session, pid, failure);
 }
 
+static void note_polls(Session *session)
+{
+    if (session->has_noted_polls || !kernel_probes_poll_pinning(session->supervisor->probes))
+        return;
+    session->has_noted_polls = true;
+    feed_put_note(session->route.feed, NOTE_POLLED_PINNING, 0,
+                  "The machine made many system calls. To spare them, threads' affinity and policy "
+                  "were then read every few milliseconds that they ran, and not at each call. "
+                  "--exact-pinning follows each call.");
+}
+
 static void on_round_done(void *context, uint64_t cutoff_ns)
 {
     Session *session = context;
@@ -99,6 +112,7 @@ static void on_round_done(void *context, uint64_t cutoff_ns)
     bool outlives_processes =
         session->searches_again && session->targets.kind == NP__START__TARGET__OWN;
 
+    note_polls(session);
     if (session->stop_reason)
         finish(session, cutoff_ns, session->stop_reason, false);
     else if (feed_is_overrun(route->feed))
@@ -251,8 +265,8 @@ static bool begin(Session *session, const Np__Start *start, int fd, GArray *pids
 
     router_add(session->supervisor->router, route);
     session->is_routed = true;
-    session->wants_exact_touches = !start->estimates_touches;
-    kernel_probes_count_exact(session->supervisor->probes, session->wants_exact_touches);
+    session->shortcuts = (ProbeShortcuts){start->estimates_touches, start->polls_pinning};
+    kernel_probes_count_recording(session->supervisor->probes, session->shortcuts, 1);
     ProcessOrigin origin =
         start->target == NP__START__TARGET__COMMAND ? PROCESS_COMMAND : PROCESS_EXISTED;
     if (!follow_first_processes(session, pids, origin, error))

@@ -2,7 +2,6 @@
 
 #include <glib-unix.h>
 
-#include "collector/bpf/probes.h"
 #include "collector/bpf/remembered_mappings.h"
 
 #define REMEMBERED_MAPPINGS_BYTES ((size_t)16 << 20)
@@ -16,7 +15,8 @@ struct KernelProbes {
     GSourceFunc filling;
     void *context;
     guint watch;
-    int exact_recordings;
+    int wanting_exact_touches; /* recordings */
+    int wanting_exact_pinning;
     RememberedMappings *mappings;
     guint mappings_watch;
 };
@@ -90,11 +90,19 @@ void kernel_probes_settle(KernelProbes *probes)
     }
 }
 
-void kernel_probes_count_exact(KernelProbes *probes, int change)
+void kernel_probes_count_recording(KernelProbes *probes, ProbeShortcuts allowed, int change)
 {
-    probes->exact_recordings += change;
+    probes->wanting_exact_touches += allowed.estimates_touches ? 0 : change;
+    probes->wanting_exact_pinning += allowed.polls_pinning ? 0 : change;
     if (await(probes))
-        probes_allow_estimates(probes->loaded, probes->exact_recordings == 0);
+        probes_allow(probes->loaded,
+                     (ProbeShortcuts){.estimates_touches = probes->wanting_exact_touches == 0,
+                                      .polls_pinning = probes->wanting_exact_pinning == 0});
+}
+
+bool kernel_probes_poll_pinning(KernelProbes *probes)
+{
+    return await(probes) && probes_poll_pinning(probes->loaded);
 }
 
 static void take_record(void *router, const RawRecord *record)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/bpf/heap_probes.h"
+#include "collector/bpf/probes.h"
 #include "daemon/supervisor/routing/router.h"
 
 typedef struct KernelProbes KernelProbes;
@@ -17,9 +18,10 @@ const GError *kernel_probes_failure(KernelProbes *probes);
 Watcher kernel_probes_watcher(KernelProbes *probes);
 void kernel_probes_settle(KernelProbes *probes);
 
-/* Counts a recording that wants every first touch exact, in or out. While there is one, no first
- * touch is estimated. */
-void kernel_probes_count_exact(KernelProbes *probes, int change);
+/* Counts a recording in, with a change of 1, or out. A shortcut is taken only if all allow it. */
+void kernel_probes_count_recording(KernelProbes *probes, ProbeShortcuts allowed, int change);
+
+bool kernel_probes_poll_pinning(KernelProbes *probes);
 
 void kernel_probes_drain(KernelProbes *probes, Router *router);
 

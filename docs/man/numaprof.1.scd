@@ -58,6 +58,9 @@ process until Ctrl-C or its exit. Both follow new threads and child processes.
 *--exact-first-touches*
 	Confirm each first touch even while page faults come fast, at a higher cost.
 
+*--exact-pinning*
+	Follow each call that pins a thread, even where that slows all system calls.
+
 *--tree*, *--cgroup* _PATH_
 	attach: take the present child processes too; or all your processes in a cgroup.
 

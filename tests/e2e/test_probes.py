@@ -1,12 +1,11 @@
 """The eBPF probes on this machine's kernel, against workloads that know what they did."""
-import os
 import shutil
 import subprocess
 
 import pytest
 
 from support import probe_truth as truth
-from support.harness import NUMAPROF, needs_root, numaprof, run, workload
+from support.harness import needs_root, numaprof, run, workload
 from support.probe_truth import BLOCK_END, BLOCK_HEAP, MIB, Recording
 
 pytestmark = needs_root
@@ -23,23 +22,17 @@ wait $recorder
 """
 
 
-def shell(folder, script):
-    programs = {name.upper(): str(workload(f"probes/{name}.c"))
-                for name in ("touches", "calls", "heap", "fill")}
-    run("bash", "-euc", truth.SHELL + script, cwd=folder,
-        env={**programs, "PATH": f"{NUMAPROF.parent}:{os.environ['PATH']}"})
-    return folder
-
-
 @pytest.fixture(scope="module")
 def touches(tmp_path_factory):
-    folder = shell(tmp_path_factory.mktemp("touches"), 'record touches "$TOUCHES" orders kinds')
+    folder = truth.run_script(tmp_path_factory.mktemp("touches"),
+                              'record touches "$TOUCHES" orders kinds')
     return Recording(folder, "touches")
 
 
 @pytest.fixture(scope="module")
 def calls(tmp_path_factory):
-    return Recording(shell(tmp_path_factory.mktemp("calls"), truth.CALLS_SCRIPT), "calls")
+    folder = truth.run_script(tmp_path_factory.mktemp("calls"), truth.CALLS_SCRIPT)
+    return Recording(folder, "calls")
 
 
 @pytest.mark.parametrize("check", truth.TOUCH_CHECKS)
@@ -53,11 +46,11 @@ def test_calls(calls, check):
 
 
 def test_pid_namespaces(tmp_path):
-    truth.pids_are_the_daemons(shell(tmp_path, truth.NAMESPACES_SCRIPT))
+    truth.pids_are_the_daemons(truth.run_script(tmp_path, truth.NAMESPACES_SCRIPT))
 
 
 def test_touches_that_cannot_merge_are_all_there(tmp_path):
-    shell(tmp_path, 'record fill "$FILL" 128 7919; rm fill.facts')
+    truth.run_script(tmp_path, 'record fill "$FILL" 128 7919; rm fill.facts')
     profile = Recording(tmp_path, "fill")
     (array,) = profile.blocks_at("probes/fill.c", "array")
     pages = [touch["address"] for touch in profile.all("touch")
@@ -66,11 +59,11 @@ def test_touches_that_cannot_merge_are_all_there(tmp_path):
 
 
 def test_heap_probes_give_exact_blocks(tmp_path):
-    truth.heap_probes_give_exact_blocks(shell(tmp_path, truth.HEAP_SCRIPT))
+    truth.heap_probes_give_exact_blocks(truth.run_script(tmp_path, truth.HEAP_SCRIPT))
 
 
 def test_heap_probes_back_off_and_say_so(tmp_path):
-    profile = Recording(shell(tmp_path, STORM_SCRIPT), "storm")
+    profile = Recording(truth.run_script(tmp_path, STORM_SCRIPT), "storm")
     assert len(profile.all("note", code="heap-probes-backed-off")) == 1
     address = profile.facts["before_storm"]["address"]
     assert [(block["address"], block["flags"]) for block in profile.all("block", kind=BLOCK_HEAP)

@@ -12,12 +12,12 @@ STORM = GuestCase("hooks-storm", f"""
 numaprof record -F 100 -o flood.nprof -- "$FLOOD" {ROUNDS} 0 2
 """, lambda: {"FLOOD": workload(flood.SOURCE)}, kernels=("6.12",))
 
-# The command waits until the tracepoint of system calls has lost its program.
+# The command makes system calls until the tracepoint of system calls has lost its program.
 CALLS = GuestCase("hooks-calls", r"""
 "$COST" >alone.ns
 numaprof record --no-agent -F 50 -o calls.nprof -- sh -c '
   "$COST" >early.ns
-  while bpftool link show | grep -q sys_enter; do sleep 1; done
+  while bpftool link show | grep -q sys_enter; do "$COST" >/dev/null; done
   "$COST" >late.ns
   exec "$FILL" 3 1'
 """, lambda: {"COST": workload("service/system_calls.c"), "FILL": workload("probes/fill.c")},

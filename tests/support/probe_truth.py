@@ -3,8 +3,9 @@
 The same checks run on this machine and on each guest kernel.
 """
 import json
+import os
 
-from support.harness import dump, line_of
+from support.harness import NUMAPROF, dump, line_of, run as run_command, workload
 
 PAGE = 4096
 MIB = 1 << 20
@@ -54,6 +55,16 @@ touch go
 wait $target
 wait $recorder
 """
+
+
+def run_script(folder, script):
+    """Runs one of those scripts on this machine."""
+    programs = {name.upper(): str(workload(f"probes/{name}.c"))
+                for name in ("touches", "calls", "heap", "fill", "pinning")}
+    run_command("bash", "-euc", SHELL + script, cwd=folder,
+                env={**programs, "SYSTEM_CALLS": str(workload("service/system_calls.c")),
+                     "PATH": f"{NUMAPROF.parent}:{os.environ['PATH']}"})
+    return folder
 
 
 class Recording:

@@ -39,7 +39,7 @@ test_sources = [
   'cli/recording/agent/test_logged_process.c',
   'cli/recording/test_resolver.c',
   'cli/recording/test_size_budget.c',
-  'collector/bpf/test_fault_budget.c',
+  'collector/bpf/test_rate_budget.c',
   'collector/bpf/test_mapping_store.c',
   'collector/bpf/test_probe_decoder.c',
   'collector/bpf/test_probes_kernel.c',

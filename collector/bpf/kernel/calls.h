@@ -14,6 +14,8 @@
 #define SHM_REMAP 040000
 #define SYSV_NAME_PREFIX 0x56535953 /* "SYSV" */
 
+__u32 has_left_tracepoints; /* the daemon sets it when other hooks are to report the calls */
+
 __noinline int emit_unmapping(__u32 pid, __u64 address, __u64 length)
 {
     if (address % BASE_PAGE_BYTES || length == 0 || address >= USER_ADDRESS_LIMIT ||
@@ -146,7 +148,7 @@ static __always_inline void leave_call(const struct pt_regs *call, __u64 number,
     if (result >= -(__u64)MAX_ERRNO || in_compat_call())
         return;
     if (number == __NR_sched_setaffinity) {
-        emit_affinity(find_task(SYSCALL_ARG1(call)));
+        emit_affinity(find_task(SYSCALL_ARG1(call)), false);
         return;
     }
     __u32 pid = current_pid();
@@ -167,7 +169,7 @@ static __always_inline void leave_call(const struct pt_regs *call, __u64 number,
     else if (number == __NR_mbind)
         emit_range_policy(SYSCALL_ARG1(call), SYSCALL_ARG2(call), SYSCALL_ARG6(call));
     else
-        emit_thread_policy();
+        emit_thread_policy(0);
     if (made.bytes)
         emit_stack(pid, &made);
     end_runs(process);

@@ -109,6 +109,7 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
     WatchedProcess *process = watched_process(pid);
     if (!process)
         return 0;
+    poll_before_touch(state);
     state->latest_epochs_begun = epochs_begun;
     state->latest_touch.page_shift = 0;
     RunRecord touch = {

@@ -108,8 +108,8 @@ int BPF_PROG(on_exec_done, struct task_struct *task, int old_tid)
         return 0;
     }
     if (old_tid != task->pid) { /* the thread took over the first one's tid, but not its pinning */
-        emit_affinity(bpf_get_current_task());
-        emit_thread_policy();
+        emit_affinity(bpf_get_current_task(), false);
+        emit_thread_policy(0);
     }
     return 0;
 }

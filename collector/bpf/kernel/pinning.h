@@ -6,8 +6,14 @@
 #include "collector/bpf/kernel/areas.h"
 #include "collector/bpf/kernel/watched.h"
 
-/* The caller may be any process on the machine. */
-__noinline int emit_affinity(__u64 task_address)
+static __always_inline __u32 cpu_mask_words(void)
+{
+    __u32 words = (cpu_count + 63) / 64;
+    return words < PROBE_CPU_WORDS ? words : PROBE_CPU_WORDS;
+}
+
+/* The caller may be any process on the machine. Returns 1 if it made a record. */
+__noinline int emit_affinity(__u64 task_address, __u32 is_polled)
 {
     struct task_struct *task = (void *)task_address;
     __u32 pid = task_pid(task);
@@ -21,16 +27,15 @@ __noinline int emit_affinity(__u64 task_address)
 
     header_fill(&record->header, PROBE_AFFINITY, pid);
     record->from_outside = current_pid() != pid;
-    record->caller_tid = record->from_outside ? 0 : record->header.tid;
+    record->caller_tid = record->from_outside || is_polled ? 0 : record->header.tid;
     record->header.tid = task_tid(task);
+    record->is_polled = is_polled;
     record->cpu_count = cpu_count;
     /* A failed read zeroes what an earlier record left in the ring. */
     bpf_probe_read_kernel(record->cpus, sizeof record->cpus, NULL);
-    __u32 words = (cpu_count + 63) / 64;
-    bpf_probe_read_kernel(record->cpus, (words < PROBE_CPU_WORDS ? words : PROBE_CPU_WORDS) * 8,
-                          &task->cpus_mask);
+    bpf_probe_read_kernel(record->cpus, cpu_mask_words() * 8, &task->cpus_mask);
     submit(record);
-    return 0;
+    return 1;
 }
 
 /* Before Linux 5.14, a preferred node is a number, and "local" is a flag beside it. */
@@ -53,10 +58,10 @@ static __always_inline void read_old_policy(struct mempolicy *policy, PolicyReco
     }
 }
 
-__noinline int emit_policy(__u64 policy_address, __u64 address, __u64 bytes, __u32 moves_pages)
+__noinline int emit_policy(__u64 policy_address, __u64 address, __u64 bytes, __u32 flags)
 {
     struct mempolicy *policy = (void *)policy_address;
-    PolicyRecord record = {.address = address, .bytes = bytes, .moves_pages = moves_pages};
+    PolicyRecord record = {.address = address, .bytes = bytes, .flags = flags};
     header_fill(&record.header, PROBE_POLICY, current_pid());
     if (policy && !bpf_core_field_exists(policy->nodes)) {
         read_old_policy(policy, &record);
@@ -72,11 +77,11 @@ __noinline int emit_policy(__u64 policy_address, __u64 address, __u64 bytes, __u
     return 0;
 }
 
-static __always_inline void emit_thread_policy(void)
+static __always_inline void emit_thread_policy(__u32 flags)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     if (bpf_core_field_exists(task->mempolicy))
-        emit_policy((__u64)BPF_CORE_READ(task, mempolicy), 0, 0, false);
+        emit_policy((__u64)BPF_CORE_READ(task, mempolicy), 0, 0, flags);
 }
 
 static __always_inline void emit_range_policy(__u64 address, __u64 length, __u32 flags)
@@ -87,7 +92,7 @@ static __always_inline void emit_range_policy(__u64 address, __u64 length, __u32
     area = (void *)find_area(address);
     if (area)
         emit_policy((__u64)BPF_CORE_READ(area, vm_policy), address, page_align(length),
-                    (flags & (MPOL_MF_MOVE | MPOL_MF_MOVE_ALL)) != 0);
+                    flags & (MPOL_MF_MOVE | MPOL_MF_MOVE_ALL) ? POLICY_MOVES_PAGES : 0);
     else
         count_loss();
 }

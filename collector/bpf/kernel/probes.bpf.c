@@ -3,6 +3,7 @@
 #include "collector/bpf/kernel/estimated_touches.h"
 #include "collector/bpf/kernel/heap.h"
 #include "collector/bpf/kernel/lifetimes.h"
+#include "collector/bpf/kernel/lock_hooks.h"
 
 /* The kernel lends its tracing helpers only to programs that declare a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -13,5 +14,6 @@ int calibrate(void *context __attribute__((unused)))
 {
     note_daemon_namespace();
     note_nodes_shift();
+    note_lock_tracepoints();
     return KERNEL_FIELD(SYSCALL_NUMBER(user_registers())) != __NR_bpf;
 }

@@ -36,6 +36,10 @@ typedef struct {
     __u64 latest_epochs_begun;
     __u64 quick_touches; /* since latest_touch was looked at in full */
     __u64 old_break;
+    __u64 holds_lock; /* the mmap lock, in a call whose result is wanted */
+    __u64 new_memory; /* the address of what that call has mapped, or 0 */
+    __u64 affinity_hash;
+    __u64 policy_hash;
     __u64 heap_bytes; /* asked of the allocator by the call that has this stack pointer */
     __u64 heap_stack_pointer;
     __u64 heap_result_address; /* of posix_memalign */

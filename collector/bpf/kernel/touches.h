@@ -6,6 +6,7 @@
 
 #include "base/page.h"
 #include "collector/bpf/kernel/hugetlb.h"
+#include "collector/bpf/kernel/pinning_polls.h"
 #include "collector/bpf/kernel/runs.h"
 #include "collector/bpf/kernel/touch_stacks.h"
 
@@ -108,6 +109,13 @@ static __always_inline bool uses_hugetlb(void)
     return bpf_core_field_exists(mm->hugetlb_usage) && KERNEL_FIELD(mm->hugetlb_usage.counter) > 0;
 }
 
+/* A thread may set a policy, touch an array and set another, all between two ticks of the timer. */
+static __always_inline void poll_before_touch(ThreadState *state)
+{
+    if (pinning_polls && state)
+        poll_thread_policy(state);
+}
+
 static __always_inline void report_touch(WatchedProcess *process, __u32 pid, RunRecord *touch,
                                          __u64 page, __u64 order)
 {
@@ -133,6 +141,7 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
     WatchedProcess *process = watched_process(pid);
     if (!process || estimates_touches || (IS_LEGACY_KERNEL && report_unannounced_migration(pid)))
         return 0;
+    poll_before_touch(thread_state());
     RunRecord touch = {
         .state = 1,
         .ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())),

@@ -254,6 +254,7 @@ struct hlist_node {
 struct task_struct {
     struct thread_info thread_info;
     void *stack;
+    unsigned int flags;
     struct cpumask cpus_mask;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
@@ -274,6 +275,10 @@ struct trace_event_raw_mm_migrate_pages {
     unsigned long large_folio_split;
 };
 
+struct trace_event_raw_mmap_lock {
+    __u64 memcg_id;
+};
+
 #pragma clang attribute pop
 
 enum pageflags { PG_swapbacked };
@@ -288,7 +293,9 @@ enum migrate_reason { MR_SYSCALL, MR_MEMPOLICY_MBIND, MR_NUMA_MISPLACED };
 #define VM_HUGETLB 0x400000
 #define MAPPING_ANON 0x1
 #define MMF_DUMPABLE_MASK 0x3
+#define MPOL_MODE_MASK 0xff /* the bits above are flags */
 #define MPOL_F_LOCAL_NODE 0x2
+#define PF_EXITING 0x4
 #define MAX_ERRNO 4095
 
 static __always_inline __u64 read_word(const void *address)

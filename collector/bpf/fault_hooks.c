@@ -1,0 +1,61 @@
+#include "collector/bpf/fault_hooks.h"
+
+#include "collector/bpf/probe_records.h"
+#include "collector/bpf/probes.skel.h"
+#include "collector/bpf/rate_budget.h"
+
+enum {
+    EXACT_FAULTS_PER_S = 4000, /* at about a microsecond each, 0.4% of one CPU */
+    EXACT_FAULTS_AT_ONCE = 1 << 16,
+};
+
+struct FaultHooks {
+    struct probes_bpf *bpf;
+    const KernelTypes *types;
+    FaultEvents *events;
+    RateBudget budget;
+    LateHooks *storm;
+};
+
+FaultHooks *fault_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, FaultEvents *events)
+{
+    FaultHooks *hooks = g_new(FaultHooks, 1);
+    *hooks = (FaultHooks){bpf, types, events, {EXACT_FAULTS_PER_S, EXACT_FAULTS_AT_ONCE}};
+    return hooks;
+}
+
+void fault_hooks_stop_estimating(FaultHooks *hooks)
+{
+    struct probes_bpf *bpf = hooks->bpf;
+    if (!bpf->bss->estimates_touches)
+        return;
+    bpf->links.on_page_alloc = bpf_program__attach(bpf->progs.on_page_alloc);
+    fault_events_resume(hooks->events);
+    bpf->bss->estimates_touches = false;
+}
+
+void fault_hooks_update(FaultHooks *hooks, uint64_t touches, bool may_estimate, uint64_t now_ns)
+{
+    struct probes_bpf *bpf = hooks->bpf;
+    bool is_storm = rate_budget_is_spent(&hooks->budget, touches, now_ns);
+    if (!is_storm || !may_estimate || bpf->bss->needs_exact_touches) {
+        fault_hooks_stop_estimating(hooks);
+    } else if (!hooks->storm) {
+        hooks->storm = late_hooks_start(bpf, hooks->types, STORM_HOOKS);
+    } else if (late_hooks_state(hooks->storm) == LATE_HOOKS_ATTACHED &&
+               !bpf->bss->estimates_touches) {
+        bpf->bss->estimates_touches = true;
+        fault_events_pause(hooks->events);
+        bpf_link__destroy(g_steal_pointer(&bpf->links.on_page_alloc));
+    }
+}
+
+void fault_hooks_free(FaultHooks *hooks)
+{
+    if (!hooks)
+        return;
+    late_hooks_free(hooks->storm);
+    hooks->bpf->bss->estimates_touches = false;
+    hooks->bpf->bss->needs_exact_touches = false;
+    g_free(hooks);
+}
