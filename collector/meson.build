@@ -31,6 +31,7 @@ sources = [
   'placement/page_scan.c',
   'placement/proc_files.c',
   'placement/process_watch.c',
+  'placement/replaced_pages.c',
   'placement/thread_watch.c',
   'sampler/data_source.c',
   'sampler/duplicate_filter.c',

@@ -233,15 +233,14 @@ bool recording_step(Recording *recording, const RecordSink *sink, struct pollfd 
 {
     g_assert(waker_count <= RECORDING_MAX_WAKERS && !recording->finished);
     AgentLink *agent = recording->agent;
-    struct pollfd fds[2 + RECORDING_MAX_WAKERS] = {
+    struct pollfd fds[1 + RECORDING_MAX_WAKERS] = {
         {.fd = client_fd(recording->client), .events = POLLIN},
-        {.fd = agent ? agent_link_fd(agent) : -1, .events = POLLIN},
     };
     for (size_t i = 0; i < waker_count; i++)
-        fds[2 + i] = (struct pollfd){.fd = wakers[i].fd, .events = wakers[i].events};
-    poll(fds, 2 + waker_count, agent ? AGENT_POLL_MS : IDLE_POLL_MS);
+        fds[1 + i] = (struct pollfd){.fd = wakers[i].fd, .events = wakers[i].events};
+    poll(fds, 1 + waker_count, agent && agent_link_is_busy(agent) ? AGENT_POLL_MS : IDLE_POLL_MS);
     for (size_t i = 0; i < waker_count; i++)
-        wakers[i].revents = fds[2 + i].revents;
+        wakers[i].revents = fds[1 + i].revents;
 
     if (agent)
         agent_link_poll(agent);

@@ -46,8 +46,9 @@ static int attach_to_hook(const struct bpf_program *program, long cookie G_GNUC_
 
 static void *take_over_sections(void *unused)
 {
-    struct libbpf_prog_handler_opts handler = {
-        .sz = sizeof handler, .prog_prepare_load_fn = move_hook_id, .prog_attach_fn = attach_to_hook};
+    struct libbpf_prog_handler_opts handler = {.sz = sizeof handler,
+                                               .prog_prepare_load_fn = move_hook_id,
+                                               .prog_attach_fn = attach_to_hook};
     for (size_t i = 0; i < G_N_ELEMENTS(hook_kinds); i++)
         libbpf_register_prog_handler(hook_kinds[i].section, BPF_PROG_TYPE_TRACING,
                                      hook_kinds[i].attach_type, &handler);
@@ -87,7 +88,8 @@ static char *name_of_hook(const struct bpf_program *program)
 
 static bool can_be_relocated(const struct btf_type *type)
 {
-    return type->name_off && (btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type));
+    return type->name_off &&
+           (btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type));
 }
 
 /* As libbpf does, this leaves out a suffix that begins with three underscores. */
@@ -105,8 +107,26 @@ static GHashTable *names_of_types(const struct btf *btf)
     return names;
 }
 
+/* Names are told apart by their first two bytes, which spares hashing nearly all of the kernel's.
+ */
+typedef struct {
+    bool has[1 << 16];
+} Beginnings;
+
+static unsigned beginning_of(const char *name)
+{
+    return (unsigned char)name[0] << 8 | (unsigned char)name[1];
+}
+
+static void add_beginning(void *name, void *value G_GNUC_UNUSED, void *beginnings)
+{
+    ((Beginnings *)beginnings)->has[beginning_of(name)] = true;
+}
+
 static struct btf *pick_types(KernelTypes *types, const struct btf *kernel, GHashTable *names)
 {
+    g_autofree Beginnings *of_hooks = g_new0(Beginnings, 1);
+    g_hash_table_foreach(types->hook_ids, add_beginning, of_hooks);
     BtfSubset *subset = btf_subset_new(kernel);
     for (__u32 id = 1, count = btf__type_cnt(kernel); id < count; id++) {
         const struct btf_type *type = btf__type_by_id(kernel, id);
@@ -116,7 +136,7 @@ static struct btf *pick_types(KernelTypes *types, const struct btf *kernel, GHas
         const char *name = btf__name_by_offset(kernel, type->name_off);
         if (is_type && g_hash_table_contains(names, name))
             btf_subset_add(subset, id);
-        else if ((btf_is_func(type) || btf_is_typedef(type)) &&
+        else if ((btf_is_func(type) || btf_is_typedef(type)) && of_hooks->has[beginning_of(name)] &&
                  g_hash_table_contains(types->hook_ids, name))
             g_hash_table_insert(types->hook_ids, g_strdup(name), GUINT_TO_POINTER(id));
     }

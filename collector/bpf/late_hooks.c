@@ -72,6 +72,11 @@ LateHooksState late_hooks_state(const LateHooks *hooks)
     return hooks->thread ? g_atomic_int_get(&hooks->state) : LATE_HOOKS_REFUSED;
 }
 
+struct probes_bpf *late_hooks_load(const LateHooks *hooks)
+{
+    return hooks->bpf;
+}
+
 void late_hooks_free(LateHooks *hooks)
 {
     if (!hooks)

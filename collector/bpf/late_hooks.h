@@ -27,5 +27,8 @@ typedef enum { LATE_HOOKS_LOADING, LATE_HOOKS_ATTACHED, LATE_HOOKS_REFUSED } Lat
 
 LateHooksState late_hooks_state(const LateHooks *hooks);
 
+/* The load that holds them, once they are attached. */
+struct probes_bpf *late_hooks_load(const LateHooks *hooks);
+
 /* Waits for the background work, and detaches them. */
 void late_hooks_free(LateHooks *hooks);

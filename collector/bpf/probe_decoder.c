@@ -9,6 +9,7 @@
 struct ProbeDecoder {
     Sequencer *out;
     HeapBlocks *heap;
+    GArray *touches;
     GArray *areas; /* of areas_pid, while its remembered mappings arrive */
     uint32_t areas_pid;
     bool has_noted_estimates;
@@ -19,7 +20,13 @@ ProbeDecoder *probe_decoder_new(Sequencer *out)
     ProbeDecoder *decoder = g_new0(ProbeDecoder, 1);
     decoder->out = out;
     decoder->heap = heap_blocks_new(out);
+    decoder->touches = g_array_new(false, false, sizeof(Touch));
     return decoder;
+}
+
+const GArray *probe_decoder_touches(const ProbeDecoder *decoder)
+{
+    return decoder->touches;
 }
 
 /* Every body is a pointer in the event's one union. */
@@ -74,6 +81,7 @@ static void decode_touches(ProbeDecoder *decoder, const void *bytes)
     if (run->state & RUN_DESCENDING)
         touch.address -= touch.bytes - page_bytes;
     sequencer_add_touch(decoder->out, &touch);
+    g_array_append_val(decoder->touches, touch);
 }
 
 static void decode_migrations(ProbeDecoder *decoder, const void *bytes)
@@ -205,7 +213,7 @@ static void decode_remembered(ProbeDecoder *decoder, const void *bytes)
 {
     const StackRecord *record = bytes;
     if (!decoder->areas || decoder->areas_pid != record->header.pid) {
-        probe_decoder_flush(decoder);
+        g_clear_pointer(&decoder->areas, g_array_unref);
         decoder->areas_pid = record->header.pid;
         decoder->areas = anonymous_areas_read((pid_t)record->header.pid);
     }
@@ -270,6 +278,7 @@ void probe_decoder_feed(ProbeDecoder *decoder, const void *bytes, size_t size)
 void probe_decoder_flush(ProbeDecoder *decoder)
 {
     g_clear_pointer(&decoder->areas, g_array_unref);
+    g_array_set_size(decoder->touches, 0);
 }
 
 void probe_decoder_free(ProbeDecoder *decoder)
@@ -278,5 +287,6 @@ void probe_decoder_free(ProbeDecoder *decoder)
         return;
     probe_decoder_flush(decoder);
     heap_blocks_free(decoder->heap);
+    g_array_unref(decoder->touches);
     g_free(decoder);
 }

@@ -15,7 +15,7 @@
 #include "collector/placement/proc_files.h"
 #include "collector/placement/thread_watch.h"
 
-static const Pace usage_pace = {100 * NS_PER_MS, 2 * NS_PER_S, 400};
+static const Pace usage_pace = {100 * NS_PER_MS, 2 * NS_PER_S, 1000};
 static const Pace confinement_pace = {50 * NS_PER_MS, 5 * NS_PER_S, 500, true};
 static const Pace poll_pace = {5 * NS_PER_MS, 100 * NS_PER_MS, 100};
 static const Pace cpu_time_pace = {10 * NS_PER_MS, 40 * NS_PER_MS, 500, true};

@@ -148,6 +148,18 @@ const PerfHost *perf_host_native(void)
     return &native;
 }
 
+void perf_host_warm_up(const PerfHost *host)
+{
+    struct perf_event_attr nothing = {.size = sizeof nothing,
+                                      .type = PERF_TYPE_SOFTWARE,
+                                      .config = PERF_COUNT_SW_DUMMY,
+                                      .disabled = true,
+                                      .exclude_kernel = true};
+    int fd = host->open(host, &nothing, 0, -1, -1);
+    if (fd >= 0)
+        host->close(host, fd);
+}
+
 long perf_host_read_number(const PerfHost *host, const char *path, long fallback)
 {
     g_autofree char *text = host->read_text(host, path);

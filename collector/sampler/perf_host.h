@@ -45,4 +45,8 @@ struct PerfHost {
 /* The machine that we run on. */
 const PerfHost *perf_host_native(void);
 
+/* The first event of a task makes the kernel patch its scheduler and wait for every CPU, for about
+ * 15 ms. This gets that done ahead of time, and lasts for a second. */
+void perf_host_warm_up(const PerfHost *host);
+
 long perf_host_read_number(const PerfHost *host, const char *path, long fallback);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collector/placement/page_abilities.h"
+#include "collector/sampler/perf_host.h"
 #include "daemon/access/targets.h"
 #include "daemon/service/log.h"
 #include "daemon/supervisor/worker_process.h"
@@ -309,6 +310,8 @@ Session *session_start(Supervisor *supervisor, const SessionClient *client, cons
     if (!pids || !start_worker(session, error))
         return NULL;
     const Np__Machine *machine = machine_cache_get(&supervisor->machine, error);
+    if (!supervisor->is_service)
+        perf_host_warm_up(perf_host_native());
     if (!machine || !supervisor_router(supervisor, error))
         return NULL;
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "daemon/supervisor/malloc_tuning.h"
 
-/* Rounds must be frequent, because a sample's page has to be looked up before it is unmapped. But
- * each round wakes three processes. So the longer the targets' memory has stayed unchanged, the
- * longer the interval between rounds. */
+/* Rounds must be frequent, because a sample's code and page can be looked up only while they are
+ * mapped. But each round wakes three processes. So the longer the targets have stayed unchanged,
+ * the longer the interval between rounds. */
 #define SHORTEST_INTERVAL_MS 20
 #define LONGEST_INTERVAL_MS 80
 #define UNCHANGED_TIME_PER_INTERVAL 50
@@ -72,8 +72,9 @@ void supervisor_run_round(Supervisor *supervisor)
     if (!router)
         return;
     uint64_t cutoff_ns = router_begin_round(router);
-    sampler_pool_drain(supervisor->samplers, router);
+    /* A worker has to know the round's first touches when it places the samples. */
     kernel_probes_drain(supervisor->probes, router);
+    sampler_pool_drain(supervisor->samplers, router);
     router_deliver(router);
     bool is_searching = census_step(supervisor->census, cutoff_ns);
     for (guint i = supervisor->listeners->len; i-- > 0;) {

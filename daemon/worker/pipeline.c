@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collector/bpf/probe_decoder.h"
 #include "collector/placement/page_abilities.h"
+#include "collector/placement/replaced_pages.h"
 #include "collector/sampler/sample_decoder.h"
 #include "daemon/worker/process_set.h"
 #include "proto/message.h"
@@ -63,6 +64,14 @@ Pipeline *pipeline_new(const FeedSetup *setup, Opener *opener, Outbox *outbox)
     return pipeline;
 }
 
+static void place_samples(Pipeline *pipeline, Sample *samples, size_t count)
+{
+    process_set_place_samples(pipeline->processes, samples, count, pipeline->is_timer);
+    const GArray *touches = probe_decoder_touches(pipeline->probe_decoder);
+    replaced_pages_unplace(samples, count, (const Touch *)(void *)touches->data, touches->len);
+    sequencer_add_samples(pipeline->sequencer, samples, count);
+}
+
 static void place(Pipeline *pipeline)
 {
     Sample *samples = (Sample *)(void *)pipeline->samples->data;
@@ -77,7 +86,7 @@ static void place(Pipeline *pipeline)
     else
         pipeline->loss.samples += count;
     if (kept > 0)
-        process_set_place_samples(pipeline->processes, samples, kept, pipeline->is_timer);
+        place_samples(pipeline, samples, kept);
     process_set_place_touches(pipeline->processes, (Touch *)(void *)pipeline->touches->data,
                               pipeline->touches->len);
     g_array_set_size(pipeline->samples, 0);

@@ -188,7 +188,6 @@ void process_set_place_samples(ProcessSet *set, Sample *samples, size_t count, b
         set->has_run = true;
         page_locator_resolve(member->locator, samples + begin, end - begin);
     }
-    sequencer_add_samples(set->out, samples, count);
 }
 
 void process_set_place_touches(ProcessSet *set, const Touch *touches, size_t count)

@@ -17,9 +17,11 @@ void process_set_remove(ProcessSet *set, pid_t pid);
 
 CodeReader process_set_code_reader(ProcessSet *set);
 
-/* These add the records to the sequencer, with their nodes. `decoded` says that the samples'
- * addresses were worked out from the code, as the timer's are. */
+/* Gives the samples their nodes. `decoded` says that their addresses were worked out from the code,
+ * as the timer's are. */
 void process_set_place_samples(ProcessSet *set, Sample *samples, size_t count, bool decoded);
+
+/* Adds the touches to the sequencer, with their nodes. */
 void process_set_place_touches(ProcessSet *set, const Touch *touches, size_t count);
 
 /* Does a bounded share of the slow work. True while some snapshot's pages remain to scan. */

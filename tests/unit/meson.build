@@ -47,6 +47,7 @@ test_sources = [
   'collector/placement/test_memory_areas.c',
   'collector/placement/test_page_locator.c',
   'collector/placement/test_process_watch.c',
+  'collector/placement/test_replaced_pages.c',
   'collector/sampler/test_hardware_report.c',
   'collector/sampler/test_sample_decoder.c',
   'collector/sampler/test_sampler_kernel.c',

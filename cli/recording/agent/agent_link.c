@@ -13,6 +13,8 @@
 #define LINGER_NS NS_PER_S                      /* for late samples, and children yet to join */
 #define START_PATIENCE_NS (30 * NS_PER_S)       /* loading libraries can take that long */
 #define MAX_MISSING_NOTES 16
+#define BURST_RECORDS 1000 /* in one poll */
+#define SMALL_BLOCKS_NS (250 * NS_PER_MS)
 
 typedef struct LinkedProcess {
     LoggedProcess *process;
@@ -39,6 +41,9 @@ struct AgentLink {
     GHashTable *execs;     /* pid to Exec */
     GHashTable *missing;   /* the names of the programs that have had their note */
     uint64_t checked_ns;
+    bool has_had_burst; /* the next might overflow a ring */
+    /* Each poll begins an epoch, and short epochs leave fewer samples of small blocks in doubt. */
+    uint64_t small_blocks_until_ns;
 };
 
 static void image_free(void *data)
@@ -80,9 +85,9 @@ char **agent_link_environment(const AgentLink *link, char **environment)
     return g_environ_setenv(environment, AGENT_VARIABLE, pool_file_locator(link->file), true);
 }
 
-int agent_link_fd(const AgentLink *link G_GNUC_UNUSED)
+bool agent_link_is_busy(const AgentLink *link)
 {
-    return -1;
+    return link->has_had_burst || clock_now_ns() < link->small_blocks_until_ns;
 }
 
 static LinkedProcess *find_image(const AgentLink *link, uint32_t pid, uint64_t time_ns)
@@ -143,10 +148,12 @@ void agent_link_poll(AgentLink *link)
         LinkedProcess *image = link->images->pdata[i];
         if (image->finished)
             continue;
-        if (waiting < MAX_WAITING_RECORDS || image->process->record_count == 0)
+        size_t before = image->process->record_count;
+        if (waiting < MAX_WAITING_RECORDS || before == 0)
             logged_process_read_rings(image->process);
         else
             logged_process_read_journal(image->process);
+        link->has_had_burst |= image->process->record_count > before + BURST_RECORDS;
     }
 }
 
@@ -205,8 +212,10 @@ void agent_link_name_samples(AgentLink *link, Sample *samples, size_t count)
         if (!image || sample->operation == OPERATION_NONE || image->process->damaged)
             continue;
         ShadowAnswer answer = shadow_lookup(image->process, sample->address, sample->time_ns);
-        if (answer.is_stale)
+        if (answer.is_stale) {
             sample->flags |= SAMPLE_SHORT_LIVED;
+            link->small_blocks_until_ns = sample->time_ns + SMALL_BLOCKS_NS;
+        }
         if (answer.site)
             sample->small_block_stack =
                 logged_site_stack(answer.site, answer.owner->pid, link->resolver);

@@ -11,8 +11,9 @@ AgentLink *agent_link_new(const char *library_path, Resolver *resolver, Sequence
 /* Takes an environment, and returns it with what loads the agent. */
 char **agent_link_environment(const AgentLink *link, char **environment);
 
-/* Always -1: the agent makes no system call to wake its reader. Poll every 10 ms or so. */
-int agent_link_fd(const AgentLink *link);
+/* The agent makes no system call to wake its reader. A poll for each of the daemon's batches is
+ * enough, except while this is true: then poll every 10 ms or so. */
+bool agent_link_is_busy(const AgentLink *link);
 
 /* Empties the agent's rings into memory. */
 void agent_link_poll(AgentLink *link);

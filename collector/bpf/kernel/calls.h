@@ -136,6 +136,14 @@ static __always_inline void leave_shmat(__u32 pid, const struct pt_regs *call, A
         emit_unmapping(pid, made->address, made->bytes);
 }
 
+static __always_inline bool is_hugetlb(const Allocation *made)
+{
+    if (made->map_flags & MAP_ANONYMOUS)
+        return made->map_flags & MAP_HUGETLB;
+    struct vm_area_struct *area = (void *)find_area(made->address);
+    return BPF_CORE_READ(area, vm_flags) & VM_HUGETLB;
+}
+
 static __always_inline bool is_followed_to_return(__u64 number)
 {
     return number == __NR_mmap || number == __NR_mremap || number == __NR_brk ||
@@ -172,5 +180,7 @@ static __always_inline void leave_call(const struct pt_regs *call, __u64 number,
         emit_thread_policy(0);
     if (made.bytes)
         emit_stack(pid, &made);
+    if (made.bytes && is_hugetlb(&made))
+        needs_exact_touches = 1;
     end_runs(process);
 }

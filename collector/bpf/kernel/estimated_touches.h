@@ -1,39 +1,29 @@
 /* First touches during a storm of page faults, when the perf event at the end of each fault would
- * cost too much. Two tracepoints take its place: a page counts as soon as it is allocated within a
- * fault. Nothing checks that the fault then maps it, so threads that race for a page each count. */
+ * cost too much. A page then counts as soon as it is allocated within a fault. Nothing checks that
+ * the fault goes on to map it, so threads that race for a page each count. */
 #pragma once
 
+#include "collector/bpf/kernel/current_fault.h"
 #include "collector/bpf/kernel/touches.h"
 
 #define TMPFS_MAGIC 0x01021994
 #define MOST_QUICK_TOUCHES 63
 
-__u32 needs_exact_touches; /* set here, since no tracepoint sees the pages of hugetlb */
-
-static __always_inline void note_fault(__u64 address, bool in_kernel)
-{
-    ThreadState *state = estimates_touches ? thread_state() : NULL;
-    if (!state)
-        return;
-    state->fault_address = address;
-    state->fault_number = KERNEL_FIELD(current_task()->min_flt);
-    state->fault_ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers()));
-    state->fault_is_in_kernel = in_kernel;
-    if (uses_hugetlb())
-        needs_exact_touches = 1;
-}
-
 SEC("tp_btf/page_fault_user")
 int BPF_PROG(storm_on_user_fault, __u64 address)
 {
-    note_fault(address, false);
+    ThreadState *state = estimates_touches ? thread_state() : NULL;
+    if (state)
+        note_fault(state, address, false);
     return 0;
 }
 
 SEC("tp_btf/page_fault_kernel")
 int BPF_PROG(storm_on_kernel_fault, __u64 address)
 {
-    note_fault(address, true);
+    ThreadState *state = estimates_touches ? thread_state() : NULL;
+    if (state)
+        note_fault(state, address, true);
     return 0;
 }
 
@@ -42,8 +32,9 @@ SEC("tp_btf/mm_migrate_pages_start")
 int BPF_PROG(storm_on_migration)
 {
     ThreadState *state = thread_state();
-    if (state)
-        state->fault_address = 0;
+    if (state && (state->fault_serial == fault_serial() ||
+                  KERNEL_FIELD(SYSCALL_NUMBER(user_registers())) == NO_SYSCALL))
+        state->claimed_serial = fault_serial();
     return 0;
 }
 
@@ -72,11 +63,12 @@ static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 
 
 /* Each call into the kernel costs as much as this whole program. So a page that follows the latest
  * one takes over its time, caller and process, and is only added to its run. */
-static __always_inline bool add_quickly(ThreadState *state, struct page *page, __u64 address)
+static __always_inline bool add_quickly(ThreadState *state, struct page *page, const Fault *fault)
 {
+    __u64 address = fault->address;
     RunRecord *touch = &state->latest_touch;
     if (IS_LEGACY_KERNEL || ++state->quick_touches > MOST_QUICK_TOUCHES ||
-        state->latest_epochs_begun != epochs_begun || touch->ip != state->fault_ip ||
+        state->latest_epochs_begun != epochs_begun || touch->ip != fault->ip ||
         touch->page_shift != BASE_PAGE_SHIFT ||
         address - touch->address - BASE_PAGE_BYTES >= BASE_PAGE_BYTES ||
         address >= state->fault_area.end || touch->header.cpu != bpf_get_smp_processor_id() ||
@@ -98,26 +90,27 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
             thread_state_create();
         return 0;
     }
-    __u64 address = state->fault_address;
-    state->fault_address = 0;
-    if (!address || state->fault_ip != KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())) ||
-        state->fault_number != KERNEL_FIELD(current_task()->min_flt) ||
-        (order == 0 && add_quickly(state, page, address)))
+    Fault fault = claim_fault(state);
+    __u64 address = fault.address;
+    if (!address || (order == 0 && add_quickly(state, page, &fault)) ||
+        (fault.area && !area_covers(fault.area, KERNEL_FIELD(current_task()->mm), address)))
         return 0;
 
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
     if (!process)
         return 0;
+    if (uses_hugetlb())
+        needs_exact_touches = 1;
     poll_before_touch(state);
     state->latest_epochs_begun = epochs_begun;
     state->latest_touch.page_shift = 0;
     RunRecord touch = {
         .state = 1,
-        .ip = state->fault_ip,
+        .ip = fault.ip,
         .address = address,
         .epoch = process->epoch,
-        .flags = RUN_ESTIMATED | (state->fault_is_in_kernel ? RUN_IN_KERNEL : 0),
+        .flags = RUN_ESTIMATED | (fault.is_in_kernel ? RUN_IN_KERNEL : 0),
     };
     look_up_area(&state->fault_area, address, touch.epoch);
     if (!state->fault_area.is_memory)

@@ -28,9 +28,10 @@ typedef struct {
     __u64 page_order;
     __u64 page_migrations;
     __u64 fault_address; /* of the fault under way, while first touches are estimated */
-    __u64 fault_number;
+    __u64 fault_serial;
     __u64 fault_ip;
     __u64 fault_is_in_kernel;
+    __u64 claimed_serial;
     FaultArea fault_area;
     RunRecord latest_touch;
     __u64 latest_epochs_begun;

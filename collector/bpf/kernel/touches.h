@@ -151,8 +151,10 @@ int on_minor_fault(struct bpf_perf_event_data *fault)
     };
     __u64 order = 0;
     __u64 page = claim_page(&touch, &order);
-    if (!page && uses_hugetlb())
+    if (!page && uses_hugetlb()) {
+        needs_exact_touches = 1;
         page = find_new_huge_page(find_area(touch.address), touch.address, &order);
+    }
     if (page)
         report_touch(process, pid, &touch, page, order);
     return 0;

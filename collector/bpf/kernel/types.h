@@ -264,6 +264,7 @@ struct task_struct {
     struct pid *thread_pid;
     struct hlist_node pid_links[1];
     unsigned long min_flt;
+    unsigned long maj_flt;
     const struct cred *real_cred;
     char comm[16];
     struct signal_struct *signal;

@@ -22,6 +22,8 @@ static __always_inline WatchedProcess *watched_process(__u32 pid)
     return bpf_map_lookup_elem(&watched, &pid);
 }
 
+__u32 needs_exact_touches; /* since a process uses hugetlb, whose pages no tracepoint sees */
+
 __u64 epochs_begun; /* in all processes, for a check that needs no lookup */
 
 static __always_inline void end_runs(WatchedProcess *process)

@@ -32,6 +32,12 @@ static void offer(Route *route, const Staged *record)
         feed_offer(route->feed, entry, record->bytes);
 }
 
+static bool begins_program(const Staged *record)
+{
+    return record->kind == RAW_EXEC ||
+           (record->kind == RAW_TASK_START && record->pid != record->parent_pid);
+}
+
 static void deliver_to_followers(Router *router, FollowedProcess *process, const Staged *record)
 {
     bool is_sample = record->kind == RAW_SAMPLE;
@@ -40,7 +46,7 @@ static void deliver_to_followers(Router *router, FollowedProcess *process, const
         Route *route = follower->route;
         if (!wants(follower, record) || record->time_ns < route->start_ns)
             continue;
-        if (!is_sample)
+        if (router->watcher.watch ? begins_program(record) : !is_sample)
             router->changed_ns = router->cutoff_ns;
         Release release = rights_decide_release(router, process, follower);
         if (release == RELEASE_ALL || (release == RELEASE_NO_SAMPLES && !is_sample))

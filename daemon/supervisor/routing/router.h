@@ -55,7 +55,8 @@ void router_take_credentials(Router *router, pid_t pid, uint64_t time_ns,
                              const SavedCredentials *after_exec);
 void router_deliver(Router *router);
 
-/* The time since a recording began, or since a followed process gave any record but a sample. */
+/* The time since a recording, a followed process or its program began. Without eBPF, whose first
+ * touches tell where a page was after it is gone, any record but a sample counts as a change. */
 uint64_t router_unchanged_ns(const Router *router);
 
 void router_free(Router *router);

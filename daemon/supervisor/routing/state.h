@@ -25,7 +25,7 @@ struct Router {
     GArray *revoked; /* pids with a follower to remove at the round's end */
     uint64_t round;
     uint64_t cutoff_ns;
-    uint64_t changed_ns;  /* the last round in which a follower got more than samples */
+    uint64_t changed_ns;  /* the last round with a change, for router_unchanged_ns() */
     uint64_t lossy_round; /* the last round in which the record of an exec may have been lost */
 };
 

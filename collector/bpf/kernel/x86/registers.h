@@ -10,6 +10,7 @@
 #define STACK_POINTER(registers) ((registers)->rsp)
 
 #define SYSCALL_NUMBER(registers) ((registers)->orig_rax)
+#define NO_SYSCALL (~0UL) /* that number, in a fault or an interrupt */
 #define SYSCALL_ARG1(registers) ((registers)->rdi)
 #define SYSCALL_ARG2(registers) ((registers)->rsi)
 #define SYSCALL_ARG3(registers) ((registers)->rdx)

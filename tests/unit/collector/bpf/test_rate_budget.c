@@ -1,4 +1,4 @@
-/* When page faults count as a storm. */
+/* When events count as a storm. */
 #include "tests/support/unit.h"
 
 #include "base/clock.h"

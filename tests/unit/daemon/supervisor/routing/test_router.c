@@ -333,10 +333,23 @@ TEST(thinning_keeps_the_share_and_spares_events)
     scene_close(&scene);
 }
 
-TEST(only_an_event_of_a_followed_process_counts_as_a_change)
+TEST(with_probes_only_a_new_program_counts_as_a_change)
 {
     Scene scene;
     scene_open(&scene, true, PROCESS_EXISTED);
+    record(&scene, RAW_EVENT, scene.target, begin(&scene), 'E');
+    assert_string_equal(deliver(&scene), "E");
+    assert_true(router_unchanged_ns(scene.router) > 0);
+    record(&scene, RAW_EXEC, scene.target, begin(&scene), 'X');
+    deliver(&scene);
+    assert_int_equal(router_unchanged_ns(scene.router), 0);
+    scene_close(&scene);
+}
+
+TEST(without_probes_any_event_of_a_followed_process_counts_as_a_change)
+{
+    Scene scene;
+    scene_open(&scene, false, PROCESS_EXISTED);
     uint64_t now = begin(&scene);
     record(&scene, RAW_SAMPLE, scene.target, now, 's');
     record(&scene, RAW_EVENT, scene.other, now, 'o');
@@ -364,7 +377,8 @@ int main(void)
         cmocka_unit_test(processes_past_the_limit_are_counted),
         cmocka_unit_test(a_full_feed_counts_each_sample_and_still_takes_events),
         cmocka_unit_test(thinning_keeps_the_share_and_spares_events),
-        cmocka_unit_test(only_an_event_of_a_followed_process_counts_as_a_change),
+        cmocka_unit_test(with_probes_only_a_new_program_counts_as_a_change),
+        cmocka_unit_test(without_probes_any_event_of_a_followed_process_counts_as_a_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
