@@ -14,6 +14,7 @@ sources = [
   'bpf/loader.c',
   'bpf/mapping_store.c',
   'bpf/probe_decoder.c',
+  'bpf/probe_loads.c',
   'bpf/probes.c',
   'bpf/rate_budget.c',
   'bpf/record_ring.c',

@@ -15,7 +15,7 @@ enum {
 
 struct CallHooks {
     struct probes_bpf *bpf;
-    const KernelTypes *types;
+    const ProbeLoads *loads;
     uint64_t calls;
     RateBudget budget;
     LateHooks *functions;
@@ -23,10 +23,10 @@ struct CallHooks {
     uint64_t ready_ns;
 };
 
-CallHooks *call_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, uint64_t calls)
+CallHooks *call_hooks_new(const ProbeLoads *loads, uint64_t calls)
 {
     CallHooks *hooks = g_new(CallHooks, 1);
-    *hooks = (CallHooks){bpf, types, calls, {TRACED_CALLS_PER_S, TRACED_CALLS_AT_ONCE}};
+    *hooks = (CallHooks){loads->hooks, loads, calls, {TRACED_CALLS_PER_S, TRACED_CALLS_AT_ONCE}};
     return hooks;
 }
 
@@ -34,11 +34,11 @@ CallHooks *call_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, uint
 static const LateHooks *choose_successors(CallHooks *hooks, bool may_poll)
 {
     if (!hooks->functions)
-        hooks->functions = late_hooks_start(hooks->bpf, hooks->types, FUNCTION_HOOKS);
+        hooks->functions = late_hooks_start(hooks->loads, FUNCTION_HOOKS);
     if (late_hooks_state(hooks->functions) != LATE_HOOKS_REFUSED)
         return hooks->functions;
     if (!hooks->locks && may_poll && hooks->bpf->bss->lock_tracepoints_are_cheap)
-        hooks->locks = late_hooks_start(hooks->bpf, hooks->types, LOCK_HOOKS);
+        hooks->locks = late_hooks_start(hooks->loads, LOCK_HOOKS);
     return hooks->locks;
 }
 

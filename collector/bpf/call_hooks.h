@@ -9,7 +9,7 @@
 typedef struct CallHooks CallHooks;
 
 /* The probes must be attached, and must outlive the result. `calls` is the machine's count. */
-CallHooks *call_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, uint64_t calls);
+CallHooks *call_hooks_new(const ProbeLoads *loads, uint64_t calls);
 
 /* Call it after each drain. */
 void call_hooks_update(CallHooks *hooks, uint64_t calls, bool may_poll, uint64_t now_ns);

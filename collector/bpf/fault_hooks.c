@@ -12,16 +12,16 @@ enum {
 
 struct FaultHooks {
     struct probes_bpf *bpf;
-    const KernelTypes *types;
+    const ProbeLoads *loads;
     FaultEvents *events;
     RateBudget budget;
     LateHooks *storm;
 };
 
-FaultHooks *fault_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, FaultEvents *events)
+FaultHooks *fault_hooks_new(const ProbeLoads *loads, FaultEvents *events)
 {
     FaultHooks *hooks = g_new(FaultHooks, 1);
-    *hooks = (FaultHooks){bpf, types, events, {EXACT_FAULTS_PER_S, EXACT_FAULTS_AT_ONCE}};
+    *hooks = (FaultHooks){loads->hooks, loads, events, {EXACT_FAULTS_PER_S, EXACT_FAULTS_AT_ONCE}};
     return hooks;
 }
 
@@ -64,7 +64,7 @@ void fault_hooks_update(FaultHooks *hooks, uint64_t touches, bool may_estimate, 
     if (!is_storm || !may_estimate || bpf->bss->needs_exact_touches)
         fault_hooks_stop_estimating(hooks);
     else if (!hooks->storm)
-        hooks->storm = late_hooks_start(bpf, hooks->types, STORM_HOOKS);
+        hooks->storm = late_hooks_start(hooks->loads, STORM_HOOKS);
     else if (bpf->bss->estimates_touches)
         do_without_fault_tracepoint(bpf, late_hooks_load(hooks->storm));
     else if (late_hooks_state(hooks->storm) == LATE_HOOKS_ATTACHED)

@@ -7,7 +7,7 @@
 typedef struct FaultHooks FaultHooks;
 
 /* The probes must be attached, and they and `events` must outlive the result. */
-FaultHooks *fault_hooks_new(struct probes_bpf *bpf, const KernelTypes *types, FaultEvents *events);
+FaultHooks *fault_hooks_new(const ProbeLoads *loads, FaultEvents *events);
 
 /* Call it after each drain, with the number of first touches that the drain had. */
 void fault_hooks_update(FaultHooks *hooks, uint64_t touches, bool may_estimate, uint64_t now_ns);

@@ -8,24 +8,17 @@
 #include "base/error.h"
 #include "collector/bpf/call_hooks.h"
 #include "collector/bpf/fault_hooks.h"
-#include "collector/bpf/kernel_types.h"
 #include "collector/bpf/loader.h"
 #include "collector/bpf/probe_records.h"
 #include "collector/bpf/record_ring.h"
 
-#include "collector/bpf/legacy_probes.skel.h"
 #include "collector/bpf/probes.skel.h"
 
-#define RING_BYTES (8U << 20)
 #define ANY_PROCESS 0
-#define LRU_ENTRIES_PER_CPU 128
 
 struct Probes {
-    struct probes_bpf *bpf;
-    KernelTypes *types;
-    bool is_legacy;
+    ProbeLoads loads;
     bool whole_machine;
-    unsigned cpu_count;
     RecordRing *ring;
     OpenRuns *open_runs;     /* one for each CPU, shared with the kernel */
     FaultEvents *faults;     /* NULL while the hooks are detached */
@@ -45,98 +38,19 @@ typedef struct {
     void *context;
 } ProbesDrain;
 
-/* Both builds come from one source, so the usual one's skeleton serves the other's code too. */
-G_STATIC_ASSERT(sizeof(struct probes_bpf__bss) == sizeof(struct legacy_probes_bpf__bss));
-G_STATIC_ASSERT(sizeof(struct probes_bpf__rodata) == sizeof(struct legacy_probes_bpf__rodata));
-
-static struct probes_bpf *open_legacy_build(const KernelTypes *types)
-{
-    struct probes_bpf *bpf = calloc(1, sizeof *bpf);
-    int result = bpf ? probes_bpf__create_skeleton(bpf) : -ENOMEM;
-    if (result == 0) {
-        bpf->skeleton->data = (void *)legacy_probes_bpf__elf_bytes(&bpf->skeleton->data_sz);
-        result = bpf_object__open_skeleton(bpf->skeleton, kernel_types_options(types));
-    }
-    if (result != 0) {
-        probes_bpf__destroy(bpf);
-        errno = -result;
-        return NULL;
-    }
-    /* They tell the allocator's functions apart by cookies, which came with Linux 5.15. */
-    bpf_program__set_autoload(bpf->progs.on_heap_call, false);
-    bpf_program__set_autoload(bpf->progs.on_heap_return, false);
-    return bpf;
-}
-
-/* NULL comes with errno. */
-static struct probes_bpf *load_build(Probes *probes)
-{
-    kernel_types_free(probes->types);
-    KernelTypes *types = probes->types = kernel_types_new();
-    unsigned cpu_count = probes->cpu_count;
-    struct probes_bpf *bpf = probes->is_legacy ? open_legacy_build(types)
-                                               : probes_bpf__open_opts(kernel_types_options(types));
-    if (!bpf)
-        return NULL;
-    late_hooks_leave_out(bpf);
-    bpf->rodata->cpu_count = cpu_count;
-    bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
-    bpf_map__set_max_entries(bpf->maps.open_runs, cpu_count);
-    /* An LRU map deals its free entries out to the CPUs, and then evicts early on a large machine.
-     */
-    struct bpf_map *map;
-    bpf_object__for_each_map(map, bpf->obj)
-    {
-        if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
-            bpf_map__set_max_entries(map,
-                                     bpf_map__max_entries(map) + LRU_ENTRIES_PER_CPU * cpu_count);
-    }
-    int result = kernel_types_read(types, bpf->obj);
-    if (result == 0)
-        result = kernel_types_load(types, bpf->skeleton);
-    if (result == 0)
-        return bpf;
-    probes_bpf__destroy(bpf);
-    errno = -result;
-    return NULL;
-}
-
-/* The kernel's version is no guide, since distributions add features to old ones. */
-static bool load(Probes *probes, GError **error)
-{
-    int cpu_count = libbpf_num_possible_cpus();
-    if (cpu_count < 0) {
-        error_set_errno(error, -cpu_count, "cannot read /sys/devices/system/cpu/possible");
-        return false;
-    }
-    probes->cpu_count = (unsigned)cpu_count;
-    errno = -loader_try_growing_maps();
-    if (errno == 0)
-        probes->bpf = load_build(probes);
-    if (!probes->bpf && errno != EPERM && errno != ENOMEM && errno != EMFILE) {
-        probes->is_legacy = true;
-        probes->bpf = load_build(probes);
-    }
-    if (!probes->bpf) {
-        loader_fail(error, -errno, "load the eBPF programs");
-        return false;
-    }
-    return loader_calibrate(probes->bpf->progs.calibrate, error);
-}
-
 static bool map_memory(Probes *probes, GError **error)
 {
-    probes->ring = record_ring_new(probes_fd(probes), RING_BYTES, error);
+    probes->ring = record_ring_new(probes_fd(probes), PROBE_RING_BYTES, error);
     if (probes->ring)
-        probes->open_runs =
-            map_privately(bpf_map__fd(probes->bpf->maps.open_runs), 0,
-                          probes->cpu_count * sizeof(OpenRuns), PROT_READ | PROT_WRITE, error);
+        probes->open_runs = map_privately(bpf_map__fd(probes->loads.maps->maps.open_runs), 0,
+                                          probes->loads.cpu_count * sizeof(OpenRuns),
+                                          PROT_READ | PROT_WRITE, error);
     return probes->open_runs != NULL;
 }
 
 static int watched_fd(const Probes *probes)
 {
-    return bpf_map__fd(probes->bpf->maps.watched);
+    return bpf_map__fd(probes->loads.maps->maps.watched);
 }
 
 static void list_watched(void *probes, GArray *pids)
@@ -150,7 +64,7 @@ static void list_watched(void *probes, GArray *pids)
 static uint64_t count_system_calls(const Probes *probes)
 {
     uint64_t calls = 0;
-    for (unsigned cpu = 0; cpu < probes->cpu_count; cpu++)
+    for (unsigned cpu = 0; cpu < probes->loads.cpu_count; cpu++)
         calls += __atomic_load_n(&probes->open_runs[cpu].system_calls, __ATOMIC_RELAXED);
     return calls;
 }
@@ -160,23 +74,24 @@ static void detach(Probes *probes)
     g_clear_pointer(&probes->fault_hooks, fault_hooks_free);
     g_clear_pointer(&probes->call_hooks, call_hooks_free);
     g_clear_pointer(&probes->faults, fault_events_free);
-    probes_bpf__detach(probes->bpf);
+    probes_bpf__detach(probes->loads.hooks);
 }
 
 static bool attach(Probes *probes, GError **error)
 {
     if (probes->faults)
         return true;
-    int result = probes_bpf__attach(probes->bpf);
+    int result = probes_bpf__attach(probes->loads.hooks);
     if (result < 0) {
         detach(probes);
         return loader_fail(error, result, "attach the eBPF programs");
     }
-    probes->faults = fault_events_new(bpf_program__fd(probes->bpf->progs.on_minor_fault),
-                                      probes->cpu_count, list_watched, probes);
-    if (!probes->is_legacy) {
-        probes->fault_hooks = fault_hooks_new(probes->bpf, probes->types, probes->faults);
-        probes->call_hooks = call_hooks_new(probes->bpf, probes->types, count_system_calls(probes));
+    probes->faults =
+        fault_events_new(bpf_program__fd(probes->loads.handlers->progs.handle_minor_fault),
+                         probes->loads.cpu_count, list_watched, probes);
+    if (!probes->loads.is_legacy) {
+        probes->fault_hooks = fault_hooks_new(&probes->loads, probes->faults);
+        probes->call_hooks = call_hooks_new(&probes->loads, count_system_calls(probes));
     }
     return true;
 }
@@ -186,8 +101,8 @@ Probes *probes_open(bool whole_machine, GError **error)
     g_autoptr(Probes) probes = g_new0(Probes, 1);
     probes->whole_machine = whole_machine;
     probes->heap_ends = g_async_queue_new_full(g_free);
-    if (!loader_prepare(error) || !load(probes, error) || !map_memory(probes, error) ||
-        (!whole_machine && !attach(probes, error)))
+    if (!loader_prepare(error) || !probe_loads_open(&probes->loads, error) ||
+        !map_memory(probes, error) || (!whole_machine && !attach(probes, error)))
         return NULL;
     return g_steal_pointer(&probes);
 }
@@ -209,7 +124,7 @@ static bool add_watch(Probes *probes, pid_t pid, GError **error)
     if (result == -E2BIG)
         return error_set(error, ERROR_LIMIT,
                          "cannot watch process %d: %u processes are being recorded already.", pid,
-                         bpf_map__max_entries(probes->bpf->maps.watched));
+                         bpf_map__max_entries(probes->loads.maps->maps.watched));
     return result == 0 || result == -EEXIST ||
            error_set_errno(error, -result, "cannot watch process %d", pid);
 }
@@ -251,7 +166,7 @@ bool probes_poll_pinning(const Probes *probes)
 
 int probes_fd(const Probes *probes)
 {
-    return bpf_map__fd(probes->bpf->maps.ring);
+    return bpf_map__fd(probes->loads.maps->maps.ring);
 }
 
 static RawKind routing_kind(ProbeKind kind)
@@ -311,7 +226,7 @@ static void hand_on(const ProbesDrain *drain, const RawRecord *record)
 
 static void deliver_open_runs(const ProbesDrain *drain, uint32_t pid, uint64_t before_ns)
 {
-    for (unsigned cpu = 0; cpu < drain->probes->cpu_count; cpu++) {
+    for (unsigned cpu = 0; cpu < drain->probes->loads.cpu_count; cpu++) {
         for (unsigned slot = 0; slot < RUN_SLOTS; slot++) {
             RunRecord run;
             if (!take_run(&drain->probes->open_runs[cpu].slots[slot], pid, before_ns, &run))
@@ -340,7 +255,7 @@ static void deliver_from_ring(void *context, const void *bytes, size_t size)
 static void deliver_losses(const ProbesDrain *drain, uint64_t now_ns)
 {
     Probes *probes = drain->probes;
-    uint64_t losses = __atomic_load_n(&probes->bpf->bss->lost_records, __ATOMIC_RELAXED);
+    uint64_t losses = __atomic_load_n(&probes->loads.hooks->bss->lost_records, __ATOMIC_RELAXED);
     if (losses == probes->reported_losses)
         return;
     CountRecord loss = {{.time_ns = now_ns, .kind = PROBE_LOSS}, losses - probes->reported_losses};
@@ -370,7 +285,7 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
         deliver_open_runs(&drain, ANY_PROCESS, now_ns);
         deliver_heap_ends(&drain, heap_ends);
     }
-    __atomic_store_n(&probes->bpf->bss->reader_woken, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&probes->loads.hooks->bss->reader_woken, 0, __ATOMIC_RELEASE);
     deliver_losses(&drain, now_ns);
     probes->draining = false;
 
@@ -387,14 +302,14 @@ void probes_drain(Probes *probes, RawRecordFn deliver, void *context)
 
 bool probes_are_legacy(const Probes *probes)
 {
-    return probes->is_legacy;
+    return probes->loads.is_legacy;
 }
 
 HeapPrograms probes_heap_programs(const Probes *probes)
 {
     return (HeapPrograms){
-        .on_call_fd = bpf_program__fd(probes->bpf->progs.on_heap_call),
-        .on_return_fd = bpf_program__fd(probes->bpf->progs.on_heap_return),
+        .on_call_fd = bpf_program__fd(probes->loads.handlers->progs.handle_heap_call),
+        .on_return_fd = bpf_program__fd(probes->loads.handlers->progs.handle_heap_return),
         .watched_fd = watched_fd(probes),
         .ends = probes->heap_ends,
     };
@@ -421,9 +336,8 @@ void probes_free(Probes *probes)
     fault_events_free(probes->faults);
     record_ring_free(probes->ring);
     if (probes->open_runs)
-        munmap(probes->open_runs, probes->cpu_count * sizeof(OpenRuns));
-    probes_bpf__destroy(probes->bpf);
-    kernel_types_free(probes->types);
+        munmap(probes->open_runs, probes->loads.cpu_count * sizeof(OpenRuns));
+    probe_loads_clear(&probes->loads);
     g_async_queue_unref(probes->heap_ends);
     g_free(probes);
 }

@@ -18,7 +18,7 @@ static __always_inline void emit_free(__u32 pid, __u64 address)
 
 /* Where one of these functions calls another, the inner call is the one reported. */
 SEC("uprobe")
-int on_heap_call(struct pt_regs *call)
+int handle_heap_call(struct pt_regs *call)
 {
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
@@ -44,7 +44,7 @@ int on_heap_call(struct pt_regs *call)
 }
 
 SEC("uretprobe")
-int on_heap_return(struct pt_regs *call)
+int handle_heap_return(struct pt_regs *call)
 {
     ThreadState *state = thread_state();
     if (!state || state->heap_stack_pointer + RETURN_POPS_BYTES != STACK_POINTER(call))

@@ -135,7 +135,7 @@ static __always_inline void report_touch(WatchedProcess *process, __u32 pid, Run
 
 /* Runs on PERF_COUNT_SW_PAGE_FAULTS_MIN, which the kernel counts as a fault ends. */
 SEC("perf_event")
-int on_minor_fault(struct bpf_perf_event_data *fault)
+int handle_minor_fault(struct bpf_perf_event_data *fault)
 {
     __u32 pid = current_pid();
     WatchedProcess *process = watched_process(pid);
