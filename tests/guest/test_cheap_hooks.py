@@ -9,8 +9,8 @@ from support.harness import dump, workload
 ROUNDS = 24
 
 STORM = GuestCase("hooks-storm", f"""
-numaprof record -F 100 -o flood.nprof -- "$FLOOD" {ROUNDS} 0 2
-""", lambda: {"FLOOD": workload(flood.SOURCE)}, kernels=("6.12",))
+numaprof record -F 100 -o flood.nprof -- sh -c '"$FLOOD" {ROUNDS} 0 2; bpftool link show >links'
+""", lambda: {"FLOOD": workload(flood.SOURCE)}, kernels=("6.1", "6.12"))
 
 # The command makes system calls until the tracepoint of system calls has lost its program.
 CALLS = GuestCase("hooks-calls", r"""
@@ -32,6 +32,12 @@ def test_estimated_touches_have_their_lines_and_nodes(guest):
     for name in flood.LINES:
         assert {node["node"]: node["bytes"] for node in rows[name]["nodes"]} == pytest.approx(
             dict.fromkeys((0, 1), ROUNDS * flood.BYTES_A_ROUND / 2), rel=0.005), name
+
+
+@STORM.on_each_kernel
+def test_a_storm_leaves_no_hook_on_the_faults_of_user_code(guest):
+    assert "page_fault_kernel" in guest.text("links")
+    assert "page_fault_user" not in guest.text("links")
 
 
 @STORM.on_each_kernel

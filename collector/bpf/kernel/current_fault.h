@@ -45,7 +45,8 @@ static __always_inline __u64 read_fault(const struct pt_regs *registers, __u64 d
                                         __u64 *area)
 {
     FaultHead head;
-    bpf_probe_read_kernel(&head, sizeof head, (const void *)registers - depth_words * 8);
+    bpf_probe_read_kernel(&head, sizeof head,
+                          (const void *)registers - depth_words % DEEPEST_FAULT_WORDS * 8);
     *area = head.area;
     return head.page_address == (head.address & ~(BASE_PAGE_BYTES - 1)) ? head.address : 0;
 }
