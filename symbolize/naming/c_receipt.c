@@ -333,7 +333,9 @@ static Lvalue find_origin(const Call *call, const Lvalue *place)
 bool receipt_read_c_family(const Tokens *tokens, const SourceFrame *frame, const Delivery *delivery,
                            Receipt *receipt)
 {
-    Call call = {{tokens, frame->scope}, delivery, .has_column = frame->column > 0};
+    g_autoptr(GArray) variables = scope_variables(frame->scope);
+    Call call = {
+        {tokens, frame->scope, .variables = variables}, delivery, .has_column = frame->column > 0};
     call.anchor = tokens_find(tokens, frame->line, frame->column) + !call.has_column;
     if (token_at(tokens, call.anchor)->line != frame->line)
         return false;

@@ -113,31 +113,55 @@ static bool is_static(Dwarf_Die *variable)
            last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address;
 }
 
-/* Of several variables with the name, finds the last that is declared up to the line. */
-static void find_variable(Dwarf_Die *scope, const char *name, uint32_t line, int depth,
-                          Dwarf_Die *found)
+static void add_variables(Dwarf_Die *scope, int depth, GArray *variables)
 {
     Dwarf_Die child;
     FOR_EACH_CHILD (child, scope) {
-        int tag = dwarf_tag(&child), own = 0, best = 0;
-        if ((tag == DW_TAG_lexical_block ||
-             (tag == DW_TAG_namespace && !is_called(&child, "std"))) &&
-            depth < MAX_DEPTH)
-            find_variable(&child, name, line, depth + 1, found);
-        if (tag != DW_TAG_variable || !is_called(&child, name))
-            continue;
-        dwarf_decl_line(&child, &own);
-        if (found->addr)
-            dwarf_decl_line(found, &best);
-        if ((uint32_t)own <= line && own >= best)
-            *found = child;
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable)
+            g_array_append_val(variables, child);
+        else if ((tag == DW_TAG_lexical_block ||
+                  (tag == DW_TAG_namespace && !is_called(&child, "std"))) &&
+                 depth < MAX_DEPTH)
+            add_variables(&child, depth + 1, variables);
     }
 }
 
-Declaration function_find(Dwarf_Die *function, const char *name, uint32_t line)
+GArray *scope_variables(Dwarf_Die scope)
 {
-    Dwarf_Die origin = origin_of(function), die = {0}, unit;
-    find_variable(&origin, name, line, 0, &die);
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    Dwarf_Die origin = scope.addr ? origin_of(&scope) : scope;
+    add_variables(&origin, 0, variables);
+    return variables;
+}
+
+/* Of several variables with the name, finds the last that is declared up to the line. */
+static Dwarf_Die find_variable(Dwarf_Die *scope, const GArray *listed, const char *name,
+                               uint32_t line)
+{
+    g_autoptr(GArray) own_list = listed ? NULL : scope_variables(*scope);
+    const GArray *variables = listed ? listed : own_list;
+    Dwarf_Die found = {0};
+    int best = 0;
+    for (guint i = 0; i < variables->len; i++) {
+        Dwarf_Die *variable = &g_array_index(variables, Dwarf_Die, i);
+        int own = 0;
+        if (!is_called(variable, name))
+            continue;
+        dwarf_decl_line(variable, &own);
+        if ((uint32_t)own <= line && own >= best) {
+            found = *variable;
+            best = own;
+        }
+    }
+    return found;
+}
+
+Declaration function_find(Dwarf_Die *function, const GArray *variables, const char *name,
+                          uint32_t line)
+{
+    Dwarf_Die origin = origin_of(function), die = find_variable(function, variables, name, line),
+              unit;
     if (die.addr)
         return (Declaration){is_static(&die) ? STORAGE_GLOBAL : STORAGE_LOCAL, 0, die_type(&die)};
     for (int position = 0; function_parameter(function, position, &die); position++) {
@@ -160,7 +184,7 @@ Declaration function_find(Dwarf_Die *function, const char *name, uint32_t line)
         return (Declaration){STORAGE_MEMBER, NO_POSITION, member};
     die = (Dwarf_Die){0};
     if (dwarf_diecu(&origin, &unit, NULL, NULL))
-        find_variable(&unit, name, UINT32_MAX, 0, &die);
+        die = find_variable(&unit, NULL, name, UINT32_MAX);
     if (die.addr)
         return (Declaration){STORAGE_GLOBAL, 0, die_type(&die)};
     /* Compilers describe a class with virtual functions in just one unit. */

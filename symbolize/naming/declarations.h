@@ -39,8 +39,13 @@ typedef enum {
 /* False for a language that has no Syntax. */
 bool function_syntax(Dwarf_Die *function, Syntax *syntax);
 
-/* What a name means at that line of the function, which may be an inlined call. */
-Declaration function_find(Dwarf_Die *function, const char *name, uint32_t line);
+/* Of Dwarf_Die: the variables of a function or a unit, with those of its blocks and namespaces. */
+GArray *scope_variables(Dwarf_Die scope);
+
+/* What a name means at that line of the function, which may be an inlined call. `variables` is NULL
+ * or the function's scope_variables(), which take long to list where much has been inlined. */
+Declaration function_find(Dwarf_Die *function, const GArray *variables, const char *name,
+                          uint32_t line);
 
 /* False where it was compiled with line tables only, or has no variable at all. */
 bool function_has_variables(Dwarf_Die *function);

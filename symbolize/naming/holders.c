@@ -233,7 +233,7 @@ void holders_find(const Holders *holders, const FlowState *state, GArray *places
             continue;
         Lvalue place = {g_intern_string(dwarf_diename(&where->variable)), path};
         if (!where->is_declaration_known)
-            where->declaration = function_find(&function, place.root, holders->frame->line);
+            where->declaration = function_find(&function, NULL, place.root, holders->frame->line);
         where->is_declaration_known = true;
         place.declaration = where->declaration;
         place.type = g_str_equal(path, "@") ? die_type(&where->variable) : place.type;

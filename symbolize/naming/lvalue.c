@@ -101,7 +101,7 @@ Lvalue lvalue_of_result(const SourceScope *scope, const char *path)
 Lvalue lvalue_of_object(const SourceScope *scope)
 {
     Dwarf_Die function = scope->function;
-    Declaration object = function_find(&function, ROOT_OBJECT, 0);
+    Declaration object = function_find(&function, scope->variables, ROOT_OBJECT, 0);
     return object.storage == STORAGE_PARAMETER
                ? (Lvalue){ROOT_OBJECT, "@", object, object.type, true}
                : (Lvalue){0};
@@ -134,7 +134,7 @@ static Lvalue parse_variable(const SourceScope *scope, Span name)
     Dwarf_Die function = scope->function;
     const char *root = text_of(scope->tokens, "", name, "");
     Declaration declaration =
-        function_find(&function, root, token_at(scope->tokens, name.begin)->line);
+        function_find(&function, scope->variables, root, token_at(scope->tokens, name.begin)->line);
     Lvalue place = {root, "@", declaration};
     if (declaration.storage == STORAGE_MEMBER)
         place = lvalue_extend(lvalue_of_object(scope), text_of(scope->tokens, "@->", name, ""));

@@ -23,6 +23,7 @@ typedef struct {
     const Tokens *tokens;
     Dwarf_Die function;
     Span body;
+    const GArray *variables; /* for function_find() */
 } SourceScope;
 
 /* No place unless all of the span is one. Casts are left out. */

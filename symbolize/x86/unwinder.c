@@ -137,8 +137,13 @@ static bool step_by_rules(Cursor *cursor, Dwarf_Frame *rules)
         return false;
     cursor->cfa = cfa;
     Registers caller = {.known = 1U << RSP, .value[RSP] = cfa};
+    /* No function expects the other registers to outlast a call, unless a signal interrupted it. */
+    bool is_signal = false;
+    dwarf_frame_info(rules, NULL, NULL, &is_signal);
+    uint32_t wanted = is_signal ? ~(1U << RSP) : CALLEE_SAVED | 1U << RIP;
     for (int number = 0; number < REGISTER_COUNT; number++) {
-        if (number != RSP && recover_register(cursor, rules, number, &caller.value[number]))
+        if ((wanted >> number & 1) &&
+            recover_register(cursor, rules, number, &caller.value[number]))
             caller.known |= 1U << number;
     }
     cursor->registers = caller;

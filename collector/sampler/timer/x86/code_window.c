@@ -33,23 +33,37 @@ uint64_t code_window_hash(const CodeWindow *window)
     return hash;
 }
 
-static bool outline_at(const CodeWindow *window, size_t offset, X86Instruction *out)
+/* NULL where there is no instruction. The result lasts until the next call. */
+static const Outline *outline_at(CodeWindow *window, size_t offset)
 {
-    return offset < window->end && instruction_outline(window->bytes + offset, window->end - offset,
-                                                       window->address + offset, out);
+    if (offset >= window->end)
+        return NULL;
+    const uint8_t *code = window->bytes + offset;
+    size_t size = window->end - offset;
+    Outline *known = &window->known[(window->address + offset) % KNOWN_OUTLINES];
+    if (known->length && known->length <= size && memcmp(known->bytes, code, known->length) == 0)
+        return known;
+    X86Instruction instruction;
+    if (!instruction_outline(code, size, 0, &instruction))
+        return NULL;
+    *known = (Outline){.length = instruction.length,
+                       .flow = instruction.flow,
+                       .distance = (int32_t)instruction.constant};
+    memcpy(known->bytes, code, instruction.length);
+    return known;
 }
 
 #define LENGTH_INVALID UINT8_MAX
 
 /* Counts a visit to each boundary on the way, if decoding from `start` arrives at the IP. */
-static bool follow(const CodeWindow *window, size_t start, uint8_t *lengths, uint8_t *visits)
+static bool follow(CodeWindow *window, size_t start, uint8_t *lengths, uint8_t *visits)
 {
     size_t offset = start;
     for (; offset < WINDOW_BYTES_BEFORE; offset += lengths[offset]) {
-        X86Instruction instruction;
-        if (!lengths[offset])
-            lengths[offset] =
-                outline_at(window, offset, &instruction) ? instruction.length : LENGTH_INVALID;
+        if (!lengths[offset]) {
+            const Outline *outline = outline_at(window, offset);
+            lengths[offset] = outline ? outline->length : LENGTH_INVALID;
+        }
         if (lengths[offset] == LENGTH_INVALID)
             return false;
     }
@@ -63,7 +77,7 @@ static bool follow(const CodeWindow *window, size_t start, uint8_t *lengths, uin
 /* One of any 15 adjacent bytes of code starts an instruction, and decoding from there arrives at
  * the IP. So a boundary is true if every start that arrives passes through it. Where none
  * arrives there is data in between, and the search moves closer. */
-static size_t first_certain_boundary(const CodeWindow *window)
+static size_t first_certain_boundary(CodeWindow *window)
 {
     uint8_t lengths[WINDOW_BYTES_BEFORE] = {0}, visits[WINDOW_BYTES_BEFORE] = {0};
     for (size_t group = window->begin; group + INSTRUCTION_MAX_BYTES <= WINDOW_BYTES_BEFORE;
@@ -86,14 +100,14 @@ bool code_window_split(CodeWindow *window)
     int16_t index_at[WINDOW_BYTES];
     memset(index_at, -1, sizeof index_at);
     window->count = 0;
-    X86Instruction instruction;
-    for (size_t offset = first_certain_boundary(window); outline_at(window, offset, &instruction);
-         offset += instruction.length) {
-        uint64_t target = instruction.constant - window->address;
-        bool jumps = instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP;
+    const Outline *outline;
+    for (size_t offset = first_certain_boundary(window); (outline = outline_at(window, offset));
+         offset += outline->length) {
+        size_t target = offset + (size_t)outline->distance;
+        bool jumps = outline->flow == FLOW_BRANCH || outline->flow == FLOW_JUMP;
         index_at[offset] = window->count;
         window->entries[window->count++] = (WindowEntry){
-            offset, instruction.flow, jumps && target < WINDOW_BYTES ? (int16_t)target : -1};
+            offset, outline->flow, jumps && target < WINDOW_BYTES ? (int16_t)target : -1};
     }
     for (WindowEntry *entry = window->entries; entry < window->entries + window->count; entry++)
         if (entry->target >= 0)

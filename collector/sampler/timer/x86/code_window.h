@@ -15,6 +15,17 @@ typedef struct {
     int16_t target; /* the index of the instruction that it may jump to, or -1 */
 } WindowEntry;
 
+/* What an instruction does to the flow. Neighbouring windows share most of theirs. */
+typedef struct {
+    uint8_t bytes[INSTRUCTION_MAX_BYTES];
+    uint8_t length; /* 0 for none */
+    uint8_t flow;
+    int32_t distance; /* from its start to where it may jump */
+} Outline;
+
+#define KNOWN_OUTLINES 32768
+
+/* Start from {0}. */
 typedef struct {
     CodeReader reader;
     uint32_t pid;
@@ -25,6 +36,7 @@ typedef struct {
     WindowEntry entries[WINDOW_BYTES]; /* adjacent instructions, by rising address */
     int count;
     int at_ip;
+    Outline known[KNOWN_OUTLINES]; /* by the low bits of the address */
 } CodeWindow;
 
 /* False where there is no code at `ip`. */
