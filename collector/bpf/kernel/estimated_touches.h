@@ -46,11 +46,11 @@ static __always_inline bool interleaves(struct mempolicy *policy)
 /* Searching the areas costs as much as all the rest, so each thread remembers its latest. */
 static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 epoch)
 {
-    if (known->epoch == epoch && known->start <= address && address < known->end)
+    if (known_area_holds(&known->bounds, address, epoch))
         return;
     struct vm_area_struct *area = (void *)find_area(address);
     struct file *file = BPF_CORE_READ(area, vm_file);
-    *known = (FaultArea){BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch};
+    *known = (FaultArea){{BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch}};
     known->is_memory =
         area && (!file || ((BPF_CORE_READ(area, vm_flags) & VM_SHARED) &&
                            BPF_CORE_READ(file, f_inode, i_sb, s_magic) == TMPFS_MAGIC));
@@ -61,22 +61,26 @@ static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 
     }
 }
 
-/* Each call into the kernel costs as much as this whole program. So a page that follows the latest
- * one takes over its time, caller and process, and is only added to its run. */
-static __always_inline bool add_quickly(ThreadState *state, struct page *page, const Fault *fault)
+/* Each call into the kernel costs as much as this whole program. So a page that follows its
+ * instruction's latest one takes over its time, caller and process, and is only added to its run.
+ */
+static __always_inline bool add_quickly(ThreadState *state, LatestTouch *latest, struct page *page,
+                                        const Fault *fault)
 {
-    __u64 address = fault->address;
-    RunRecord *touch = &state->latest_touch;
-    if (IS_LEGACY_KERNEL || ++state->quick_touches > MOST_QUICK_TOUCHES ||
-        state->latest_epochs_begun != epochs_begun || touch->ip != fault->ip ||
-        touch->page_shift != BASE_PAGE_SHIFT ||
-        address - touch->address - BASE_PAGE_BYTES >= BASE_PAGE_BYTES ||
-        address >= state->fault_area.end || touch->header.cpu != bpf_get_smp_processor_id() ||
+    RunRecord *touch = &latest->touch;
+    if (latest->followers == 0 || latest->epochs_begun != epochs_begun || touch->ip != fault->ip ||
+        fault->address - touch->address - BASE_PAGE_BYTES >= BASE_PAGE_BYTES ||
+        fault->address >= latest->area_end || touch->header.cpu != bpf_get_smp_processor_id() ||
         !((touch->flags & RUN_INTERLEAVED) || touch->node == node_of(*(__u64 *)page)))
         return false;
+    latest->followers--;
     touch->address += BASE_PAGE_BYTES;
-    sweep_of(state, touch)->address = touch->address;
-    return runs_extend_any(touch);
+    if (!runs_extend(latest->slot, touch))
+        return false;
+    Sweep *sweep = &state->sweeps[sweep_number(touch->ip)];
+    if (sweep_goes_on(sweep, touch))
+        sweep->address = touch->address;
+    return true;
 }
 
 SEC("tp_btf/mm_page_alloc")
@@ -92,7 +96,8 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
     }
     Fault fault = claim_fault(state);
     __u64 address = fault.address;
-    if (!address || (order == 0 && add_quickly(state, page, &fault)) ||
+    LatestTouch *latest = &state->latest_touches[IS_LEGACY_KERNEL ? 0 : sweep_number(fault.ip)];
+    if (!address || (order == 0 && add_quickly(state, latest, page, &fault)) ||
         (fault.area && !area_covers(fault.area, KERNEL_FIELD(current_task()->mm), address)))
         return 0;
 
@@ -103,8 +108,8 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
     if (uses_hugetlb())
         needs_exact_touches = 1;
     poll_before_touch(state);
-    state->latest_epochs_begun = epochs_begun;
-    state->latest_touch.page_shift = 0;
+    latest->epochs_begun = epochs_begun;
+    latest->followers = 0;
     RunRecord touch = {
         .state = 1,
         .ip = fault.ip,
@@ -118,8 +123,9 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
     /* Without their nodes, interleaved pages merge into runs like any others. */
     if (state->fault_area.is_interleaved && order == 0)
         touch.flags |= RUN_INTERLEAVED;
-    report_touch(process, pid, &touch, (__u64)page, order);
-    state->latest_touch = touch;
-    state->quick_touches = 0;
+    latest->slot = report_touch(process, pid, &touch, (__u64)page, order);
+    latest->touch = touch;
+    latest->area_end = state->fault_area.bounds.end;
+    latest->followers = order == 0 ? MOST_QUICK_TOUCHES : 0;
     return 0;
 }

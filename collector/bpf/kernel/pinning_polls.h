@@ -43,6 +43,6 @@ static __always_inline void poll_thread_policy(ThreadState *state)
     if (hash == state->policy_hash)
         return;
     state->policy_hash = hash;
-    state->fault_area.end = 0; /* it remembers whether the policy interleaves */
+    state->fault_area.bounds.end = 0; /* it remembers whether the policy interleaves */
     emit_thread_policy(POLICY_IS_POLLED);
 }

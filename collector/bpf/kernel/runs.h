@@ -26,9 +26,9 @@ static __always_inline void run_send(RunRecord *run)
 
 /* Sharing a run with the daemon takes compare-and-swap, which eBPF has from Linux 5.12. Without it
  * each page is a record. */
-#define runs_add_touch run_send
+#define runs_add_touch(page) (run_send(page), 0)
 #define runs_add_migration run_send
-#define runs_extend_any(page) false
+#define runs_extend(slot, page) false
 
 #else
 
@@ -84,21 +84,26 @@ static __always_inline OpenRuns *runs_of(const RunRecord *page)
     return bpf_map_lookup_elem(&open_runs, &cpu);
 }
 
-/* Newest first: with one array, the first try is right. */
-static __always_inline bool runs_extend_any(const RunRecord *page)
+static __always_inline bool runs_extend(__u32 slot, const RunRecord *page)
 {
     OpenRuns *runs = runs_of(page);
-    for (__u64 age = 1; runs && age <= RUN_TOUCH_SLOTS; age++)
-        if (run_extend(&runs->slots[(runs->next_victim - age) % RUN_TOUCH_SLOTS], page))
-            return true;
-    return false;
+    return runs && run_extend(&runs->slots[slot % RUN_TOUCH_SLOTS], page);
 }
 
-static __always_inline void runs_add_touch(const RunRecord *page)
+/* Returns the slot of the page's run. Newest first: with one array, the first try is right. */
+__noinline __u32 runs_add_touch(const RunRecord *page)
 {
-    OpenRuns *runs = runs_extend_any(page) ? NULL : runs_of(page);
-    if (runs)
-        run_replace(&runs->slots[runs->next_victim++ % RUN_TOUCH_SLOTS], page);
+    OpenRuns *runs = page ? runs_of(page) : NULL;
+    if (!runs)
+        return 0;
+    for (__u64 age = 1; age <= RUN_TOUCH_SLOTS; age++) {
+        __u64 slot = (runs->next_victim - age) % RUN_TOUCH_SLOTS;
+        if (runs->slots[slot].ip == page->ip && run_extend(&runs->slots[slot], page))
+            return slot;
+    }
+    __u64 slot = runs->next_victim++ % RUN_TOUCH_SLOTS;
+    run_replace(&runs->slots[slot], page);
+    return slot;
 }
 
 static __always_inline void runs_add_migration(const RunRecord *pages)

@@ -3,7 +3,8 @@
 
 #include "collector/bpf/kernel/watched.h"
 
-#define THREAD_SWEEPS 8
+#define THREAD_SWEEPS (IS_LEGACY_KERNEL ? 8 : 32) /* there, all threads' states are preallocated \
+                                                   */
 
 /* Adjacent pages that one instruction touches one after the other, and that need only one stack. */
 typedef struct {
@@ -12,11 +13,24 @@ typedef struct {
     __u64 epoch;
 } Sweep;
 
-/* The memory area of a thread's latest fault. */
+/* An instruction's latest estimated touch, which the next page can follow without a look. */
+typedef struct {
+    RunRecord touch;
+    __u64 epochs_begun;
+    __u64 area_end;
+    __u32 slot;      /* of its run */
+    __u32 followers; /* that may still do so */
+} LatestTouch;
+
 typedef struct {
     __u64 start;
     __u64 end;
     __u64 epoch;
+} KnownArea;
+
+/* The memory area of a thread's latest fault. */
+typedef struct {
+    KnownArea bounds;
     __u32 is_memory; /* anonymous or shared, and so no ordinary file */
     __u32 is_interleaved;
 } FaultArea;
@@ -33,9 +47,8 @@ typedef struct {
     __u64 fault_is_in_kernel;
     __u64 claimed_serial;
     FaultArea fault_area;
-    RunRecord latest_touch;
-    __u64 latest_epochs_begun;
-    __u64 quick_touches; /* since latest_touch was looked at in full */
+    __u64 caller;        /* the latest word at the top of the stack that pointed into code */
+    KnownArea data_area; /* where the latest one that did not pointed */
     __u64 old_break;
     __u64 holds_lock; /* the mmap lock, in a call whose result is wanted */
     __u64 new_memory; /* the address of what that call has mapped, or 0 */
@@ -45,7 +58,18 @@ typedef struct {
     __u64 heap_stack_pointer;
     __u64 heap_result_address; /* of posix_memalign */
     Sweep sweeps[THREAD_SWEEPS];
+    LatestTouch latest_touches[IS_LEGACY_KERNEL ? 1 : THREAD_SWEEPS];
 } ThreadState;
+
+static __always_inline bool known_area_holds(const KnownArea *area, __u64 address, __u64 epoch)
+{
+    return area->epoch == epoch && area->start <= address && address < area->end;
+}
+
+static __always_inline __u32 sweep_number(__u64 ip)
+{
+    return (ip ^ ip >> 5) % THREAD_SWEEPS;
+}
 
 #ifdef LEGACY_KERNEL
 

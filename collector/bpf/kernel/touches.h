@@ -116,21 +116,22 @@ static __always_inline void poll_before_touch(ThreadState *state)
         poll_thread_policy(state);
 }
 
-static __always_inline void report_touch(WatchedProcess *process, __u32 pid, RunRecord *touch,
-                                         __u64 page, __u64 order)
+/* Returns the slot of the page's run. */
+static __always_inline __u32 report_touch(WatchedProcess *process, __u32 pid, RunRecord *touch,
+                                          __u64 page, __u64 order)
 {
+    ThreadState *state = thread_state();
     if ((touch->flags & RUN_IN_KERNEL) && in_exec((void *)bpf_get_current_task()))
         touch->ip = 0; /* it lies in the old program */
     else
-        bpf_probe_read_user(&touch->stack_top, sizeof touch->stack_top,
-                            (void *)KERNEL_FIELD(STACK_POINTER(user_registers())));
+        touch->stack_top = read_caller(state, touch->epoch);
     header_fill(&touch->header, PROBE_TOUCHES, pid);
     touch->node =
         touch->flags & RUN_INTERLEAVED ? PROBE_NODE_UNKNOWN : node_of(read_word((void *)page));
     touch->page_shift = BASE_PAGE_SHIFT + (order & 31);
     touch->address &= ~0ULL << touch->page_shift;
-    save_touch_stack(process, touch);
-    runs_add_touch(touch);
+    save_touch_stack(process, state, touch);
+    return runs_add_touch(touch);
 }
 
 /* Runs on PERF_COUNT_SW_PAGE_FAULTS_MIN, which the kernel counts as a fault ends. */

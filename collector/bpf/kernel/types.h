@@ -290,6 +290,7 @@ enum migrate_reason { MR_SYSCALL, MR_MEMPOLICY_MBIND, MR_NUMA_MISPLACED };
 #define PIDTYPE_TGID 1
 #define GFP_MOVABLE 0x8
 #define VM_PROTECTION 0x7 /* the same bits as PROT_READ, PROT_WRITE and PROT_EXEC */
+#define VM_EXEC 0x4
 #define VM_SHARED 0x8
 #define VM_HUGETLB 0x400000
 #define MAPPING_ANON 0x1
