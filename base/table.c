@@ -118,3 +118,16 @@ void table_get_many(Table *table, const Key *keys, size_t count, void **values)
         values[i] = cells[i] && keys_are_equal(cells[i], &keys[i]) ? cells[i] + 1
                                                                    : table_get(table, keys[i]);
 }
+
+void table_prefetch_slot(const Table *table, Key key)
+{
+    if (table->count > 0)
+        prefetch_slot(table, table_hash(key));
+}
+
+void table_prefetch_cell(const Table *table, Key key)
+{
+    const Key *cell = table->count > 0 ? likely_cell(table, table_hash(key)) : NULL;
+    if (cell)
+        prefetch_bytes(cell, table->stride);
+}

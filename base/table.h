@@ -92,3 +92,8 @@ static inline void *table_get(Table *table, Key key)
 
 /* Up to TABLE_MAX_LANES calls of table_get(), whose cache misses overlap. All values are valid. */
 void table_get_many(Table *table, const Key *keys, size_t count, void **values);
+
+/* For cells of several tables: call the first for all of them, then the second, and then get them.
+ */
+void table_prefetch_slot(const Table *table, Key key);
+void table_prefetch_cell(const Table *table, Key key);

@@ -1,37 +1,58 @@
 #include "base/work_queue.h"
 
-enum { BUFFERS = 4 };
+enum { BUFFERS_FOR_EACH_STAGE = 4 };
+
+typedef struct Stage {
+    WorkQueue *queue;
+    GFunc work;
+    GThread *thread;
+    GAsyncQueue *passed; /* the stage itself stands for the end */
+} Stage;
 
 struct WorkQueue {
-    GFunc work;
     GDestroyNotify clear;
     void *context;
-    GThread *thread;
-    GAsyncQueue *passed; /* the queue itself stands for the end */
     GAsyncQueue *spare;
+    size_t stage_count;
+    Stage stages[];
 };
 
-static void work_on(WorkQueue *queue, void *buffer)
+/* Gives the buffer to that stage, or back to the spare ones after the last. */
+static void pass_to(WorkQueue *queue, Stage *stage, void *buffer)
 {
-    queue->work(buffer, queue->context);
-    g_async_queue_push(queue->spare, buffer);
+    const Stage *end = queue->stages + queue->stage_count;
+    for (; stage < end && !stage->thread; stage++)
+        stage->work(buffer, queue->context);
+    g_async_queue_push(stage < end ? stage->passed : queue->spare, buffer);
 }
 
-static void *run(void *queue)
+static void *run(void *data)
 {
-    GAsyncQueue *passed = ((WorkQueue *)queue)->passed;
-    for (void *buffer; (buffer = g_async_queue_pop(passed)) != queue;)
-        work_on(queue, buffer);
+    Stage *stage = data;
+    for (void *buffer; (buffer = g_async_queue_pop(stage->passed)) != stage;) {
+        stage->work(buffer, stage->queue->context);
+        pass_to(stage->queue, stage + 1, buffer);
+    }
     return NULL;
 }
 
-WorkQueue *work_queue_new(size_t buffer_bytes, GFunc work, GDestroyNotify clear, void *context)
+static size_t buffer_count(const WorkQueue *queue)
 {
-    WorkQueue *queue = g_new(WorkQueue, 1);
-    *queue = (WorkQueue){work, clear, context, NULL, g_async_queue_new(), g_async_queue_new()};
-    for (size_t i = 0; i < BUFFERS; i++)
+    return BUFFERS_FOR_EACH_STAGE * queue->stage_count;
+}
+
+WorkQueue *work_queue_new(size_t buffer_bytes, const GFunc *works, size_t stage_count,
+                          GDestroyNotify clear, void *context)
+{
+    WorkQueue *queue = g_malloc(sizeof *queue + stage_count * sizeof(Stage));
+    *queue = (WorkQueue){clear, context, g_async_queue_new(), stage_count};
+    for (size_t i = 0; i < buffer_count(queue); i++)
         g_async_queue_push(queue->spare, g_malloc0(buffer_bytes));
-    queue->thread = g_thread_try_new("work queue", run, queue, NULL);
+    for (size_t i = 0; i < stage_count; i++) {
+        Stage *stage = &queue->stages[i];
+        *stage = (Stage){queue, works[i], NULL, g_async_queue_new()};
+        stage->thread = g_thread_try_new("work queue", run, stage, NULL);
+    }
     return queue;
 }
 
@@ -42,18 +63,15 @@ void *work_queue_take(WorkQueue *queue)
 
 void work_queue_submit(WorkQueue *queue, void *buffer)
 {
-    if (queue->thread)
-        g_async_queue_push(queue->passed, buffer);
-    else
-        work_on(queue, buffer);
+    pass_to(queue, queue->stages, buffer);
 }
 
 void work_queue_wait(WorkQueue *queue)
 {
-    void *buffers[BUFFERS];
-    for (size_t i = 0; i < BUFFERS; i++)
+    g_autofree void **buffers = g_new(void *, buffer_count(queue));
+    for (size_t i = 0; i < buffer_count(queue); i++)
         buffers[i] = work_queue_take(queue);
-    for (size_t i = 0; i < BUFFERS; i++)
+    for (size_t i = 0; i < buffer_count(queue); i++)
         g_async_queue_push(queue->spare, buffers[i]);
 }
 
@@ -61,15 +79,17 @@ void work_queue_free(WorkQueue *queue)
 {
     if (!queue)
         return;
-    g_async_queue_push(queue->passed, queue);
-    if (queue->thread)
-        g_thread_join(queue->thread);
-    for (size_t i = 0; i < BUFFERS; i++) {
+    for (Stage *stage = queue->stages; stage < queue->stages + queue->stage_count; stage++) {
+        g_async_queue_push(stage->passed, stage);
+        if (stage->thread)
+            g_thread_join(stage->thread);
+        g_async_queue_unref(stage->passed);
+    }
+    for (size_t i = 0; i < buffer_count(queue); i++) {
         g_autofree void *buffer = work_queue_take(queue);
         if (queue->clear)
             queue->clear(buffer);
     }
-    g_async_queue_unref(queue->passed);
     g_async_queue_unref(queue->spare);
     g_free(queue);
 }

@@ -1,13 +1,14 @@
-/* Hands buffers to a second thread, which works on them one at a time and in order. */
+/* Hands buffers through stages. Each stage has a thread, which works on them in order. */
 #pragma once
 
 #include <glib.h>
 
 typedef struct WorkQueue WorkQueue;
 
-/* `work` runs on the caller's thread where the system has no other to spare. `clear`, which may be
- * NULL, releases what a buffer holds when the queue is freed. */
-WorkQueue *work_queue_new(size_t buffer_bytes, GFunc work, GDestroyNotify clear, void *context);
+/* A stage runs on the thread of the one before it, or the caller's, where the system has no other
+ * to spare. `clear`, which may be NULL, releases what a buffer holds when the queue is freed. */
+WorkQueue *work_queue_new(size_t buffer_bytes, const GFunc *works, size_t stage_count,
+                          GDestroyNotify clear, void *context);
 
 /* Waits for a buffer, which is zeros or as its last work left it. Pass it before taking another. */
 void *work_queue_take(WorkQueue *queue);

@@ -73,7 +73,7 @@ bool profile_read_ahead(ProfileReader *reader, const RecordSink *sink,
                         void (*on_batch)(void *context), void *context, GError **error)
 {
     ReadAhead ahead = {sink, on_batch, context};
-    ahead.queue = work_queue_new(sizeof(Copy), deliver_copy, clear_copy, &ahead);
+    ahead.queue = work_queue_new(sizeof(Copy), (GFunc[]){deliver_copy}, 1, clear_copy, &ahead);
     RecordSink passing = {sink->catalog ? pass_catalog : NULL, pass_batch, &ahead};
     g_autoptr(GError) cause = NULL;
     bool succeeded = profile_reader_read(reader, &passing, &cause);

@@ -34,9 +34,22 @@ Cells *cells_new(const CellLayout *layout)
     return cells;
 }
 
+static Key table_key_of(CellKey key)
+{
+    return (Key){key.key[0], key.key[1], key.key[2], key.slice};
+}
+
 double *cells_at(Cells *cells, CellKey key)
 {
-    return table_get(&cells->table, (Key){key.key[0], key.key[1], key.key[2], key.slice});
+    return table_get(&cells->table, table_key_of(key));
+}
+
+void cells_prefetch(const CellPlace *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_slot(&places[i].cells->table, table_key_of(places[i].key));
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_cell(&places[i].cells->table, table_key_of(places[i].key));
 }
 
 void cells_at_many(Cells *cells, const CellKey *keys, size_t count, double **values)

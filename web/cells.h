@@ -43,6 +43,14 @@ double *cells_at(Cells *cells, CellKey key);
 /* Up to TABLE_MAX_LANES calls of cells_at(), whose cache misses overlap. All values are valid. */
 void cells_at_many(Cells *cells, const CellKey *keys, size_t count, double **values);
 
+typedef struct {
+    Cells *cells;
+    CellKey key;
+} CellPlace;
+
+/* Fetches cells of any tables side by side, so that cells_at() then finds them in the cache. */
+void cells_prefetch(const CellPlace *places, size_t count);
+
 /* Both have the same layout. */
 void cells_add(Cells *sum, const Cells *part);
 

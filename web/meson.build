@@ -2,7 +2,7 @@ sources = [
   'cells.c', 'code_index.c', 'html.c', 'options.c', 'part_assembly.c', 'part_diff.c',
   'part_histories.c', 'part_profile.c', 'part_profile_conclusions.c', 'part_profile_ranks.c',
   'part_profile_run.c', 'part_site.c', 'part_source.c', 'parts.c', 'save.c', 'serve.c',
-  'page_server.c', 'slice_plan.c', 'slices.c', 'tables.c',
+  'page_server.c', 'slice_ids.c', 'slice_plan.c', 'slices.c', 'tables.c',
 ]
 
 web_option = get_option('web')

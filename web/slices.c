@@ -1,13 +1,9 @@
 #include "web/slices.h"
 
-#include <string.h>
-
 #include "analysis/load.h"
 #include "base/error.h"
+#include "web/slice_ids.h"
 #include "web/slice_plan.h"
-
-/* A record counts for its site, its thread, its line and its instruction. */
-#define COUNTER_CELLS 4
 
 typedef struct {
     bool exists;
@@ -17,21 +13,11 @@ typedef struct {
 
 typedef struct {
     const Model *model;
-    const CodeIndex *code;
+    SliceIds *ids;
     Slices *slices;
     LastSample *last_samples; /* by thread */
-    Counters scratch;
     double taken;
 } Slicer;
-
-/* What the ids of a record stand for. Only `site` and `stack` may be NULL. */
-typedef struct {
-    const ModelSite *site;
-    const SiteStack *stack;
-    const ModelLocation *location;
-    uint32_t thread;
-    uint32_t slice;
-} Subject;
 
 typedef struct {
     const Access *access;
@@ -39,43 +25,26 @@ typedef struct {
     double *cells[RUN_TABLE_COUNT];
 } Sampled;
 
-/* Fails for a record that the model lacks, which means that the file has changed. */
-static bool identify(const Slicer *slicer, const FirstTouch *ids, Subject *subject)
+/* How a sample adds to a cell of a site's or a routine's own tables. */
+typedef enum { ADD_ONE, ADD_WEIGHT, ADD_COUNTERS, ADD_FOR_PLACER } Addition;
+
+enum { MOST_ADDITIONS = 7 * ACCESS_BATCH };
+
+typedef struct {
+    size_t count;
+    CellPlace places[MOST_ADDITIONS];
+    const Access *accesses[MOST_ADDITIONS];
+    Addition kinds[MOST_ADDITIONS];
+} Additions;
+
+static CellPlace place_in(Cells *cells, const Subject *subject, uint32_t a, uint32_t b, uint32_t c)
 {
-    const ModelProfile *profile = &slicer->model->profiles.at[ids->profile];
-    const Slices *slices = slicer->slices;
-    uint32_t owner = ids->owner;
-    *subject = (Subject){
-        .site = owner < profile->owner_sites.count ? profile->owner_sites.at[owner] : NULL,
-        .stack = owner < profile->owner_stacks.count ? profile->owner_stacks.at[owner] : NULL,
-        .location =
-            ids->location < profile->locations.count ? profile->locations.at[ids->location] : NULL,
-        .thread = profile->first_thread + ids->thread,
-        .slice = (uint32_t)MIN(ids->time_ns / slices->width_ns, slices->count - 1),
-    };
-    return subject->thread < slicer->model->threads.count;
+    return (CellPlace){cells, {{a, b, c}, subject->slice}};
 }
 
-static double *cell_of(Cells *cells, const Subject *subject, uint32_t a, uint32_t b, uint32_t c)
+static double *cell_at(CellPlace place)
 {
-    return cells_at(cells, (CellKey){{a, b, c}, subject->slice});
-}
-
-/* Moves the scratch counters into each of the cells that is not NULL. */
-static void spread_counters(Slicer *slicer, double *const cells[COUNTER_CELLS])
-{
-    double *values = slicer->scratch.value;
-    uint8_t changed[COUNTER_COUNT];
-    size_t count = 0;
-    for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-        changed[count] = (uint8_t)counter;
-        count += values[counter] != 0;
-    }
-    for (size_t i = 0; i < COUNTER_CELLS; i++) {
-        for (size_t k = 0; cells[i] && k < count; k++)
-            cells[i][changed[k]] += values[changed[k]];
-    }
-    memset(values, 0, sizeof slicer->scratch.value);
+    return cells_at(place.cells, place.key);
 }
 
 /* Returns false where the subject has no cell in that table. `access` is for the traffic alone. */
@@ -83,38 +52,20 @@ static bool key_in_run(RunTable table, const Subject *subject, const Access *acc
 {
     *key = (CellKey){{subject->thread}, subject->slice};
     if (table == RUN_SITES || table == RUN_USES) {
-        if (!subject->site)
+        if (subject->owner.site == NO_INDEX)
             return false;
-        key->key[0] = subject->site->index;
+        key->key[0] = subject->owner.site;
     }
     if (table == RUN_LINES || table == RUN_USES) {
-        if (!subject->location)
+        if (subject->code.line == NO_INDEX)
             return false;
-        key->key[table == RUN_USES] = subject->location->line->index;
+        key->key[table == RUN_USES] = subject->code.line;
     }
     if (table == RUN_TRAFFIC && access) {
         key->key[1] = access->cpu_node;
         key->key[2] = access->page_node;
     }
     return true;
-}
-
-static double *cell_in_run(const Slicer *slicer, RunTable table, const Subject *subject)
-{
-    CellKey key;
-    return key_in_run(table, subject, NULL, &key) ? cells_at(slicer->slices->run->cells[table], key)
-                                                  : NULL;
-}
-
-static double *cell_in_routine(const Slicer *slicer, const Subject *subject)
-{
-    if (!subject->location)
-        return NULL;
-    uint32_t index = slicer->code->routine_of_line[subject->location->line->index];
-    const Tables *routine = slicer->slices->routines->pdata[index];
-    if (!routine)
-        return NULL;
-    return cell_of(routine->cells[ROUTINE_LOCATIONS], subject, subject->location->index, 0, 0);
 }
 
 /* Finds the cell of each sample in one table, or NULL. */
@@ -148,59 +99,94 @@ static void count_stay(Slicer *slicer, const Subject *subject, const Access *acc
     *last = (LastSample){true, access->cpu_node, subject->slice};
 }
 
+static void count_in_run(Slicer *slicer, const Sampled *sampled)
+{
+    static const RunTable with_counters[] = {RUN_SITES, RUN_THREADS, RUN_LINES};
+    const Access *access = sampled->access;
+    double *const *cells = sampled->cells;
+    count_stay(slicer, &sampled->subject, access, cells[RUN_STAYS]);
+    cells[RUN_THREADS][CELL_TAKEN]++;
+    if (access->weight.samples == 0)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(with_counters); i++) {
+        if (cells[with_counters[i]])
+            counter_values_add_access(cells[with_counters[i]], access);
+    }
+    cell_add_weight(cells[RUN_TRAFFIC], &access->weight);
+    if (cells[RUN_USES])
+        cell_add_weight(cells[RUN_USES], &access->weight);
+}
+
+static void plan_addition(Additions *additions, const Access *access, Addition kind,
+                          CellPlace place)
+{
+    additions->places[additions->count] = place;
+    additions->accesses[additions->count] = access;
+    additions->kinds[additions->count++] = kind;
+}
+
 /* Charges a sample to the first touch that placed its page. */
-static void count_for_placer(const Slicer *slicer, Cells *touches, const Access *access)
+static void plan_for_placer(const Slicer *slicer, Cells *touches, const Access *access,
+                            Additions *additions)
 {
     const Placer *placer = &access->placer;
     FirstTouch ids = {access->time_ns, access->profile, access->owner, placer->location,
                       placer->thread};
     Subject subject;
-    if (!placer->is_known || !(placer->is_inherited || access->weight.remote_cost > 0) ||
-        !identify(slicer, &ids, &subject) || !subject.location)
-        return;
-    double *cell =
-        cell_of(touches, &subject, subject.location->line->index, subject.thread, placer->node);
-    cell[TOUCHES_INHERITED_SAMPLES] += placer->is_inherited;
-    cell[TOUCHES_REMOTE_COST] += access->weight.remote_cost;
+    if (placer->is_known && (placer->is_inherited || access->weight.remote_cost > 0) &&
+        slice_ids_identify(slicer->ids, &ids, &subject) && subject.code.line != NO_INDEX)
+        plan_addition(additions, access, ADD_FOR_PLACER,
+                      place_in(touches, &subject, subject.code.line, subject.thread, placer->node));
 }
 
-static void count_in_site(Cells *const *cells, const Subject *subject, const Access *access)
-{
-    *cell_of(cells[SITE_THREADS], subject, subject->thread, 0, 0) += 1;
-    cell_add_weight(cell_of(cells[SITE_TRAFFIC], subject, access->cpu_node, access->page_node, 0),
-                    &access->weight);
-    if (subject->stack) {
-        uint32_t stack = (uint32_t)(subject->stack - subject->site->stacks.at);
-        cell_add_weight(cell_of(cells[SITE_STACKS], subject, stack, 0, 0), &access->weight);
-    }
-    if (access->part != NO_PART) {
-        *cell_of(cells[SITE_MAP], subject, subject->thread, access->part, 0) += 1;
-        *cell_of(cells[SITE_HOMES], subject, access->page_node, access->part, 0) += 1;
-    }
-}
-
-static void count_sample(Slicer *slicer, const Sampled *sampled)
+static void plan_details(const Slicer *slicer, const Sampled *sampled, Additions *additions)
 {
     const Subject *subject = &sampled->subject;
     const Access *access = sampled->access;
-    double *const *cells = sampled->cells;
-    count_stay(slicer, subject, access, cells[RUN_STAYS]);
-    cells[RUN_THREADS][CELL_TAKEN]++;
-    if (access->weight.samples == 0)
+    if (access->weight.samples != 0 && subject->code.routine)
+        plan_addition(additions, access, ADD_COUNTERS,
+                      place_in(subject->code.routine, subject, subject->code.location, 0, 0));
+    if (!sampled->cells[RUN_USES] || !subject->owner.detail)
         return;
-    counters_add_access(&slicer->scratch, access);
-    spread_counters(slicer, (double *[]){cells[RUN_SITES], cells[RUN_THREADS], cells[RUN_LINES],
-                                         cell_in_routine(slicer, subject)});
-    cell_add_weight(cells[RUN_TRAFFIC], &access->weight);
-    if (!cells[RUN_USES])
-        return;
+    Cells *const *cells = subject->owner.detail->cells;
+    plan_addition(additions, access, ADD_ONE,
+                  place_in(cells[SITE_THREADS], subject, subject->thread, 0, 0));
+    plan_addition(additions, access, ADD_WEIGHT,
+                  place_in(cells[SITE_TRAFFIC], subject, access->cpu_node, access->page_node, 0));
+    if (subject->owner.stack != NO_INDEX)
+        plan_addition(additions, access, ADD_WEIGHT,
+                      place_in(cells[SITE_STACKS], subject, subject->owner.stack, 0, 0));
+    if (access->part != NO_PART) {
+        plan_addition(additions, access, ADD_ONE,
+                      place_in(cells[SITE_MAP], subject, subject->thread, access->part, 0));
+        plan_addition(additions, access, ADD_ONE,
+                      place_in(cells[SITE_HOMES], subject, access->page_node, access->part, 0));
+    }
+    plan_for_placer(slicer, cells[SITE_TOUCHES], access, additions);
+}
 
-    cell_add_weight(cells[RUN_USES], &access->weight);
-    const Tables *detail = slicer->slices->sites->pdata[subject->site->index];
-    if (!detail)
-        return;
-    count_in_site(detail->cells, subject, access);
-    count_for_placer(slicer, detail->cells[SITE_TOUCHES], access);
+static void make_additions(const Additions *additions)
+{
+    cells_prefetch(additions->places, additions->count);
+    for (size_t i = 0; i < additions->count; i++) {
+        double *cell = cell_at(additions->places[i]);
+        const Access *access = additions->accesses[i];
+        switch (additions->kinds[i]) {
+        case ADD_ONE:
+            cell[0]++;
+            break;
+        case ADD_WEIGHT:
+            cell_add_weight(cell, &access->weight);
+            break;
+        case ADD_COUNTERS:
+            counter_values_add_access(cell, access);
+            break;
+        case ADD_FOR_PLACER:
+            cell[TOUCHES_INHERITED_SAMPLES] += access->placer.is_inherited;
+            cell[TOUCHES_REMOTE_COST] += access->weight.remote_cost;
+            break;
+        }
+    }
 }
 
 /* Each step handles the whole batch, so that its cache misses overlap. */
@@ -214,12 +200,25 @@ static void on_samples(void *context, const Access *const *accesses, size_t tota
         const Access *access = batch[count].access = accesses[i];
         FirstTouch ids = {access->time_ns, access->profile, access->owner, access->location,
                           access->thread};
-        count += identify(slicer, &ids, &batch[count].subject);
+        count += slice_ids_identify(slicer->ids, &ids, &batch[count].subject);
     }
     for (RunTable table = 0; table < RUN_TABLE_COUNT; table++)
         find_cells(slicer, table, batch, count);
-    for (size_t i = 0; i < count; i++)
-        count_sample(slicer, &batch[i]);
+    Additions additions;
+    additions.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        count_in_run(slicer, &batch[i]);
+        plan_details(slicer, &batch[i], &additions);
+    }
+    make_additions(&additions);
+}
+
+static void add_touch_in_run(const Slicer *slicer, RunTable table, const Subject *subject,
+                             const FirstTouch *touch)
+{
+    CellKey key;
+    if (key_in_run(table, subject, NULL, &key))
+        counter_values_add_touch(cells_at(slicer->slices->run->cells[table], key), touch);
 }
 
 /* A touch that changes its owner has been counted for its thread and its line before. */
@@ -227,23 +226,21 @@ static void on_touch(void *context, const FirstTouch *touch)
 {
     Slicer *slicer = context;
     Subject subject;
-
-    if (!identify(slicer, touch, &subject))
+    if (!slice_ids_identify(slicer->ids, touch, &subject))
         return;
-    double *cells[COUNTER_CELLS] = {cell_in_run(slicer, RUN_SITES, &subject)};
+    const LocationIndex *code = &subject.code;
+    add_touch_in_run(slicer, RUN_SITES, &subject, touch);
     if (!touch->changes_owner) {
-        cells[1] = cell_in_run(slicer, RUN_THREADS, &subject);
-        cells[2] = cell_in_run(slicer, RUN_LINES, &subject);
-        cells[3] = cell_in_routine(slicer, &subject);
+        add_touch_in_run(slicer, RUN_THREADS, &subject, touch);
+        add_touch_in_run(slicer, RUN_LINES, &subject, touch);
+        if (code->routine)
+            counter_values_add_touch(
+                cell_at(place_in(code->routine, &subject, code->location, 0, 0)), touch);
     }
-    counters_add_touch(&slicer->scratch, touch);
-    spread_counters(slicer, cells);
-
-    const Tables *detail = subject.site ? slicer->slices->sites->pdata[subject.site->index] : NULL;
-    if (!detail || !subject.location)
+    if (!subject.owner.detail || code->line == NO_INDEX)
         return;
-    double *cell = cell_of(detail->cells[SITE_TOUCHES], &subject, subject.location->line->index,
-                           subject.thread, touch->page_node);
+    double *cell = cell_at(place_in(subject.owner.detail->cells[SITE_TOUCHES], &subject, code->line,
+                                    subject.thread, touch->page_node));
     cell[TOUCHES_BYTES] += touch->bytes;
     cell[TOUCHES_UNPINNED_BYTES] += touch->unpinned ? touch->bytes : 0;
 }
@@ -278,7 +275,8 @@ Slices *slices_new(const Model *model, const CodeIndex *code, const AnalysisOpti
     slices_plan(slices, model, code);
 
     g_autofree LastSample *last_samples = g_new0(LastSample, model->threads.count);
-    Slicer slicer = {model, code, slices, last_samples};
+    g_autoptr(SliceIds) ids = slice_ids_new(model, code, slices);
+    Slicer slicer = {model, ids, slices, last_samples};
     if (!count_again(&slicer, *options, error))
         return NULL;
     cells_add_by_slice(slices->timeline, slices->run->cells[RUN_THREADS]);

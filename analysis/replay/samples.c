@@ -225,7 +225,8 @@ static void judge(Replay *replay, Pending *pending, const Range *heap, const Ran
         pending->history = touched ? &touched->value.page : NULL;
         find_part(replay, &owned, access);
         find_page(replay, pending);
-        if (replay->options.details & DETAIL_FIELDS)
+        if ((replay->options.details & DETAIL_FIELDS) &&
+            !struct_catalog_is_empty(replay->run.catalog.structs))
             find_field(replay, access);
     }
     find_placer(pending->history, access);

@@ -48,6 +48,11 @@ StructCatalog *struct_catalog_new(size_t *usage)
     return structs;
 }
 
+bool struct_catalog_is_empty(const StructCatalog *structs)
+{
+    return structs->types->len == 1;
+}
+
 static const char *keep_name(StructCatalog *structs, const char *name)
 {
     size_t bytes = strnlen(name, MAX_NAME_BYTES);

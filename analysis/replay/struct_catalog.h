@@ -28,6 +28,8 @@ StructCatalog *struct_catalog_new(size_t *usage);
 /* Ignores a type that contradicts itself, or whose id is not the next. */
 void struct_catalog_add(StructCatalog *structs, const Np__StructType *type);
 
+bool struct_catalog_is_empty(const StructCatalog *structs);
+
 /* The id of the field at that offset of such a block, or 0 where the block does not fit its type.
  * An offset at which no access to a field can begin gets the type's field without a name. */
 uint32_t struct_catalog_find(const StructCatalog *structs, BlockType block, uint64_t block_bytes,

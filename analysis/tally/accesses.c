@@ -1,14 +1,7 @@
-/* Adds samples to a tally. Each step handles a whole batch, so that its cache misses overlap. */
+/* Adds samples to all of a tally but the tables of uses.c. Each step handles a whole batch, so that
+ * its cache misses overlap. */
 #include "analysis/tally/tally.h"
 #include "base/page.h"
-
-G_STATIC_ASSERT(ACCESS_BATCH <= TABLE_MAX_LANES);
-
-/* The samples of a batch that have a data address. */
-typedef struct {
-    size_t count;
-    const Access *at[ACCESS_BATCH];
-} Addressed;
 
 static void count_taken(Tally *tally, const Access *access)
 {
@@ -25,31 +18,6 @@ static void count_taken(Tally *tally, const Access *access)
     tally->agent_samples += (access->flags & ACCESS_IN_AGENT) != 0;
 }
 
-static void add_weights(Tally *tally, CellKind which, const Key *keys, const Addressed *batch)
-{
-    void *cells[ACCESS_BATCH];
-    table_get_many(&tally->cells[which], keys, batch->count, cells);
-    for (size_t i = 0; i < batch->count; i++)
-        weight_add(cells[i], &batch->at[i]->weight);
-}
-
-static void count_in_cross_tables(Tally *tally, const Addressed *batch)
-{
-    Key users[ACCESS_BATCH], threads[ACCESS_BATCH];
-    Key matrix[ACCESS_BATCH], thread_matrix[ACCESS_BATCH];
-    for (size_t i = 0; i < batch->count; i++) {
-        const Access *access = batch->at[i];
-        users[i] = (Key){access->owner, access->location};
-        threads[i] = (Key){access->owner, access->thread};
-        matrix[i] = (Key){access->owner, access->cpu_node, access->page_node};
-        thread_matrix[i] = (Key){access->thread, access->cpu_node, access->page_node};
-    }
-    add_weights(tally, CELLS_USERS, users, batch);
-    add_weights(tally, CELLS_THREADS, threads, batch);
-    add_weights(tally, CELLS_MATRIX, matrix, batch);
-    add_weights(tally, CELLS_THREAD_MATRIX, thread_matrix, batch);
-}
-
 /* The bins are wide enough already, since count_taken() has seen these times. */
 static void count_in_bins(Tally *tally, const Addressed *batch)
 {
@@ -61,30 +29,26 @@ static void count_in_bins(Tally *tally, const Addressed *batch)
         weight_add(&bin->weight, &access->weight);
         bin->places[access->place]++;
     }
-    add_weights(tally, CELLS_BINS, keys, batch);
+    cells_add_weights(&tally->cells[CELLS_BINS], keys, batch);
 }
 
-static void count_in_parts(Tally *tally, const Addressed *batch)
+static void count_in_node_parts(Tally *tally, const Addressed *batch)
 {
-    Key by_thread[ACCESS_BATCH], by_node[ACCESS_BATCH];
+    Key keys[ACCESS_BATCH];
     uint8_t parts[ACCESS_BATCH];
     size_t count = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const Access *access = batch->at[i];
-        by_thread[count] = (Key){access->owner, access->thread};
-        by_node[count] = (Key){access->owner, access->page_node};
+        keys[count] = (Key){access->owner, access->page_node};
         parts[count] = access->part;
         count += access->part != NO_PART;
     }
     if (count == 0)
         return;
-    void *threads[ACCESS_BATCH], *nodes[ACCESS_BATCH];
-    table_get_many(&tally->cells[CELLS_THREAD_PARTS], by_thread, count, threads);
-    table_get_many(&tally->cells[CELLS_NODE_PARTS], by_node, count, nodes);
-    for (size_t i = 0; i < count; i++) {
-        ((float *)threads[i])[parts[i]]++;
-        ((NodePartsCell *)nodes[i])->samples[parts[i]]++;
-    }
+    void *cells[ACCESS_BATCH];
+    table_get_many(&tally->cells[CELLS_NODE_PARTS], keys, count, cells);
+    for (size_t i = 0; i < count; i++)
+        ((NodePartsCell *)cells[i])->samples[parts[i]]++;
 }
 
 /* Charges the samples to the first touches that placed their pages. */
@@ -175,12 +139,6 @@ static void count_rest(Tally *tally, const Access *access)
         cache_lines_add(tally->cache_lines, access);
 }
 
-static Counters *prefetched(Counters *counters)
-{
-    prefetch_bytes(counters->value, sizeof counters->value);
-    return counters;
-}
-
 void tally_add_accesses(Tally *tally, const Access *accesses, size_t count)
 {
     Addressed batch;
@@ -200,15 +158,18 @@ void tally_add_accesses(Tally *tally, const Access *accesses, size_t count)
     for (size_t i = 0; i < batch.count; i++) {
         OwnerSums *owner = sums_get(&tally->owners, batch.at[i]->owner);
         LocationSums *location = sums_get(&tally->locations, batch.at[i]->location);
-        of_owner[i] = prefetched(&owner->counters);
-        of_location[i] = prefetched(&location->counters);
+        counters_prefetch(of_owner[i] = &owner->counters, batch.at[i]);
+        counters_prefetch(of_location[i] = &location->counters, batch.at[i]);
+        if (tally->visit_log) {
+            prefetch_bytes(&owner->revisits, sizeof owner->revisits);
+            visit_log_prefetch(tally->visit_log, batch.at[i]);
+        }
     }
-    count_in_cross_tables(tally, &batch);
     count_for_touchers(tally, &batch);
     if (tally->details & DETAIL_TIMELINE)
         count_in_bins(tally, &batch);
     if (tally->details & DETAIL_PARTS)
-        count_in_parts(tally, &batch);
+        count_in_node_parts(tally, &batch);
     for (size_t i = 0; i < batch.count; i++) {
         ThreadSums *thread = sums_get(&tally->threads, batch.at[i]->thread);
         counters_add_access(of_owner[i], batch.at[i]);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/replay/access.h"
+#include "analysis/replay/sink.h"
 #include "base/table.h"
 
 /* Huge pages are numbered in units of this size, whatever their own. */
@@ -50,3 +50,12 @@ static inline uint32_t key_pair(uint16_t low, uint16_t high)
 }
 
 Table cells_make(CellKind which, size_t *usage);
+
+/* The samples of a batch that have a data address. */
+typedef struct {
+    size_t count;
+    const Access *at[ACCESS_BATCH];
+} Addressed;
+
+/* Adds each sample to the Weight with its key. */
+void cells_add_weights(Table *table, const Key *keys, const Addressed *batch);

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "base/pool.h"
+
 const CounterInfo counter_info[COUNTER_COUNT] = {
     [COUNTER_SAMPLES] = {"samples", "Samples", "Samples with a data address"},
     [COUNTER_LOADS] = {"loads", "Loads", "Samples that read"},
@@ -109,13 +111,17 @@ static void widen_latencies(Counters *counters, uint32_t least, uint32_t greates
     counters->greatest_latency = MAX(counters->greatest_latency, greatest);
 }
 
-void counters_add_latency(Counters *counters, uint32_t cycles, double period)
+static void add_to_histogram(Counters *counters, uint32_t cycles, double period)
 {
     widen_latencies(counters, cycles, cycles);
     counters->latencies[bucket_of(cycles)] += period;
-    counters->value[COUNTER_LATENCY_SAMPLES]++;
-    counters->value[COUNTER_LATENCY_CYCLES] += cycles * period;
-    counters->value[COUNTER_LATENCY_PERIOD] += period;
+}
+
+static void add_latency_values(double *value, uint32_t cycles, double period)
+{
+    value[COUNTER_LATENCY_SAMPLES]++;
+    value[COUNTER_LATENCY_CYCLES] += cycles * period;
+    value[COUNTER_LATENCY_PERIOD] += period;
 }
 
 void counters_add(Counters *sum, const Counters *part)
@@ -150,9 +156,15 @@ static void add_flags(double *value, unsigned flags)
         value[COUNTER_TLB_MISSES]++;
 }
 
-void counters_add_access(Counters *counters, const Access *access)
+void counters_prefetch(const Counters *counters, const Access *access)
 {
-    double *value = counters->value;
+    prefetch_bytes(counters, offsetof(Counters, latencies));
+    if (access->latency_cycles > 0)
+        prefetch(&counters->latencies[bucket_of(access->latency_cycles)]);
+}
+
+void counter_values_add_access(double value[COUNTER_COUNT], const Access *access)
+{
     const Weight *weight = &access->weight;
     value[COUNTER_SAMPLES]++;
     value[COUNTER_LOADS] += 1 - weight->stores;
@@ -180,14 +192,26 @@ void counters_add_access(Counters *counters, const Access *access)
             value[COUNTER_REMOTE_STORE_WEIGHT] += access->store_weight;
     }
     if (access->latency_cycles > 0)
-        counters_add_latency(counters, access->latency_cycles, weight->period);
+        add_latency_values(value, access->latency_cycles, weight->period);
+}
+
+void counters_add_access(Counters *counters, const Access *access)
+{
+    counter_values_add_access(counters->value, access);
+    if (access->latency_cycles > 0)
+        add_to_histogram(counters, access->latency_cycles, access->weight.period);
+}
+
+void counter_values_add_touch(double value[COUNTER_COUNT], const FirstTouch *touch)
+{
+    value[COUNTER_FIRST_TOUCH_BYTES] += touch->bytes;
+    if (touch->unpinned)
+        value[COUNTER_UNPINNED_FIRST_TOUCH_BYTES] += touch->bytes;
 }
 
 void counters_add_touch(Counters *counters, const FirstTouch *touch)
 {
-    counters->value[COUNTER_FIRST_TOUCH_BYTES] += touch->bytes;
-    if (touch->unpinned)
-        counters->value[COUNTER_UNPINNED_FIRST_TOUCH_BYTES] += touch->bytes;
+    counter_values_add_touch(counters->value, touch);
 }
 
 Weight counters_weight(const Counters *counters)

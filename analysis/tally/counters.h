@@ -100,7 +100,13 @@ void counters_add_touch(Counters *counters, const FirstTouch *touch);
 /* For a sample with a data address. */
 void counters_add_access(Counters *counters, const Access *access);
 
-void counters_add_latency(Counters *counters, uint32_t cycles, double period);
+/* The same two, for sums that keep no histogram of latencies. */
+void counter_values_add_touch(double value[COUNTER_COUNT], const FirstTouch *touch);
+void counter_values_add_access(double value[COUNTER_COUNT], const Access *access);
+
+/* Fetches what counters_add_access() will change. */
+void counters_prefetch(const Counters *counters, const Access *access);
+
 Weight counters_weight(const Counters *counters);
 
 /* In cycles, weighted by period, and 0 where no sample has a latency. A quantile is within 7% of

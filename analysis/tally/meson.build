@@ -11,6 +11,7 @@ sources = [
   'tally.c',
   'tally_thread.c',
   'timeline.c',
+  'uses.c',
 ]
 uses = [replay, libm]
 

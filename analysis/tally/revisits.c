@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "base/page.h"
+#include "base/pool.h"
 
 enum {
     SLOT_BITS = 18,
@@ -24,7 +25,9 @@ struct VisitLog {
 
 VisitLog *visit_log_new(void)
 {
-    return g_new0(VisitLog, 1);
+    VisitLog *log = g_new0(VisitLog, 1);
+    prefer_huge_pages(log, sizeof *log);
+    return log;
 }
 
 static uint64_t tag_of(const Access *access, Grain grain)
@@ -36,6 +39,12 @@ static uint64_t tag_of(const Access *access, Grain grain)
     uint64_t piece =
         access->data.store_offset >> (grain == GRAIN_PAGE ? BASE_PAGE_SHIFT : STRETCH_SHIFT);
     return (piece * GRAIN_COUNT + grain + (origin << 44)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+void visit_log_prefetch(const VisitLog *log, const Access *access)
+{
+    for (Grain grain = 0; grain < GRAIN_COUNT; grain++)
+        prefetch(&log->slots[tag_of(access, grain) >> (64 - SLOT_BITS)]);
 }
 
 void visit_log_add(VisitLog *log, const Access *access, uint64_t *last_page, Revisits *revisits)

@@ -17,6 +17,8 @@ typedef struct VisitLog VisitLog;
 
 VisitLog *visit_log_new(void);
 
+void visit_log_prefetch(const VisitLog *log, const Access *access);
+
 /* `last_page` is the thread's own state, and starts as 0. */
 void visit_log_add(VisitLog *log, const Access *access, uint64_t *last_page, Revisits *revisits);
 

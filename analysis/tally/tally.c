@@ -24,7 +24,8 @@ Tally *tally_new(unsigned details)
     tally->regions = sums_make(sizeof(RegionTimes), usage);
     tally->region_sets = sums_make(sizeof(Counters), usage);
     for (CellKind which = 0; which < CELLS_COUNT; which++)
-        tally->cells[which] = cells_make(which, usage);
+        tally->cells[which] =
+            cells_make(which, cells_are_of_uses(which) ? &tally->usage_of_uses : usage);
     timeline_init(&tally->timeline);
     if (details & DETAIL_CACHE_LINES)
         tally->cache_lines = cache_lines_new(usage);

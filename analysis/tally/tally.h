@@ -39,7 +39,8 @@ typedef struct {
 
 typedef struct Tally {
     unsigned details;
-    size_t usage;         /* about the bytes that it takes */
+    size_t usage;         /* about the bytes that it takes, without the next */
+    size_t usage_of_uses; /* those of the tables that tally_add_uses() fills */
     SumsById owners;      /* OwnerSums */
     SumsById locations;   /* LocationSums */
     SumsById placed;      /* Counters of the samples on the pages that a location touched first */
@@ -63,8 +64,12 @@ typedef struct Tally {
 /* `details` holds ModelDetail bits. */
 Tally *tally_new(unsigned details);
 
-/* `count` is at most ACCESS_BATCH. */
+/* Each sample goes to both of these, at most ACCESS_BATCH at a time. The second may run in a thread
+ * of its own. */
 void tally_add_accesses(Tally *tally, const Access *accesses, size_t count);
+void tally_add_uses(Tally *tally, const Access *accesses, size_t count);
+bool cells_are_of_uses(CellKind which);
+
 void tally_add_event(Tally *tally, const ReplayEvent *event);
 
 void tally_free(Tally *tally);

@@ -24,6 +24,7 @@ struct TallyThread {
     Tally *tally;
     AnalysisObserver observer;
     _Atomic size_t usage;
+    _Atomic size_t usage_of_uses;
     WorkQueue *queue; /* NULL while the caller's thread does the work */
     size_t buffers_filled;
     TallyBuffer *filling; /* or NULL */
@@ -73,7 +74,17 @@ static void show_to_observer(const AnalysisObserver *observer, const TallyBuffer
     }
 }
 
-static void add_buffer(void *data, void *context)
+static void add_uses(void *data, void *context)
+{
+    TallyThread *thread = context;
+    const TallyBuffer *buffer = data;
+    for (size_t i = 0; !thread->observer.runs_alone && i < buffer->access_count; i += ACCESS_BATCH)
+        tally_add_uses(thread->tally, buffer->accesses + i,
+                       MIN(buffer->access_count - i, ACCESS_BATCH));
+    thread->usage_of_uses = thread->tally->usage_of_uses;
+}
+
+static void add_the_rest(void *data, void *context)
 {
     TallyThread *thread = context;
     TallyBuffer *buffer = data;
@@ -87,10 +98,12 @@ static void add_buffer(void *data, void *context)
 static void submit(TallyThread *thread)
 {
     TallyBuffer *buffer = g_steal_pointer(&thread->filling);
-    if (buffer && thread->queue)
+    if (buffer && thread->queue) {
         work_queue_submit(thread->queue, buffer);
-    else if (buffer)
-        add_buffer(buffer, thread);
+    } else if (buffer) {
+        add_uses(buffer, thread);
+        add_the_rest(buffer, thread);
+    }
 }
 
 static TallyBuffer *buffer_with_room(TallyThread *thread, size_t accesses, size_t events)
@@ -100,7 +113,8 @@ static TallyBuffer *buffer_with_room(TallyThread *thread, size_t accesses, size_
                    buffer->event_count + events > BUFFER_EVENTS)) {
         submit(thread);
         if (++thread->buffers_filled == BUFFERS_BEFORE_THREAD)
-            thread->queue = work_queue_new(sizeof(TallyBuffer), add_buffer, NULL, thread);
+            thread->queue = work_queue_new(sizeof(TallyBuffer), (GFunc[]){add_uses, add_the_rest},
+                                           2, NULL, thread);
     }
     if (!thread->filling)
         thread->filling = thread->queue ? work_queue_take(thread->queue) : &thread->own;
@@ -130,7 +144,7 @@ Tally *tally_thread_wait(TallyThread *thread)
 
 size_t tally_thread_usage(const TallyThread *thread)
 {
-    return thread->usage;
+    return thread->usage + thread->usage_of_uses;
 }
 
 void tally_thread_free(TallyThread *thread)

@@ -1,4 +1,4 @@
-/* The work queue's thread sees each buffer once, in order, and has finished after a wait. */
+/* Each stage sees each buffer once, in order, and has finished after a wait. */
 #include "base/work_queue.h"
 #include "tests/support/unit.h"
 
@@ -9,10 +9,15 @@ typedef struct {
     int out_of_order;
 } Progress;
 
+static void negate_buffer(void *buffer, void *context G_GNUC_UNUSED)
+{
+    *(int *)buffer = -*(int *)buffer;
+}
+
 static void count_buffer(void *buffer, void *context)
 {
     Progress *progress = context;
-    progress->out_of_order += *(int *)buffer != progress->done;
+    progress->out_of_order += *(int *)buffer != -progress->done;
     progress->done++;
 }
 
@@ -28,7 +33,8 @@ static void send_numbers(WorkQueue *queue, int first, int end)
 TEST(waiting_and_freeing_finish_the_work_in_order)
 {
     Progress progress = {0};
-    WorkQueue *queue = work_queue_new(sizeof(int), count_buffer, NULL, &progress);
+    WorkQueue *queue =
+        work_queue_new(sizeof(int), (GFunc[]){negate_buffer, count_buffer}, 2, NULL, &progress);
     send_numbers(queue, 0, BUFFERS_SENT);
     work_queue_wait(queue);
     assert_int_equal(progress.done, BUFFERS_SENT);

@@ -27,7 +27,8 @@ TEST(quantiles_are_within_seven_percent_and_survive_a_sum)
     for (uint32_t top = 10; top < 60000; top = top * 3 / 2) {
         Counters halves[2] = {0};
         for (uint32_t cycles = 1; cycles <= top; cycles++)
-            counters_add_latency(&halves[cycles % 2], cycles, 1);
+            counters_add_access(&halves[cycles % 2],
+                                &(Access){.latency_cycles = cycles, .weight.period = 1});
         counters_add(&halves[0], &halves[1]);
         assert_true(counters_latency_mean(&halves[0]) == (top + 1) / 2.0);
         assert_true(fabs(counters_latency_quantile(&halves[0], 0.5) / ceil(0.5 * top) - 1) < 0.07);
