@@ -119,9 +119,14 @@ static const char *const waiting_modules[] = {"libgomp.so*",
                                               "libmlx5*",
                                               NULL};
 
+bool module_is_agent(const char *path)
+{
+    return g_str_equal(base_name(path), "libnumaprof-agent.so");
+}
+
 Np__Role classify_module(const Np__Module *module)
 {
-    if (g_str_equal(base_name(module->path), "libnumaprof-agent.so"))
+    if (module_is_agent(module->path))
         return NP__ROLE__AGENT;
     if (!module->is_system)
         return NP__ROLE__USER;

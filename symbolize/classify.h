@@ -21,6 +21,7 @@ bool symbol_is_mapping_call(const char *symbol);
 bool symbol_is_in_glibc_malloc(const char *symbol);
 bool symbol_is_in_pool_allocator(const char *symbol);
 
+bool module_is_agent(const char *path);
 Np__Role classify_module(const Np__Module *module);
 Np__Activity classify_module_activity(const Np__Module *module);
 

@@ -87,6 +87,8 @@ void code_index_put_point(const CodeIndex *index, json_object *row, const char *
 void code_index_put_frame(const CodeIndex *index, json_object *row, const ModelFrame *frame,
                           const char *other_name)
 {
+    if (!other_name)
+        other_name = frame->function ? frame->function : "?";
     g_autofree char *name = NULL;
     if (frame->file && frame->line) {
         g_autofree char *file = g_path_get_basename(frame->file);

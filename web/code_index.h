@@ -35,7 +35,8 @@ void code_index_put_file(const CodeIndex *index, json_object *row, const char *p
 void code_index_put_point(const CodeIndex *index, json_object *row, const char *name,
                           const ModelFrame *frame);
 
-/* The same, named "file.c:12", or `other_name` where the frame has no line. */
+/* The same, named "file.c:12", or `other_name` where the frame has no line. For NULL, that is the
+ * name of its function. */
 void code_index_put_frame(const CodeIndex *index, json_object *row, const ModelFrame *frame,
                           const char *other_name);
 

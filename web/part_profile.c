@@ -51,12 +51,12 @@ static void put_call_path(json_object *row, const ModelSite *site, const CodeInd
 {
     json_object *list = put_list(row, "through");
     for (size_t i = 0; i < site->through.count; i++)
-        code_index_put_frame(code, append_object(list), &site->through.at[i], "?");
+        code_index_put_frame(code, append_object(list), &site->through.at[i], NULL);
     g_autoptr(GArray) callers = site_callers(site);
     list = put_list(row, "callers");
     for (guint i = 0; i < callers->len; i++)
         code_index_put_frame(code, append_object(list), &g_array_index(callers, ModelFrame, i),
-                             "?");
+                             NULL);
 }
 
 static void put_site(json_object *row, const ModelSite *site, const CodeIndex *code)

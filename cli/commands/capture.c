@@ -12,6 +12,8 @@
 
 enum { FEW_SAMPLES = 100, DEFAULT_MAX_BYTES = 1000 * 1000 * 1000 };
 
+#define NOTABLE_AGENT_SHARE 0.01
+
 void capture_add_options(Capture *capture, GOptionContext *context)
 {
     const GOptionEntry entries[] = {
@@ -140,18 +142,22 @@ static void append_losses(GString *text, const RecordingTally *tally)
     }
 }
 
-/* The kernel's hooks and the agent run within the target, so their time is part of the target's. */
+/* The agent runs within the target, so its time is moved from the target's to our own. */
 static void append_own_cost(GString *text, const Capture *capture)
 {
     const RecordingTally *tally = recording_tally(capture->recording);
     double own_ns = (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) +
-                             recording_finished(capture->recording)->cpu_ns);
-    double target_ns = tally->user_ns + tally->kernel_ns;
+                             recording_finished(capture->recording)->cpu_ns) +
+                    tally->agent_ns;
+    double target_ns = tally->user_ns + tally->kernel_ns - tally->agent_ns;
     g_string_append_printf(text, "\n  Recording took %s of CPU time", format_duration(own_ns).text);
     if (target_ns > own_ns)
         g_string_append_printf(text, ", %s of the target's",
                                format_percent(own_ns / target_ns).text);
     g_string_append_c(text, '.');
+    if (tally->agent_ns > target_ns * NOTABLE_AGENT_SHARE && tally->samples >= FEW_SAMPLES)
+        g_string_append_printf(text, " Following its allocations took %s of that.",
+                               format_duration(tally->agent_ns).text);
 }
 
 static void say_summary(const Capture *capture, uint64_t end_ns)

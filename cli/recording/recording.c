@@ -189,7 +189,7 @@ static bool take_replies(Recording *recording, GError **error)
 
 /* Events are counted on their way out, where those of the agent have joined the daemon's. */
 typedef struct {
-    RecordingTally *tally;
+    Recording *recording;
     RecordSink next;
 } EventCounter;
 
@@ -202,14 +202,17 @@ static bool pass_catalog(void *context, const Np__Catalog *catalog, GError **err
 static bool count_events(void *context, const Batch *batch, GError **error)
 {
     const EventCounter *counter = context;
-    recording_tally_add_events(counter->tally, batch);
+    Recording *recording = counter->recording;
+    recording_tally_add_events(&recording->tally, batch);
+    if (recording->agent)
+        recording_tally_add_agent_time(&recording->tally, batch, recording->resolver);
     return counter->next.batch(counter->next.context, batch, error);
 }
 
 static bool hand_on(Recording *recording, uint64_t watermark_ns, const RecordSink *sink,
                     GError **error)
 {
-    EventCounter counter = {&recording->tally, classify_sink(sink)};
+    EventCounter counter = {recording, classify_sink(sink)};
     RecordSink counted = {pass_catalog, count_events, &counter};
     return sequencer_flush(recording->sequencer, watermark_ns, &counted, error);
 }

@@ -26,14 +26,18 @@ void recording_tally_learn_machine(RecordingTally *tally, const Np__Catalog *cat
     }
 }
 
+static bool is_of_timer(const RecordingTally *tally, const Sample *sample)
+{
+    return (sample->flags & SAMPLE_CLOCK_ONLY) || !tally->is_hardware;
+}
+
 void recording_tally_add_samples(RecordingTally *tally, const Batch *batch)
 {
     for (size_t i = 0; i < batch->count[RECORD_SAMPLE]; i++) {
         const Sample *sample = &batch->samples[i];
-        bool is_clock = sample->flags & SAMPLE_CLOCK_ONLY;
-        if (is_clock || !tally->is_hardware)
+        if (is_of_timer(tally, sample))
             tally->sampled_ns += (double)sample->period;
-        if (is_clock)
+        if (sample->flags & SAMPLE_CLOCK_ONLY)
             continue;
         tally->samples++;
         if (sample->operation == OPERATION_NONE || sample->node == NODE_UNKNOWN ||
@@ -41,6 +45,16 @@ void recording_tally_add_samples(RecordingTally *tally, const Batch *batch)
             continue;
         tally->placed++;
         tally->off_node += sample->node != g_array_index(tally->node_of_cpu, uint32_t, sample->cpu);
+    }
+}
+
+void recording_tally_add_agent_time(RecordingTally *tally, const Batch *batch,
+                                    const Resolver *resolver)
+{
+    for (size_t i = 0; i < batch->count[RECORD_SAMPLE]; i++) {
+        const Sample *sample = &batch->samples[i];
+        if (is_of_timer(tally, sample) && resolver_is_in_agent(resolver, sample->location))
+            tally->agent_ns += (double)sample->period;
     }
 }
 

@@ -35,6 +35,7 @@ struct Resolver {
     GHashTable *locations; /* in files, by key */
     GHashTable *stacks;    /* by the bytes of their locations and allocator */
     GHashTable *names;
+    GHashTable *agent_locations; /* a set of ids */
     uint64_t forgot_ns;
     uint64_t recent_variables[RECENT_VARIABLES]; /* keys that need not be asked for again */
 };
@@ -53,6 +54,7 @@ Resolver *resolver_new(Sequencer *out, bool live)
     resolver->unwinder = unwinder_new(resolver->images);
     resolver->symbolizer = symbolizer_new();
     resolver->locations = g_hash_table_new(NULL, NULL);
+    resolver->agent_locations = g_hash_table_new(NULL, NULL);
     resolver->jit_code = jit_code_new(resolver->modules, out, live);
     resolver->stacks = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_bytes, NULL);
     resolver->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -82,9 +84,16 @@ static uint32_t add_location(Resolver *resolver, const Module *module, uint64_t 
     catalog.locations = &locations;
     sequencer_add_catalog(resolver->out, &catalog);
     module_set_mark_used(resolver->modules, module);
+    if (module_is_agent(module->path))
+        g_hash_table_add(resolver->agent_locations, GUINT_TO_POINTER(id));
     if (module->binary)
         symbolizer_want_symbol(resolver->symbolizer, module, id, address);
     return id;
+}
+
+bool resolver_is_in_agent(const Resolver *resolver, uint32_t location)
+{
+    return g_hash_table_contains(resolver->agent_locations, GUINT_TO_POINTER(location));
 }
 
 static uint32_t locate_in_file(Resolver *resolver, const Module *module, uint64_t address)
@@ -457,6 +466,7 @@ void resolver_free(Resolver *resolver)
     image_map_free(resolver->images);
     module_set_free(resolver->modules);
     g_hash_table_unref(resolver->locations);
+    g_hash_table_unref(resolver->agent_locations);
     jit_code_free(resolver->jit_code);
     g_hash_table_unref(resolver->stacks);
     g_hash_table_unref(resolver->names);

@@ -32,6 +32,8 @@ uint32_t resolver_name(Resolver *resolver, const char *text);
 /* The module whose image holds the address, or NULL. */
 const Module *resolver_module(Resolver *resolver, uint32_t pid, uint64_t time_ns, uint64_t address);
 
+bool resolver_is_in_agent(const Resolver *resolver, uint32_t location);
+
 /* Holds on to a running process's root, so that its files can be read after it has gone. */
 void resolver_keep_root(Resolver *resolver, uint32_t pid);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/agent/agent.h"
+#include "collector/agent/placing/placing.h"
 #include "collector/agent/shadow.h"
 
 /* The bytes that the C library's malloc keeps after a block, which count as part of it; or 0. */
@@ -38,7 +39,7 @@ ALWAYS_INLINE void *heap_begin_padded(void *block, size_t bytes, size_t header_b
             return block;
         }
         block = heap_begin_small(block, bytes, header_bytes, known, frame, call);
-    } else {
+    } else if (!agent_only_places || bytes >= PLAN_LEAST_BLOCK_BYTES) {
         block = heap_begin_slowly(block, bytes, header_bytes, frame, call);
     }
     __asm__ volatile(""); /* a tail call would give up the frame */

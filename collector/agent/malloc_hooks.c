@@ -10,8 +10,6 @@
 
 EXPORT void *malloc(size_t bytes)
 {
-    if (agent_only_places && bytes < PLAN_LEAST_BLOCK_BYTES)
-        return real.malloc(bytes);
     return heap_begin(real.malloc(bytes), bytes, THIS_FRAME(), CALL_MALLOC);
 }
 

@@ -3,12 +3,13 @@ import json
 
 from bench.measure import Figure, median_figure
 from guest import cases
+from guest.service_shell import PRELUDE, programs
 from support.harness import BUILD, ROOT, run as run_command, workload
 
 SAMPLES_PER_ROUND = 20480  # 256 CPUs at 4 kHz, for 20 ms
 
 # The service watches a whole machine, so it runs in the guest.
-IDLE = r"""
+IDLE = PRELUDE + r"""
 start() {
   numaprofd --socket /run/bench.sock & service=$!
   until [ -S /run/bench.sock ]; do sleep 0.1; done
@@ -28,7 +29,8 @@ cpu_ns >cpu
 sleep "$SECONDS_IDLE"
 cpu_ns >>cpu
 awk '/^VmRSS/ { print $2 }' /proc/$service/status >kib
-/usr/bin/python3 -B "$IDLE_CLIENTS" /run/bench.sock $service "$CLIENTS" "$SECONDS_IDLE" >load
+export NUMAPROF_SOCKET=/run/bench.sock SERVICE_PID=$service
+scenes "$LOAD"
 stop
 """
 
@@ -52,23 +54,25 @@ def throughput(quick):
 
 
 def idle_service(quick):
-    seconds, clients = (1, 2) if quick else (20, 96)
+    seconds, scene = (1, "brief_idle_load") if quick else (20, "idle_load")
     case = cases.GuestCase("idle", IDLE, programs=lambda: {
         "CALLS": workload("service/system_calls.c"), "ROUNDS": 1 if quick else 5,
-        "SECONDS_IDLE": seconds, "CLIENTS": clients,
-        "IDLE_CLIENTS": ROOT / "tests/bench/idle_clients.py"})
+        "SECONDS_IDLE": seconds, "LOAD": scene, **programs(),
+        "SCENES": ROOT / "tests/guest/crowd_scenes.py"})
     guest = cases.outcome(case, "6.12", cases.run_all([(case, "6.12")]))
 
     def numbers(name):
         return [float(word) for word in guest.text(name).split()]
 
     begin_ns, end_ns = numbers("cpu")
+    clients, load = json.loads(guest.text("scenes.json"))[scene].popitem()
     return [
         Figure("idle service, CPU", (end_ns - begin_ns) / seconds / 1e7, "% of a core", at_most=0.1,
                remark="in the emulated guest, otherwise idle"),
         Figure("idle service, resident memory", numbers("kib")[0] * 1024 / 1e6, "MB", at_most=30),
-        Figure(f"the service's main process with {clients} idle clients", 100 * numbers("load")[0],
+        Figure(f"the service's main process with {clients} idle clients", 100 * load["supervisor"],
                "% of a core", at_most=10, remark="in the emulated guest, among 500 processes"),
+        Figure("their workers together", 100 * load["workers"], "% of a core"),
         median_figure("getppid beside the idle service",
                       [new / old for new, old in zip(numbers("with"), numbers("without"))], "x",
                       remark="in the emulated guest"),

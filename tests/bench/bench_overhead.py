@@ -64,16 +64,28 @@ def start_up(folder, rounds):
     return median_figure("start-up and symbols of a small program", added, "s", at_most=0.08)
 
 
-def bystander(folder, rounds, settle_s):
-    """Waits for the hooks that a recording keeps. In turns, the plain run pays this too."""
-    def call_ns(form):
-        with subprocess.Popen([*map(str, prefix(folder, form)), "sleep", str(settle_s + 1)]):
-            time.sleep(settle_s)
-            return float(harness.run(workload("service/system_calls.c")).stdout)
+def bystander(folder, rounds, name, command, recorded, **target):
+    """The last of three runs, by when the hooks have been chosen. In turns, the plain run pays this
+    too."""
+    def timed_ns():
+        return [float(harness.run(*command).stdout) for _ in range(3)][-1]
 
-    results = alternate(rounds, **{form: partial(call_ns, form) for form in ("alone", "record")})
-    return median_figure("a bystander's system call", ratios(results, "record", "alone"), "x",
-                         at_most=1.02)
+    def beside_recording():
+        with subprocess.Popen([*map(str, [*prefix(folder, "record")[:-1], *recorded])],
+                              stdin=subprocess.PIPE, stdout=subprocess.DEVNULL):
+            time.sleep(1)
+            return timed_ns()
+
+    results = alternate(rounds, alone=timed_ns, record=beside_recording)
+    return median_figure(f"a bystander's {name}", ratios(results, "record", "alone"), "x", **target)
+
+
+def bystanders(folder, rounds):
+    calls = [workload("service/system_calls.c")]
+    return [bystander(folder, rounds, "system call", calls, ["cat"], at_most=1.02),
+            bystander(folder, rounds, "system call, with --exact-pinning", calls,
+                      ["--exact-pinning", "cat"]),
+            bystander(folder, rounds, "page fault", [workload("probes/storm.c"), 0.2], ["cat"])]
 
 
 def kernel_figures(folder, name, rounds, quick, scale=1):
@@ -148,8 +160,7 @@ def program_figures(name, set_up, rounds):
 def run(quick: bool) -> list[Figure]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        figures = [start_up(folder, 1 if quick else 9),
-                   bystander(folder, *((1, 0.5) if quick else (3, 7)))]
+        figures = [start_up(folder, 1 if quick else 9), *bystanders(folder, 1 if quick else 7)]
         for name in KERNELS:
             figures += kernel_figures(folder, name, 1 if quick else 6, quick)
         for name, set_up in prepare_programs(folder, quick).items():

@@ -1,6 +1,4 @@
 """First touches stay right, and are marked, when page faults come too fast to confirm each."""
-import re
-
 import pytest
 
 from support import flood
@@ -16,8 +14,3 @@ def test_each_line_has_its_bytes(tmp_path, rounds, options, is_estimated):
     rows, is_noted = flood.touches(tmp_path / "a.nprof")
     assert is_noted == is_estimated
     flood.assert_bytes(rows, rounds, 0.005 if is_estimated else 0)
-
-
-def test_the_closing_line_tells_the_recordings_own_cpu_time(tmp_path):
-    result = numaprof("record", "-o", tmp_path / "a.nprof", "--", "sleep", "0.2")
-    assert float(re.search(r"Recording took ([\d.]+) m?s of CPU time", result.stderr)[1]) > 0

@@ -62,9 +62,7 @@ function lineEntry(story: Story, role: string, line: number, ...detail: Child[])
 }
 
 function callList(label: string, points: SourcePoint[]): Child {
-  const nameOf = ({ name, function: routine }: SourcePoint) => (name === "?" && routine) || name;
-  const entry = (point: SourcePoint) =>
-    heading({ ...point, name: nameOf(point) }, sourceAddress(point));
+  const entry = (point: SourcePoint) => heading(point, sourceAddress(point));
   const fold = { key: label, limit: FIRST_LINES, noun: "call" };
   return (
     points.length > 0 &&
