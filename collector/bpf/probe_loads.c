@@ -21,7 +21,9 @@ G_STATIC_ASSERT(sizeof(struct probes_bpf__rodata) == sizeof(struct legacy_probes
 static int open_programs(const ProbeLoads *loads, const char *prefix, struct probes_bpf **opened)
 {
     struct probes_bpf *bpf = *opened = calloc(1, sizeof *bpf);
-    int result = bpf ? probes_bpf__create_skeleton(bpf) : -ENOMEM;
+    if (!bpf)
+        return -ENOMEM;
+    int result = probes_bpf__create_skeleton(bpf);
     if (result == 0 && loads->is_legacy)
         bpf->skeleton->data = (void *)legacy_probes_bpf__elf_bytes(&bpf->skeleton->data_sz);
     if (result == 0)

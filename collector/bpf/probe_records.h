@@ -70,8 +70,8 @@ typedef struct RunRecord {
     __u8 flags;
 } RunRecord;
 
-#define RUN_TOUCH_SLOTS 16 /* the arrays that one loop can fill side by side and still be merged \
-                            */
+/* The arrays that one loop can fill side by side and still be merged. */
+#define RUN_TOUCH_SLOTS 16
 #define RUN_MIGRATION_SLOT RUN_TOUCH_SLOTS
 #define RUN_SLOTS (RUN_TOUCH_SLOTS + 1)
 

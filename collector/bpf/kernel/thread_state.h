@@ -3,8 +3,8 @@
 
 #include "collector/bpf/kernel/watched.h"
 
-#define THREAD_SWEEPS (IS_LEGACY_KERNEL ? 8 : 32) /* there, all threads' states are preallocated \
-                                                   */
+/* Older kernels get fewer, since there the states of all threads are allocated at once. */
+#define THREAD_SWEEPS (IS_LEGACY_KERNEL ? 8 : 32)
 
 /* Adjacent pages that one instruction touches one after the other, and that need only one stack. */
 typedef struct {
