@@ -17,19 +17,22 @@
 G_STATIC_ASSERT(sizeof(struct probes_bpf__bss) == sizeof(struct legacy_probes_bpf__bss));
 G_STATIC_ASSERT(sizeof(struct probes_bpf__rodata) == sizeof(struct legacy_probes_bpf__rodata));
 
-/* Returns 0 or a negative errno, as do the next few. The caller destroys *opened in either case. */
-static int open_programs(const ProbeLoads *loads, const char *prefix, struct probes_bpf **opened)
+/* NULL comes with errno. */
+static struct probes_bpf *open_programs(const ProbeLoads *loads, const char *prefix)
 {
-    struct probes_bpf *bpf = *opened = calloc(1, sizeof *bpf);
+    struct probes_bpf *bpf = calloc(1, sizeof *bpf);
     if (!bpf)
-        return -ENOMEM;
+        return NULL;
     int result = probes_bpf__create_skeleton(bpf);
     if (result == 0 && loads->is_legacy)
         bpf->skeleton->data = (void *)legacy_probes_bpf__elf_bytes(&bpf->skeleton->data_sz);
     if (result == 0)
         result = bpf_object__open_skeleton(bpf->skeleton, kernel_types_options(loads->types));
-    if (result != 0)
-        return result;
+    if (result != 0) {
+        probes_bpf__destroy(bpf);
+        errno = -result;
+        return NULL;
+    }
     struct bpf_program *program;
     bpf_object__for_each_program(program, bpf->obj)
     {
@@ -41,16 +44,16 @@ static int open_programs(const ProbeLoads *loads, const char *prefix, struct pro
         bpf_program__set_autoload(bpf->progs.handle_heap_return, false);
     }
     bpf->rodata->cpu_count = loads->cpu_count;
-    return 0;
+    return bpf;
 }
 
-/* This load makes the maps, and has only the program that calibrates the others. */
-static int load_maps(ProbeLoads *loads, struct probes_bpf **loaded)
+/* This load makes the maps, and has only the program that calibrates the others. Returns 0 or a
+ * negative errno, as do the next few. */
+static int load_maps(ProbeLoads *loads)
 {
-    int result = open_programs(loads, "calibrate", loaded);
-    if (result != 0)
-        return result;
-    struct probes_bpf *bpf = *loaded;
+    struct probes_bpf *bpf = loads->maps = open_programs(loads, "calibrate");
+    if (!bpf)
+        return -errno;
     bpf_map__set_max_entries(bpf->maps.ring, PROBE_RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.open_runs, loads->cpu_count);
     /* An LRU map deals its free entries out to the CPUs, and so evicts early on a large machine. */
@@ -61,14 +64,17 @@ static int load_maps(ProbeLoads *loads, struct probes_bpf **loaded)
             bpf_map__set_max_entries(map, bpf_map__max_entries(map) +
                                               LRU_ENTRIES_PER_CPU * loads->cpu_count);
     }
-    result = kernel_types_read(loads->types, bpf->obj);
+    int result = kernel_types_read(loads->types, bpf->obj);
     return result == 0 ? kernel_types_load(loads->types, bpf->skeleton) : result;
 }
 
+/* The caller destroys *loaded, after a failure too. */
 static int load_programs(const ProbeLoads *loads, const char *prefix, struct probes_bpf **loaded)
 {
-    int result = open_programs(loads, prefix, loaded);
-    struct probes_bpf *bpf = *loaded;
+    struct probes_bpf *bpf = *loaded = open_programs(loads, prefix);
+    if (!bpf)
+        return -errno;
+    int result = 0;
     for (int i = 0; result == 0 && i < bpf->skeleton->map_cnt; i++) {
         struct bpf_map *map = *bpf->skeleton->maps[i].map;
         if (map != bpf->maps.rodata)
@@ -87,7 +93,7 @@ static int load_build(ProbeLoads *loads)
 {
     probe_loads_clear(loads);
     loads->types = kernel_types_new();
-    int result = load_maps(loads, &loads->maps);
+    int result = load_maps(loads);
     if (result != 0)
         return result;
     GThread *thread = g_thread_try_new("load-ebpf", load_handlers, loads, NULL);
