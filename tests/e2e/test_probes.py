@@ -58,6 +58,15 @@ def test_touches_that_cannot_merge_are_all_there(tmp_path):
     assert sorted(pages) == list(range(array["address"], array["address"] + 128 * MIB, 4096))
 
 
+def test_arrays_that_one_loop_fills_make_few_records(tmp_path):
+    recording = Recording(truth.run_script(tmp_path, 'record loop "$SIDE_BY_SIDE"'), "loop")
+    address, size = recording.extent("arrays")
+    runs = [touch["bytes"] for touch in recording.all("touch")
+            if 0 <= touch["address"] - address < size]
+    assert sum(runs) == size
+    assert len(runs) < size / truth.PAGE / 3
+
+
 def test_heap_probes_give_exact_blocks(tmp_path):
     truth.heap_probes_give_exact_blocks(truth.run_script(tmp_path, truth.HEAP_SCRIPT))
 

@@ -60,7 +60,7 @@ wait $recorder
 def run_script(folder, script):
     """Runs one of those scripts on this machine."""
     programs = {name.upper(): str(workload(f"probes/{name}.c"))
-                for name in ("touches", "calls", "heap", "fill", "pinning")}
+                for name in ("touches", "calls", "heap", "fill", "pinning", "side_by_side")}
     run_command("bash", "-euc", SHELL + script, cwd=folder,
                 env={**programs, "SYSTEM_CALLS": str(workload("service/system_calls.c")),
                      "PATH": f"{NUMAPROF.parent}:{os.environ['PATH']}"})
