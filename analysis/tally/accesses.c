@@ -35,20 +35,9 @@ static void count_in_bins(Tally *tally, const Addressed *batch)
 static void count_in_node_parts(Tally *tally, const Addressed *batch)
 {
     Key keys[ACCESS_BATCH];
-    uint8_t parts[ACCESS_BATCH];
-    size_t count = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        const Access *access = batch->at[i];
-        keys[count] = (Key){access->owner, access->page_node};
-        parts[count] = access->part;
-        count += access->part != NO_PART;
-    }
-    if (count == 0)
-        return;
-    void *cells[ACCESS_BATCH];
-    table_get_many(&tally->cells[CELLS_NODE_PARTS], keys, count, cells);
-    for (size_t i = 0; i < count; i++)
-        ((NodePartsCell *)cells[i])->samples[parts[i]]++;
+    for (size_t i = 0; i < batch->count; i++)
+        keys[i] = (Key){batch->at[i]->owner, batch->at[i]->page_node};
+    cells_count_parts(&tally->cells[CELLS_NODE_PARTS], keys, batch);
 }
 
 /* Charges the samples to the first touches that placed their pages. */

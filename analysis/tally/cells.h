@@ -57,5 +57,9 @@ typedef struct {
     const Access *at[ACCESS_BATCH];
 } Addressed;
 
+/* Counts each sample that lies in a part of a block, in the row of floats that its cell begins
+ * with. */
+void cells_count_parts(Table *table, const Key *keys, const Addressed *batch);
+
 /* Adds each sample to the Weight with its key. */
 void cells_add_weights(Table *table, const Key *keys, const Addressed *batch);

@@ -2,25 +2,6 @@
  * handles a whole batch, so that its cache misses overlap. */
 #include "analysis/tally/tally.h"
 
-static void count_in_thread_parts(Tally *tally, const Addressed *batch)
-{
-    Key keys[ACCESS_BATCH];
-    uint8_t parts[ACCESS_BATCH];
-    size_t count = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        const Access *access = batch->at[i];
-        keys[count] = (Key){access->owner, access->thread};
-        parts[count] = access->part;
-        count += access->part != NO_PART;
-    }
-    if (count == 0)
-        return;
-    void *cells[ACCESS_BATCH];
-    table_get_many(&tally->cells[CELLS_THREAD_PARTS], keys, count, cells);
-    for (size_t i = 0; i < count; i++)
-        ((float *)cells[i])[parts[i]]++;
-}
-
 void tally_add_uses(Tally *tally, const Access *accesses, size_t count)
 {
     Addressed batch;
@@ -44,7 +25,7 @@ void tally_add_uses(Tally *tally, const Access *accesses, size_t count)
     cells_add_weights(&tally->cells[CELLS_MATRIX], matrix, &batch);
     cells_add_weights(&tally->cells[CELLS_THREAD_MATRIX], thread_matrix, &batch);
     if (tally->details & DETAIL_PARTS)
-        count_in_thread_parts(tally, &batch);
+        cells_count_parts(&tally->cells[CELLS_THREAD_PARTS], threads, &batch);
 }
 
 bool cells_are_of_uses(CellKind which)
