@@ -133,8 +133,8 @@ static void plan_for_placer(const Slicer *slicer, Cells *touches, const Access *
     FirstTouch ids = {access->time_ns, access->profile, access->owner, placer->location,
                       placer->thread};
     Subject subject;
-    if (placer->is_known && (placer->is_inherited || access->weight.remote_cost > 0) &&
-        slice_ids_identify(slicer->ids, &ids, &subject) && subject.code.line != NO_INDEX)
+    if (access_charges_placer(access) && slice_ids_identify(slicer->ids, &ids, &subject) &&
+        subject.code.line != NO_INDEX)
         plan_addition(additions, access, ADD_FOR_PLACER,
                       place_in(touches, &subject, subject.code.line, subject.thread, placer->node));
 }

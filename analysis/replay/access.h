@@ -123,6 +123,13 @@ static inline bool access_has_address(const Access *access)
     return access->owner != 0;
 }
 
+/* Whether the sample counts against the first touch that placed its page. */
+static inline bool access_charges_placer(const Access *access)
+{
+    return access->placer.is_known &&
+           (access->placer.is_inherited || access->weight.remote_cost > 0);
+}
+
 static inline void weight_add(Weight *sum, const Weight *part)
 {
     sum->samples += part->samples;

@@ -49,7 +49,7 @@ static void count_for_touchers(Tally *tally, const Addressed *batch)
     for (size_t i = 0; i < batch->count; i++) {
         const Access *access = batch->at[i];
         const Placer *placer = &access->placer;
-        if (!placer->is_known || !(placer->is_inherited || access->weight.remote_cost > 0))
+        if (!access_charges_placer(access))
             continue;
         charged[count] = access;
         keys[count++] = (Key){access->owner, placer->location, placer->thread, placer->node};

@@ -14,7 +14,6 @@ enum {
 #define OVERLAP_NS (100 * NS_PER_MS)
 
 struct CallHooks {
-    struct probes_bpf *bpf;
     const ProbeLoads *loads;
     uint64_t calls;
     RateBudget budget;
@@ -26,7 +25,7 @@ struct CallHooks {
 CallHooks *call_hooks_new(const ProbeLoads *loads, uint64_t calls)
 {
     CallHooks *hooks = g_new(CallHooks, 1);
-    *hooks = (CallHooks){loads->hooks, loads, calls, {TRACED_CALLS_PER_S, TRACED_CALLS_AT_ONCE}};
+    *hooks = (CallHooks){loads, calls, {TRACED_CALLS_PER_S, TRACED_CALLS_AT_ONCE}};
     return hooks;
 }
 
@@ -37,14 +36,14 @@ static const LateHooks *choose_successors(CallHooks *hooks, bool may_poll)
         hooks->functions = late_hooks_start(hooks->loads, FUNCTION_HOOKS);
     if (late_hooks_state(hooks->functions) != LATE_HOOKS_REFUSED)
         return hooks->functions;
-    if (!hooks->locks && may_poll && hooks->bpf->bss->lock_tracepoints_are_cheap)
+    if (!hooks->locks && may_poll && hooks->loads->hooks->bss->lock_tracepoints_are_cheap)
         hooks->locks = late_hooks_start(hooks->loads, LOCK_HOOKS);
     return hooks->locks;
 }
 
 void call_hooks_update(CallHooks *hooks, uint64_t calls, bool may_poll, uint64_t now_ns)
 {
-    struct probes_bpf *bpf = hooks->bpf;
+    struct probes_bpf *bpf = hooks->loads->hooks;
     bool is_storm = rate_budget_is_spent(&hooks->budget, calls - hooks->calls, now_ns);
     hooks->calls = calls;
     if (!is_storm || bpf->bss->has_left_tracepoints)
@@ -65,12 +64,12 @@ void call_hooks_update(CallHooks *hooks, uint64_t calls, bool may_poll, uint64_t
 
 bool call_hooks_poll_pinning(const CallHooks *hooks)
 {
-    return hooks->bpf->bss->pinning_polls != 0;
+    return hooks->loads->hooks->bss->pinning_polls != 0;
 }
 
 void call_hooks_stop_polling(CallHooks *hooks)
 {
-    struct probes_bpf *bpf = hooks->bpf;
+    struct probes_bpf *bpf = hooks->loads->hooks;
     if (call_hooks_poll_pinning(hooks)) {
         bpf->links.on_call = bpf_program__attach(bpf->progs.on_call);
         bpf->links.on_return = bpf_program__attach(bpf->progs.on_return);
@@ -88,7 +87,7 @@ void call_hooks_free(CallHooks *hooks)
         return;
     late_hooks_free(hooks->functions);
     late_hooks_free(hooks->locks);
-    hooks->bpf->bss->has_left_tracepoints = false;
-    hooks->bpf->bss->pinning_polls = 0;
+    hooks->loads->hooks->bss->has_left_tracepoints = false;
+    hooks->loads->hooks->bss->pinning_polls = 0;
     g_free(hooks);
 }

@@ -11,7 +11,6 @@ enum {
 };
 
 struct FaultHooks {
-    struct probes_bpf *bpf;
     const ProbeLoads *loads;
     FaultEvents *events;
     RateBudget budget;
@@ -21,13 +20,13 @@ struct FaultHooks {
 FaultHooks *fault_hooks_new(const ProbeLoads *loads, FaultEvents *events)
 {
     FaultHooks *hooks = g_new(FaultHooks, 1);
-    *hooks = (FaultHooks){loads->hooks, loads, events, {EXACT_FAULTS_PER_S, EXACT_FAULTS_AT_ONCE}};
+    *hooks = (FaultHooks){loads, events, {EXACT_FAULTS_PER_S, EXACT_FAULTS_AT_ONCE}};
     return hooks;
 }
 
 void fault_hooks_stop_estimating(FaultHooks *hooks)
 {
-    struct probes_bpf *bpf = hooks->bpf;
+    struct probes_bpf *bpf = hooks->loads->hooks;
     if (!bpf->bss->estimates_touches)
         return;
     bpf->links.on_page_alloc = bpf_program__attach(bpf->progs.on_page_alloc);
@@ -38,7 +37,7 @@ void fault_hooks_stop_estimating(FaultHooks *hooks)
 
 static void start_estimating(FaultHooks *hooks, struct probes_bpf *storm)
 {
-    struct probes_bpf *bpf = hooks->bpf;
+    struct probes_bpf *bpf = hooks->loads->hooks;
     if (!storm->links.storm_on_page_alloc && probes_bpf__attach(storm) != 0) {
         probes_bpf__detach(storm);
         return;
@@ -59,7 +58,7 @@ static void do_without_fault_tracepoint(struct probes_bpf *bpf, struct probes_bp
 
 void fault_hooks_update(FaultHooks *hooks, uint64_t touches, bool may_estimate, uint64_t now_ns)
 {
-    struct probes_bpf *bpf = hooks->bpf;
+    struct probes_bpf *bpf = hooks->loads->hooks;
     bool is_storm = rate_budget_is_spent(&hooks->budget, touches, now_ns);
     if (!is_storm || !may_estimate || bpf->bss->needs_exact_touches)
         fault_hooks_stop_estimating(hooks);
@@ -76,7 +75,7 @@ void fault_hooks_free(FaultHooks *hooks)
     if (!hooks)
         return;
     late_hooks_free(hooks->storm);
-    hooks->bpf->bss->estimates_touches = false;
-    hooks->bpf->bss->needs_exact_touches = false;
+    hooks->loads->hooks->bss->estimates_touches = false;
+    hooks->loads->hooks->bss->needs_exact_touches = false;
     g_free(hooks);
 }

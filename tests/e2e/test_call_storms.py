@@ -1,10 +1,8 @@
 """Mappings and pinning are still followed once a storm of system calls has changed the hooks."""
-import json
-
 import pytest
 
 from support import probe_truth as truth
-from support.harness import needs_root, numaprof
+from support.harness import needs_root, report
 from support.probe_truth import Recording
 
 pytestmark = needs_root
@@ -32,8 +30,7 @@ def folder(tmp_path_factory):
 
 
 def summary(folder, name):
-    return json.loads(
-        numaprof("report", "--format", "json", folder / f"{name}.nprof").stdout)["summary"]
+    return report(folder / f"{name}.nprof")["summary"]
 
 
 def is_polled(folder, name):

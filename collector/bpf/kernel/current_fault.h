@@ -32,14 +32,6 @@ static __always_inline __u64 fault_serial(void)
     return KERNEL_FIELD(task->min_flt) + KERNEL_FIELD(task->maj_flt) + 1;
 }
 
-static __always_inline void note_fault(ThreadState *state, __u64 address, bool in_kernel)
-{
-    state->fault_address = address;
-    state->fault_serial = fault_serial();
-    state->fault_ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers()));
-    state->fault_is_in_kernel = in_kernel;
-}
-
 /* The address in the vm_fault at that depth, or 0 if what lies there is none. */
 static __always_inline __u64 read_fault(const struct pt_regs *registers, __u64 depth_words,
                                         __u64 *area)

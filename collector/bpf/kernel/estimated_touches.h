@@ -9,21 +9,28 @@
 #define TMPFS_MAGIC 0x01021994
 #define MOST_QUICK_TOUCHES 63
 
+static __always_inline void note_fault(__u64 address, bool in_kernel)
+{
+    ThreadState *state = estimates_touches ? thread_state() : NULL;
+    if (!state)
+        return;
+    state->fault_address = address;
+    state->fault_serial = fault_serial();
+    state->fault_ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers()));
+    state->fault_is_in_kernel = in_kernel;
+}
+
 SEC("tp_btf/page_fault_user")
 int BPF_PROG(storm_on_user_fault, __u64 address)
 {
-    ThreadState *state = estimates_touches ? thread_state() : NULL;
-    if (state)
-        note_fault(state, address, false);
+    note_fault(address, false);
     return 0;
 }
 
 SEC("tp_btf/page_fault_kernel")
 int BPF_PROG(storm_on_kernel_fault, __u64 address)
 {
-    ThreadState *state = estimates_touches ? thread_state() : NULL;
-    if (state)
-        note_fault(state, address, true);
+    note_fault(address, true);
     return 0;
 }
 
@@ -50,7 +57,7 @@ static __always_inline void look_up_area(FaultArea *known, __u64 address, __u64 
         return;
     struct vm_area_struct *area = (void *)find_area(address);
     struct file *file = BPF_CORE_READ(area, vm_file);
-    *known = (FaultArea){{BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch}};
+    *known = (FaultArea){known_area_of(area, epoch)};
     known->is_memory =
         area && (!file || ((BPF_CORE_READ(area, vm_flags) & VM_SHARED) &&
                            BPF_CORE_READ(file, f_inode, i_sb, s_magic) == TMPFS_MAGIC));
@@ -123,7 +130,7 @@ int BPF_PROG(storm_on_page_alloc, struct page *page, unsigned int order, unsigne
     /* Without their nodes, interleaved pages merge into runs like any others. */
     if (state->fault_area.is_interleaved && order == 0)
         touch.flags |= RUN_INTERLEAVED;
-    latest->slot = report_touch(process, pid, &touch, (__u64)page, order);
+    latest->slot = report_touch(process, state, pid, &touch, (__u64)page, order);
     latest->touch = touch;
     latest->area_end = state->fault_area.bounds.end;
     latest->followers = order == 0 ? MOST_QUICK_TOUCHES : 0;

@@ -61,6 +61,11 @@ typedef struct {
     LatestTouch latest_touches[IS_LEGACY_KERNEL ? 1 : THREAD_SWEEPS];
 } ThreadState;
 
+static __always_inline KnownArea known_area_of(struct vm_area_struct *area, __u64 epoch)
+{
+    return (KnownArea){BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch};
+}
+
 static __always_inline bool known_area_holds(const KnownArea *area, __u64 address, __u64 epoch)
 {
     return area->epoch == epoch && area->start <= address && address < area->end;

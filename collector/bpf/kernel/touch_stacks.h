@@ -25,8 +25,7 @@ static __always_inline __u64 read_caller(ThreadState *state, __u64 epoch)
     struct vm_area_struct *area = (void *)find_area(word);
     if (BPF_CORE_READ(area, vm_flags) & VM_EXEC)
         return state->caller = word;
-    state->data_area =
-        (KnownArea){BPF_CORE_READ(area, vm_start), BPF_CORE_READ(area, vm_end), epoch};
+    state->data_area = known_area_of(area, epoch);
     return 0;
 }
 

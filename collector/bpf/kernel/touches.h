@@ -85,9 +85,8 @@ static __always_inline bool report_unannounced_migration(__u32 pid)
 }
 
 /* The anonymous or shared-memory page that the fault now ending allocated, or 0. */
-static __always_inline __u64 claim_page(const RunRecord *touch, __u64 *order)
+static __always_inline __u64 claim_page(ThreadState *state, const RunRecord *touch, __u64 *order)
 {
-    ThreadState *state = thread_state();
     if (!state || !state->page)
         return 0;
     void *page = (void *)state->page;
@@ -117,10 +116,9 @@ static __always_inline void poll_before_touch(ThreadState *state)
 }
 
 /* Returns the slot of the page's run. */
-static __always_inline __u32 report_touch(WatchedProcess *process, __u32 pid, RunRecord *touch,
-                                          __u64 page, __u64 order)
+static __always_inline __u32 report_touch(WatchedProcess *process, ThreadState *state, __u32 pid,
+                                          RunRecord *touch, __u64 page, __u64 order)
 {
-    ThreadState *state = thread_state();
     if ((touch->flags & RUN_IN_KERNEL) && in_exec((void *)bpf_get_current_task()))
         touch->ip = 0; /* it lies in the old program */
     else
@@ -142,7 +140,8 @@ int handle_minor_fault(struct bpf_perf_event_data *fault)
     WatchedProcess *process = watched_process(pid);
     if (!process || estimates_touches || (IS_LEGACY_KERNEL && report_unannounced_migration(pid)))
         return 0;
-    poll_before_touch(thread_state());
+    ThreadState *state = thread_state();
+    poll_before_touch(state);
     RunRecord touch = {
         .state = 1,
         .ip = KERNEL_FIELD(INSTRUCTION_POINTER(user_registers())),
@@ -151,13 +150,13 @@ int handle_minor_fault(struct bpf_perf_event_data *fault)
         .flags = (__s64)INSTRUCTION_POINTER(&fault->regs) < 0 ? RUN_IN_KERNEL : 0,
     };
     __u64 order = 0;
-    __u64 page = claim_page(&touch, &order);
+    __u64 page = claim_page(state, &touch, &order);
     if (!page && uses_hugetlb()) {
         needs_exact_touches = 1;
         page = find_new_huge_page(find_area(touch.address), touch.address, &order);
     }
     if (page)
-        report_touch(process, pid, &touch, page, order);
+        report_touch(process, state, pid, &touch, page, order);
     return 0;
 }
 
