@@ -233,6 +233,9 @@ class Terminal:
 def disagreements(figures, terminal):
     wrong = []
     for chain, name, text in figures:
+        # Where the costliest code has no source, its assembly opens. The terminal has no such rows.
+        if kind_of(chain) == "instruction":
+            continue
         shown = float(text)
         try:
             expected = terminal.figures_of(chain)[name]
