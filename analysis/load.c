@@ -84,6 +84,7 @@ Model *model_load(const AnalysisOptions *options, char *const *paths, size_t cou
         return NULL;
     }
     AnalysisOptions own = with_memory_limit(options);
+    own.merges_profiles = count > 1;
     g_autoptr(Merger) merger = merger_new(&own);
     if (!add_files(merger, own, paths, count, progress, error))
         return NULL;

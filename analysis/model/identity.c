@@ -180,7 +180,11 @@ static void name_site(MergeSource *source, const Owner *owner, const CallPath *p
         name_variable(source, owner, site, key);
     } else if (owner->kind == OWNER_STACK) {
         const Thread *thread = source->run->threads->pdata[owner->label];
-        site->name = model_format(model, "stack of thread %u", thread->tid);
+        /* Threads that started in the same order share a row, and their ids differ. */
+        site->name =
+            source->merger->options.merges_profiles
+                ? model_format(model, "stack of each rank's thread no. %u", thread->index + 1)
+                : model_format(model, "stack of thread %u", thread->tid);
         g_string_append_printf(key, "%u", thread->index);
     } else if (owner->kind == OWNER_MODULE_DATA || owner->kind == OWNER_TLS) {
         site->module = merge_module(source, owner->label);

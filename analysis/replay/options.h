@@ -62,7 +62,8 @@ typedef struct {
     RecordSink (*classify)(const RecordSink *next);
 
     AnalysisObserver observer;
-    uint32_t profile; /* what the observer is told; the loader counts it up */
+    bool merges_profiles; /* set by the loader */
+    uint32_t profile;     /* what the observer is told; the loader counts it up */
     /* With so many threads, a new one takes over the entry of a short one that has ended. */
     size_t thread_limit; /* 0 for 16,384 */
     size_t memory_limit; /* in bytes; 0 for the default */

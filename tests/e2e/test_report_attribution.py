@@ -254,6 +254,15 @@ def test_kinds(sites):
     assert rows["allocator arenas"]["line"] is None
 
 
+def test_the_stacks_of_several_ranks_are_not_named_after_one_of_them(tmp_path):
+    ranks = [made_up(tmp_path / f"{pid}.nprof", f"""
+        start pid={pid} name=main existed
+        map pid={pid} addr=6M bytes=1M path=[stack]
+        sample pid={pid} addr=6M count=3 stride=64""") for pid in (100, 200)]
+    assert [(row["name"], row["samples"]) for row in report(*ranks, "--by-alloc-site")["rows"]] == [
+        ("stack of each rank's thread no. 1", 6)]
+
+
 @pytest.mark.parametrize("inner", [
     "libc!strdup",
     "libstdc++!operator new(unsigned long);allocate@/usr/include/c++/12/bits/new_allocator.h:137",
