@@ -1,4 +1,5 @@
 /* The run, the machine and the quality of the data. */
+#include "analysis/model/coverage.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "web/parts.h"
@@ -77,16 +78,6 @@ static void put_memory_node(json_object *row, const Model *model, const Np__Node
     }
 }
 
-static void put_coverage(json_object *row, const Np__Coverage *coverage)
-{
-    static const char *const qualities[] = {"none", "approximate", "exact"};
-    put_text(row, "first_touches", NAME_IN(qualities, coverage->first_touches));
-    put_text(row, "placement", NAME_IN(qualities, coverage->placement));
-    put_text(row, "affinity", NAME_IN(qualities, coverage->affinity));
-    put_text(row, "policy", NAME_IN(qualities, coverage->policy));
-    put_text(row, "migrations", NAME_IN(qualities, coverage->migrations));
-}
-
 static void put_quality(json_object *row, const Model *model)
 {
     put_safe_lines(row, "reason", model->sampling->reason);
@@ -96,7 +87,7 @@ static void put_quality(json_object *row, const Model *model)
     put_number(row, "throttles", model->throttles);
     put_number(row, "migrated_pages", model->migrated_pages);
     put_number(row, "balancer_migrated_pages", model->balancer_migrated_pages);
-    put_coverage(put_object(row, "coverage"), &model->coverage);
+    put_coverage(row, model);
     json_object *events = put_list(row, "events");
     for (size_t i = 0; i < model->sampling->n_events; i++)
         append_safe_lines(events, model->sampling->events[i]->name);

@@ -2,6 +2,7 @@ sources = [
   'call_path.c',
   'cell_lists.c',
   'cell_merger.c',
+  'coverage.c',
   'figures.c',
   'finish.c',
   'identity.c',

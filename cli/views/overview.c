@@ -1,12 +1,7 @@
 #include "cli/views/overview.h"
 
 #include "analysis/findings/verdict.h"
-
-static const char *quality_name(Np__Coverage__Quality quality)
-{
-    static const char *const names[] = {"none", "approximate", "exact"};
-    return names[quality];
-}
+#include "analysis/model/coverage.h"
 
 static const char *mode_name(const Np__Run *run)
 {
@@ -22,23 +17,9 @@ static char *command_line(const Np__Run *run)
     return g_string_free(text, FALSE);
 }
 
-static Np__Coverage__Quality first_touch_quality(const Model *model)
-{
-    for (size_t i = 0; i < model->notes.count; i++) {
-        if (g_str_equal(model->notes.at[i].code, NOTE_ESTIMATED_TOUCHES))
-            return NP__COVERAGE__QUALITY__APPROXIMATE;
-    }
-    return model->coverage.first_touches;
-}
-
 static void put_quality(json_object *summary, const Model *model)
 {
-    json_object *coverage = put_object(summary, "coverage");
-    put_text(coverage, "first_touches", quality_name(first_touch_quality(model)));
-    put_text(coverage, "affinity", quality_name(model->coverage.affinity));
-    put_text(coverage, "policy", quality_name(model->coverage.policy));
-    put_text(coverage, "migrations", quality_name(model->coverage.migrations));
-    put_text(coverage, "placement", quality_name(model->coverage.placement));
+    put_coverage(summary, model);
     json_object *notes = put_list(summary, "notes");
     for (size_t i = 0; i < model->notes.count; i++) {
         json_object *note = append_object(notes);

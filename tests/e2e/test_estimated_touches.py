@@ -3,6 +3,7 @@ import pytest
 
 from support import flood
 from support.harness import needs_root, numaprof, workload
+from support.web_harness import embedded_parts
 
 
 @needs_root
@@ -14,3 +15,6 @@ def test_each_line_has_its_bytes(tmp_path, rounds, options, is_estimated):
     rows, is_noted = flood.touches(tmp_path / "a.nprof")
     assert is_noted == is_estimated
     flood.assert_bytes(rows, rounds, 0.005 if is_estimated else 0)
+    numaprof("report", tmp_path / "a.nprof", "--html", tmp_path / "a.html")
+    coverage = embedded_parts(tmp_path / "a.html")["profile"]["quality"]["coverage"]
+    assert coverage["first_touches"] == ("approximate" if is_estimated else "exact")

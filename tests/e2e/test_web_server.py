@@ -1,5 +1,4 @@
 """numaprof view and report --html as commands: who is answered, with what, and what is refused."""
-import base64
 import gzip
 import http.client
 import json
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.harness import numaprof
-from support.web_harness import save_page, serving
+from support.web_harness import embedded_parts, save_page, serving
 from support.web_program import write_profile, write_source
 
 SECRET = "nobody-may-see-this"
@@ -40,11 +39,6 @@ def request(server, target, method="GET", host=""):
     connection.endheaders()
     response = connection.getresponse()
     return response.status, response.read()
-
-
-def embedded_parts(page):
-    found = re.findall(r'<script type="text/plain" id="part/([^"]+)">([^<]*)<', page.read_text())
-    return {name: json.loads(gzip.decompress(base64.b64decode(text))) for name, text in found}
 
 
 def test_server_listens_on_loopback_alone(server):

@@ -1,6 +1,10 @@
 """What the web view's tests and benchmark share: a browser and a server."""
+import base64
 import contextlib
+import gzip
+import json
 import os
+import re
 import shutil
 import subprocess
 from urllib.parse import parse_qs, urlsplit
@@ -26,6 +30,11 @@ PATIENCE_S = 60
 def save_page(page, *arguments):
     numaprof("report", *arguments, "--html", page, timeout=900)
     return page.as_uri()
+
+
+def embedded_parts(page):
+    found = re.findall(r'<script type="text/plain" id="part/([^"]+)">([^<]*)<', page.read_text())
+    return {name: json.loads(gzip.decompress(base64.b64decode(text))) for name, text in found}
 
 
 @contextlib.contextmanager
