@@ -41,7 +41,7 @@ const PartKind part_kinds[] = {
 };
 
 /* Gzip, because it is what every browser can unpack from a script. */
-static GBytes *pack(json_object *value)
+GBytes *part_pack(json_object *value)
 {
     size_t length = 0;
     const char *text = json_object_to_json_string_length(
@@ -54,6 +54,7 @@ static GBytes *pack(json_object *value)
     Bytef *packed = stream.next_out = g_malloc(stream.avail_out);
     deflate(&stream, Z_FINISH);
     deflateEnd(&stream);
+    json_object_put(value);
     return g_bytes_new_take(packed, stream.total_out);
 }
 
@@ -72,12 +73,8 @@ GBytes *parts_get(const Parts *parts, const char *name)
 {
     for (const PartKind *kind = part_kinds; kind->name; kind++) {
         guint64 index = 0;
-        if (!parse_name(parts, kind, name, &index))
-            continue;
-        json_object *value = kind->build(parts, index);
-        GBytes *packed = pack(value);
-        json_object_put(value);
-        return packed;
+        if (parse_name(parts, kind, name, &index))
+            return part_pack(kind->build(parts, index));
     }
     return NULL;
 }

@@ -29,6 +29,9 @@ typedef struct {
 /* Ends with a NULL name. */
 extern const PartKind part_kinds[];
 
+/* Turns what PartKind.build made into gzipped JSON, and frees it. */
+GBytes *part_pack(json_object *value);
+
 /* Gzipped JSON, or NULL where no part has that name. */
 GBytes *parts_get(const Parts *parts, const char *name);
 

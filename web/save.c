@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/work_queue.h"
 #include "proto/profile_reader.h"
 #include "web/html.h"
 #include "web/parts.h"
@@ -20,40 +21,65 @@ bool web_check_available(G_GNUC_UNUSED GError **error)
     return true;
 }
 
-/* Returns how many had no room. */
-static size_t add_several(GString *html, const Parts *parts, const PartKind *kind)
-{
-    double room = MAX(0, PAGE_BUDGET_BYTES - (double)html->len);
-    size_t limit = html->len + (size_t)(kind->share * room);
-    size_t count = kind->count(parts);
-    size_t added = 0;
+typedef struct {
+    const PartKind *kind;
+    size_t index;
+    json_object *value;
+} BuiltPart;
 
-    for (size_t i = 0; i < count && i - added < MAX_MISFITS; i++) {
-        g_autofree char *name = g_strdup_printf("%s/%zu", kind->name, i);
-        g_autoptr(GBytes) content = parts_get(parts, name);
-        size_t length = html->len;
-        html_add_part(html, name, content);
-        if (html->len > limit && i >= MIN_PARTS_OF_A_KIND)
-            g_string_truncate(html, length);
-        else
-            added++;
+/* One thread builds the parts, while another compresses them and adds them to this. */
+typedef struct {
+    GString *html;
+    size_t limit;   /* on its length, for the present kind */
+    size_t misfits; /* of that kind */
+    size_t added;   /* of all kinds */
+    _Atomic(const PartKind *) full_kind;
+} Draft;
+
+static void add_part(void *data, void *context)
+{
+    const BuiltPart *part = data;
+    const PartKind *kind = part->kind;
+    Draft *draft = context;
+    if (kind == draft->full_kind) {
+        json_object_put(part->value);
+        return;
     }
-    return count - added;
+    size_t length = draft->html->len;
+    if (part->index == 0) {
+        draft->limit = length + (size_t)(kind->share * MAX(0, PAGE_BUDGET_BYTES - (double)length));
+        draft->misfits = 0;
+    }
+    g_autofree char *name =
+        kind->count ? g_strdup_printf("%s/%zu", kind->name, part->index) : g_strdup(kind->name);
+    g_autoptr(GBytes) content = part_pack(part->value);
+    html_add_part(draft->html, name, content);
+    if (draft->html->len <= draft->limit || part->index < MIN_PARTS_OF_A_KIND) {
+        draft->added++;
+        return;
+    }
+    g_string_truncate(draft->html, length);
+    if (++draft->misfits == MAX_MISFITS)
+        draft->full_kind = kind;
 }
 
 static GBytes *build_page(const Parts *parts, size_t *left_out)
 {
-    GString *html = html_begin();
-    *left_out = 0;
+    Draft draft = {html_begin()};
+    WorkQueue *queue = work_queue_new(sizeof(BuiltPart), (GFunc[]){add_part}, 1, NULL, &draft);
+    size_t total = 0;
     for (const PartKind *kind = part_kinds; kind->name; kind++) {
-        if (kind->count) {
-            *left_out += add_several(html, parts, kind);
-        } else {
-            g_autoptr(GBytes) content = parts_get(parts, kind->name);
-            html_add_part(html, kind->name, content);
+        size_t count = kind->count ? kind->count(parts) : 1;
+        total += count;
+        for (size_t i = 0; i < count && kind != draft.full_kind; i++) {
+            BuiltPart *part = work_queue_take(queue);
+            *part = (BuiltPart){kind, i, kind->build(parts, i)};
+            work_queue_submit(queue, part);
         }
     }
-    return html_end(html);
+    work_queue_free(queue);
+    *left_out = total - draft.added;
+    return html_end(draft.html);
 }
 
 /* `report --html run.nprof` is an easy slip, and would cost the profile. */

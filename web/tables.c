@@ -89,9 +89,10 @@ static void add_site_thread(Cells *const *cells, const SiteThread *user)
 {
     uint32_t thread = user->thread->index;
     *cells_at(cells[SITE_THREADS], (CellKey){{thread}}) += user->weight.samples;
-    for (uint32_t part = 0; user->parts && part < SITE_PARTS; part++) {
-        if (user->parts[part] > 0)
-            *cells_at(cells[SITE_MAP], (CellKey){{thread, part}}) += user->parts[part];
+    for (uint32_t part = 0; part < SITE_PARTS; part++) {
+        double samples = site_thread_part(user, part);
+        if (samples > 0)
+            *cells_at(cells[SITE_MAP], (CellKey){{thread, part}}) += samples;
     }
 }
 

@@ -38,9 +38,11 @@ typedef struct {
     size_t count;
 } WebTuning;
 
+#define WEB_DETAILS (DETAIL_ALL & ~(DETAIL_PLACED | DETAIL_SITE_BINS))
+
 /* What a page shows. */
 typedef struct {
-    const Model *model; /* with DETAIL_ALL */
+    const Model *model; /* with WEB_DETAILS */
     /* What the model was loaded with. Its files are read once more, to cut them into slices of
      * time. */
     AnalysisOptions analysis;

@@ -30,7 +30,7 @@ static BehaviourChange find_change(const ModelSite *site, const Behaviour *behav
     Weight early = {0};
     BehaviourChange best = {0};
     for (size_t i = 0; i + 1 < site->bins.count; i++) {
-        weight_add(&early, &site->bins.at[i].weight);
+        ADD_BRIEF_FIGURES(&early, &site->bins.at[i].weight);
         double early_count = early.samples * efficiency;
         double late_count = (total.samples - early.samples) * efficiency;
         double early_whole = field_of(&early, behaviour->whole);

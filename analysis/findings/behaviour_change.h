@@ -21,5 +21,5 @@ typedef struct {
 } BehaviourChange;
 
 /* An array of BehaviourChange, with the clearest one for each site and behaviour. The model needs
- * DETAIL_TIMELINE. */
+ * DETAIL_SITE_BINS. */
 GArray *behaviour_changes_find(const Model *model);

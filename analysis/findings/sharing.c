@@ -61,8 +61,8 @@ static void add_thread(GArray *nodes, const SiteThread *user)
         g_array_append_vals(nodes, &(NodeUse){node}, 1);
     NodeUse *use = find_node(nodes, node);
     use->samples += user->weight.samples;
-    for (size_t part = 0; user->parts && part < SITE_PARTS; part++)
-        use->parts[part] += user->parts[part];
+    for (size_t part = 0; part < SITE_PARTS; part++)
+        use->parts[part] += site_thread_part(user, part);
 }
 
 /* Counting pairs of samples keeps the estimate unbiased when a part has few. */

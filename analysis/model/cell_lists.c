@@ -19,11 +19,11 @@ typedef struct {
     GCompareFunc order;
 } ListRule;
 
-ORDER(user_order, SiteUser, by_weight(&a->weight, &b->weight))
-ORDER(thread_order, SiteThread, by_weight(&a->weight, &b->weight))
-ORDER(policy_order, SitePolicy, by_weight(&a->weight, &b->weight))
-ORDER(displacement_order, SiteDisplacement, by_weight(&a->weight, &b->weight))
-ORDER(field_order, SiteField, by_weight(&a->weight, &b->weight))
+ORDER(user_order, SiteUser, BY_WEIGHT(&a->weight, &b->weight))
+ORDER(thread_order, SiteThread, BY_WEIGHT(&a->weight, &b->weight))
+ORDER(policy_order, SitePolicy, BY_WEIGHT(&a->weight, &b->weight))
+ORDER(displacement_order, SiteDisplacement, BY_WEIGHT(&a->weight, &b->weight))
+ORDER(field_order, SiteField, BY_WEIGHT(&a->weight, &b->weight))
 ORDER(toucher_order, SiteToucher,
       either(falling(a->bytes, b->bytes), falling(a->inherited_samples, b->inherited_samples)))
 ORDER(matrix_order, MatrixCell, either(a->cpu_node - b->cpu_node, a->page_node - b->page_node))
@@ -40,8 +40,12 @@ static bool fill_user(const Merger *merger, const Key *key, const void *cell, vo
 
 static bool fill_thread(const Merger *merger, const Key *key, const void *cell, void *item)
 {
-    *(SiteThread *)item = (SiteThread){&merger->model->threads.at[key->b], *(const Weight *)cell,
-                                       table_find(&merger->cells[CELLS_THREAD_PARTS], *key)};
+    SiteThread *user = item;
+    *user = (SiteThread){&merger->model->threads.at[key->b], *(const BriefWeight *)cell,
+                         .part_carries = table_find(&merger->cells[CELLS_PART_CARRIES], *key)};
+    const uint8_t *parts = table_find(&merger->cells[CELLS_THREAD_PARTS], *key);
+    if (parts)
+        memcpy(user->parts, parts, sizeof user->parts);
     return true;
 }
 
@@ -81,7 +85,7 @@ static bool fill_field(const Merger *merger, const Key *key, const void *cell, v
 static bool fill_bin(const Merger *merger G_GNUC_UNUSED, const Key *key, const void *cell,
                      void *item)
 {
-    *(SiteBin *)item = (SiteBin){key->b, *(const Weight *)cell};
+    *(SiteBin *)item = (SiteBin){key->b, *(const BriefWeight *)cell};
     return true;
 }
 
@@ -198,6 +202,6 @@ void merger_list_site_cells(Merger *merger)
     deal(merger, &merger->site_profiles, &profile_list, sites, count, sizeof *sites);
     for (size_t i = 0; i < count; i++)
         site_keep_sound_fields(&sites[i]);
-    /* The threads' parts point into this table. */
-    model_adopt(model, g_steal_pointer(&merger->cells[CELLS_THREAD_PARTS].cells));
+    /* The threads' carries point into this table. */
+    model_adopt(model, g_steal_pointer(&merger->cells[CELLS_PART_CARRIES].cells));
 }

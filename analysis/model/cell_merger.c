@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/model/merger_state.h"
+#include "analysis/tally/thread_parts.h"
 
 enum { LEAST_SHARED_HUGE_PAGE_SAMPLES = 8 };
 
@@ -25,7 +26,7 @@ static Key translate(void *context, CellKind which, Key key)
         return key;
     if (which == CELLS_USERS || which == CELLS_TOUCHERS)
         key.b = merge_location(source, key.b);
-    if (which == CELLS_THREADS || which == CELLS_THREAD_PARTS)
+    if (which == CELLS_THREADS || which == CELLS_THREAD_PARTS || which == CELLS_PART_CARRIES)
         key.b += source->first_thread;
     if (which == CELLS_TOUCHERS)
         key.c += source->first_thread;
@@ -38,26 +39,30 @@ static Key translate(void *context, CellKind which, Key key)
     return key;
 }
 
-/* Every cell is a row of doubles, or for the parts a row of floats. */
+/* Such a cell is a row of doubles, or for the parts on a node a row of floats. */
 static void add_cell(CellKind which, void *sum, const void *part, size_t bytes)
 {
-    bool is_float = which == CELLS_THREAD_PARTS || which == CELLS_NODE_PARTS;
+    bool is_float = which == CELLS_NODE_PARTS;
     for (size_t k = 0; is_float && k < bytes / sizeof(float); k++)
         ((float *)sum)[k] += ((const float *)part)[k];
     for (size_t k = 0; !is_float && k < bytes / sizeof(double); k++)
         ((double *)sum)[k] += ((const double *)part)[k];
 }
 
+/* Adding the threads' parts makes new carries, whose keys must not be changed a second time. */
+G_STATIC_ASSERT(CELLS_PART_CARRIES < CELLS_THREAD_PARTS);
+
 /* Returns the new key, with NO_SITE first for a cell that is to be left out. */
 typedef Key Translator(void *context, CellKind which, Key key);
 
-/* Adds the cells of `given` to `sums` under new keys. The two may be the same table. */
-static void add_translated(Table *sums, Table *given, CellKind which, Translator *translator,
-                           void *context)
+/* Adds the cells of `given` to the merger's `sums` under new keys. The two may be the same table.
+ */
+static void add_translated(Merger *merger, Table *sums, Table *given, CellKind which,
+                           Translator *translator, void *context)
 {
     size_t count = sums == given ? table_rewind(given) : given->count;
     size_t value_bytes = given->stride - sizeof(Key);
-    g_autofree char *parts = g_malloc(TABLE_MAX_LANES * value_bytes);
+    g_autofree uint8_t *parts = g_malloc(TABLE_MAX_LANES * value_bytes);
     for (size_t next = 0; next < count;) {
         Key keys[TABLE_MAX_LANES];
         void *cells[TABLE_MAX_LANES];
@@ -68,8 +73,12 @@ static void add_translated(Table *sums, Table *given, CellKind which, Translator
             used += keys[used].a != NO_SITE;
         }
         table_get_many(sums, keys, used, cells);
-        for (size_t i = 0; i < used; i++)
-            add_cell(which, cells[i], parts + i * value_bytes, value_bytes);
+        for (size_t i = 0; i < used; i++) {
+            if (which == CELLS_THREAD_PARTS)
+                thread_parts_add(merger->cells, keys[i], cells[i], parts + i * value_bytes);
+            else
+                add_cell(which, cells[i], parts + i * value_bytes, value_bytes);
+        }
     }
 }
 
@@ -80,7 +89,7 @@ static void take_cells(MergeSource *source, CellKind which)
     bool moves = source->is_spent && sums->count == 0;
     if (moves)
         table_move(sums, given);
-    add_translated(sums, moves ? sums : given, which, translate, source);
+    add_translated(source->merger, sums, moves ? sums : given, which, translate, source);
 }
 
 static void take_huge_pages(MergeSource *source)
@@ -124,10 +133,10 @@ void merger_fold_cells(Merger *merger, const uint32_t *folded)
     for (CellKind which = 0; which < CELLS_COUNT; which++) {
         Table *table = &merger->cells[which];
         if (which != CELLS_THREAD_MATRIX)
-            add_translated(table, table, which, fold, (void *)folded);
+            add_translated(merger, table, table, which, fold, (void *)folded);
     }
     Table *profiles = &merger->site_profiles;
-    add_translated(profiles, profiles, CELLS_THREADS, fold, (void *)folded);
+    add_translated(merger, profiles, profiles, CELLS_THREADS, fold, (void *)folded);
 }
 
 void merge_cells(MergeSource *source)

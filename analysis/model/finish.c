@@ -25,8 +25,8 @@ ORDER(line_order, ModelLine,
 ORDER(region_order, ModelRegion,
       either(by_counters(&a->counters, &b->counters), falling(a->total_ns, b->total_ns)))
 ORDER(stack_order, SiteStack,
-      either(by_weight(&a->weight, &b->weight), falling(a->bytes, b->bytes)))
-ORDER(cache_line_order, ModelCacheLine, by_weight(&a->weight, &b->weight))
+      either(BY_WEIGHT(&a->weight, &b->weight), falling(a->bytes, b->bytes)))
+ORDER(cache_line_order, ModelCacheLine, BY_WEIGHT(&a->weight, &b->weight))
 ORDER(line_user_order, CacheLineUser, falling(a->samples, b->samples))
 ORDER(node_pages_order, NodePages, a->node - b->node)
 

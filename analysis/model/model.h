@@ -127,9 +127,17 @@ typedef struct {
 
 typedef struct {
     const ModelThread *thread;
-    Weight weight;
-    const float *parts; /* DETAIL_PARTS: samples in each of SITE_PARTS parts of a block, or NULL */
+    BriefWeight weight;
+    /* DETAIL_PARTS: read both through site_thread_part(). */
+    uint8_t parts[SITE_PARTS];
+    const double *part_carries; /* or NULL */
 } SiteThread;
+
+/* The thread's samples in one of the SITE_PARTS equal parts of a block. */
+static inline double site_thread_part(const SiteThread *user, size_t part)
+{
+    return user->parts[part] + (user->part_carries ? user->part_carries[part] : 0);
+}
 
 /* DETAIL_PARTS: what lives on one node, for each of SITE_PARTS equal parts of a block. */
 typedef struct {
@@ -167,7 +175,7 @@ typedef struct {
 
 typedef struct {
     uint32_t bin; /* in Model.timeline */
-    Weight weight;
+    BriefWeight weight;
 } SiteBin;
 
 typedef struct {
@@ -212,7 +220,7 @@ typedef struct {
     LIST_OF(SitePolicy) policies;
     LIST_OF(SiteDisplacement) displacements; /* DETAIL_PARTS */
     LIST_OF(SiteField) fields;               /* DETAIL_FIELDS: empty but for an array of structs */
-    LIST_OF(SiteBin) bins;         /* DETAIL_TIMELINE: those with samples, in time order */
+    LIST_OF(SiteBin) bins;         /* DETAIL_SITE_BINS: those with samples, in time order */
     LIST_OF(SiteProfile) profiles; /* those with samples, in their order */
     /* DETAIL_HUGE_PAGES. One is shared when it has 8 samples or more, and a fifth of them come
      * from other nodes than its main user. */

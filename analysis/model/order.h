@@ -13,10 +13,8 @@ static inline int either(int first, int second)
     return first ? first : second;
 }
 
-static inline int by_weight(const Weight *a, const Weight *b)
-{
-    return either(falling(a->cost, b->cost), falling(a->samples, b->samples));
-}
+/* For two of Weight, or of BriefWeight. */
+#define BY_WEIGHT(a, b) either(falling((a)->cost, (b)->cost), falling((a)->samples, (b)->samples))
 
 #define ORDER(name, Type, comparison)                    \
     static int name(const void *left, const void *right) \

@@ -57,6 +57,17 @@ typedef struct {
     double traffic;      /* likewise: without the hardware's cache hits and the stores of PEBS */
 } Weight;
 
+/* The figures of a Weight that the largest cross tables keep. */
+typedef struct {
+    double samples;
+    double stores;
+    double cost;
+    double remote_cost;
+    double memory_cost;
+    double waiting_cost;
+    double unplaced_memory_cost;
+} BriefWeight;
+
 typedef enum {
     ACCESS_SAME_SOCKET = 1 << 0,
     ACCESS_PLACE_INFERRED = 1 << 1,
@@ -130,16 +141,22 @@ static inline bool access_charges_placer(const Access *access)
            (access->placer.is_inherited || access->weight.remote_cost > 0);
 }
 
+/* The sum and the part may each be a Weight or a BriefWeight. */
+#define ADD_BRIEF_FIGURES(sum, part)                                 \
+    do {                                                             \
+        (sum)->samples += (part)->samples;                           \
+        (sum)->stores += (part)->stores;                             \
+        (sum)->cost += (part)->cost;                                 \
+        (sum)->remote_cost += (part)->remote_cost;                   \
+        (sum)->memory_cost += (part)->memory_cost;                   \
+        (sum)->waiting_cost += (part)->waiting_cost;                 \
+        (sum)->unplaced_memory_cost += (part)->unplaced_memory_cost; \
+    } while (0)
+
 static inline void weight_add(Weight *sum, const Weight *part)
 {
-    sum->samples += part->samples;
-    sum->stores += part->stores;
+    ADD_BRIEF_FIGURES(sum, part);
     sum->remote_samples += part->remote_samples;
-    sum->cost += part->cost;
-    sum->remote_cost += part->remote_cost;
-    sum->memory_cost += part->memory_cost;
-    sum->waiting_cost += part->waiting_cost;
-    sum->unplaced_memory_cost += part->unplaced_memory_cost;
     sum->period += part->period;
     sum->store_period += part->store_period;
     sum->traffic += part->traffic;

@@ -14,7 +14,8 @@ typedef enum {
     DETAIL_HUGE_PAGES = 1 << 3,
     DETAIL_PLACED = 1 << 4,
     DETAIL_FIELDS = 1 << 5,
-    DETAIL_ALL = (1 << 6) - 1,
+    DETAIL_SITE_BINS = 1 << 6, /* needs DETAIL_TIMELINE */
+    DETAIL_ALL = (1 << 7) - 1,
 } ModelDetail;
 
 /* Sees all that passes the filters, for cross tables that the model lacks. It is called on a thread

@@ -29,7 +29,8 @@ static void count_in_bins(Tally *tally, const Addressed *batch)
         weight_add(&bin->weight, &access->weight);
         bin->places[access->place]++;
     }
-    cells_add_weights(&tally->cells[CELLS_BINS], keys, batch);
+    if (tally->details & DETAIL_SITE_BINS)
+        cells_add_brief_weights(&tally->cells[CELLS_BINS], keys, batch);
 }
 
 static void count_in_node_parts(Tally *tally, const Addressed *batch)
@@ -37,7 +38,10 @@ static void count_in_node_parts(Tally *tally, const Addressed *batch)
     Key keys[ACCESS_BATCH];
     for (size_t i = 0; i < batch->count; i++)
         keys[i] = (Key){batch->at[i]->owner, batch->at[i]->page_node};
-    cells_count_parts(&tally->cells[CELLS_NODE_PARTS], keys, batch);
+    PartCells found;
+    cells_find_parts(&tally->cells[CELLS_NODE_PARTS], keys, batch, &found);
+    for (size_t i = 0; i < found.count; i++)
+        ((NodePartsCell *)found.cells[i])->samples[found.parts[i]]++;
 }
 
 /* Charges the samples to the first touches that placed their pages. */

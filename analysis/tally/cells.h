@@ -28,17 +28,18 @@ typedef struct {
 /* The comments give each table's key and its value. */
 typedef enum {
     CELLS_USERS,         /* owner, location -> Weight */
-    CELLS_THREADS,       /* owner, thread -> Weight */
+    CELLS_THREADS,       /* owner, thread -> BriefWeight */
     CELLS_MATRIX,        /* owner, CPU node, page node -> Weight */
     CELLS_THREAD_MATRIX, /* thread, CPU node, page node -> Weight */
     CELLS_POLICIES,      /* owner, policy -> Weight */
     CELLS_FIELDS,        /* owner, field -> Weight */
     CELLS_DISPLACEMENTS, /* owner, policy, two pairs from key_pair() -> Weight */
-    CELLS_BINS,          /* owner, bin -> Weight */
+    CELLS_BINS,          /* owner, bin -> BriefWeight */
     CELLS_HUGE_PAGES,    /* owner, page store, page, CPU node -> Weight */
     CELLS_TOUCHERS,      /* owner, location, thread, node -> ToucherCell */
     CELLS_NODES,         /* owner, node -> NodeCell */
-    CELLS_THREAD_PARTS,  /* owner, thread -> float[SITE_PARTS] */
+    CELLS_PART_CARRIES,  /* owner, thread -> double[SITE_PARTS] */
+    CELLS_THREAD_PARTS,  /* owner, thread -> uint8_t[SITE_PARTS]; see thread_parts.h */
     CELLS_NODE_PARTS,    /* owner, node -> NodePartsCell */
     CELLS_COUNT
 } CellKind;
@@ -57,9 +58,16 @@ typedef struct {
     const Access *at[ACCESS_BATCH];
 } Addressed;
 
-/* Counts each sample that lies in a part of a block, in the row of floats that its cell begins
- * with. */
-void cells_count_parts(Table *table, const Key *keys, const Addressed *batch);
+/* The samples of a batch that lie in a part of a block, each with its key and its cell. */
+typedef struct {
+    size_t count;
+    Key keys[ACCESS_BATCH];
+    uint8_t parts[ACCESS_BATCH];
+    void *cells[ACCESS_BATCH];
+} PartCells;
 
-/* Adds each sample to the Weight with its key. */
+void cells_find_parts(Table *table, const Key *keys, const Addressed *batch, PartCells *found);
+
+/* Adds each sample to the Weight, or the BriefWeight, with its key. */
 void cells_add_weights(Table *table, const Key *keys, const Addressed *batch);
+void cells_add_brief_weights(Table *table, const Key *keys, const Addressed *batch);

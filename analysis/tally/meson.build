@@ -10,6 +10,7 @@ sources = [
   'stays.c',
   'tally.c',
   'tally_thread.c',
+  'thread_parts.c',
   'timeline.c',
   'uses.c',
 ]

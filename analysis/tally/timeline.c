@@ -30,14 +30,12 @@ void timeline_widen(Timeline *timeline, Table *cells, uint64_t bin_ns)
         timeline->bins[i] = (TimelineBin){0};
         timeline_bin_add(&timeline->bins[i / factor], &bin);
     }
-    Table wider = cells_make(CELLS_BINS, cells->usage);
-    for (size_t i = 0; i < cells->count; i++) {
-        const Key *key = table_key(cells, i);
-        weight_add(table_get(&wider, (Key){key->a, (uint32_t)(key->b / factor)}),
-                   table_value(cells, i));
+    for (size_t i = 0, count = table_rewind(cells); i < count; i++) {
+        Key key = *table_key(cells, i);
+        BriefWeight part = *(const BriefWeight *)table_value(cells, i);
+        BriefWeight *sum = table_get(cells, (Key){key.a, (uint32_t)(key.b / factor)});
+        ADD_BRIEF_FIGURES(sum, &part);
     }
-    table_clear(cells);
-    *cells = wider;
 }
 
 uint32_t timeline_bin(Timeline *timeline, Table *cells, uint64_t time_ns)

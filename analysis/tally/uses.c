@@ -1,6 +1,7 @@
 /* Adds samples to the largest cross tables, which nothing else in a tally changes. Each step
  * handles a whole batch, so that its cache misses overlap. */
 #include "analysis/tally/tally.h"
+#include "analysis/tally/thread_parts.h"
 
 void tally_add_uses(Tally *tally, const Access *accesses, size_t count)
 {
@@ -21,15 +22,16 @@ void tally_add_uses(Tally *tally, const Access *accesses, size_t count)
     if (batch.count == 0)
         return;
     cells_add_weights(&tally->cells[CELLS_USERS], users, &batch);
-    cells_add_weights(&tally->cells[CELLS_THREADS], threads, &batch);
+    cells_add_brief_weights(&tally->cells[CELLS_THREADS], threads, &batch);
     cells_add_weights(&tally->cells[CELLS_MATRIX], matrix, &batch);
     cells_add_weights(&tally->cells[CELLS_THREAD_MATRIX], thread_matrix, &batch);
     if (tally->details & DETAIL_PARTS)
-        cells_count_parts(&tally->cells[CELLS_THREAD_PARTS], threads, &batch);
+        thread_parts_count(tally->cells, threads, &batch);
 }
 
 bool cells_are_of_uses(CellKind which)
 {
     return which == CELLS_USERS || which == CELLS_THREADS || which == CELLS_MATRIX ||
-           which == CELLS_THREAD_MATRIX || which == CELLS_THREAD_PARTS;
+           which == CELLS_THREAD_MATRIX || which == CELLS_THREAD_PARTS ||
+           which == CELLS_PART_CARRIES;
 }

@@ -1,5 +1,7 @@
 #include "cli/commands/page_source.h"
 
+#include <malloc.h>
+
 #include "cli/commands/command.h"
 #include "cli/commands/load.h"
 #include "cli/loading/job_files.h"
@@ -29,7 +31,7 @@ static bool load_models(PageSource *source, LoadOptions *load, const WebOptions 
     }
     if (!find_baseline(web, files, baseline, error))
         return false;
-    source->model = load_model(load, DETAIL_ALL, (char *const *)files->pdata, files->len, error);
+    source->model = load_model(load, WEB_DETAILS, (char *const *)files->pdata, files->len, error);
     if (!source->model || baseline->len == 0)
         return source->model != NULL;
     source->baseline = load_model(load, 0, (char *const *)baseline->pdata, baseline->len, error);
@@ -40,6 +42,9 @@ static bool load_models(PageSource *source, LoadOptions *load, const WebOptions 
 bool page_source_load(PageSource *source, LoadOptions *load, const WebOptions *web,
                       char *const *paths, size_t count, GError **error)
 {
+    /* The profiles are read twice. With a fixed threshold, glibc gives the tables of one pass back
+     * to the system before the next. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     if (!load_models(source, load, web, paths, count, error))
         return false;
     Model *model = source->model;

@@ -227,7 +227,7 @@ static GArray *site_lines(const Model *model, uint32_t pid)
         Ranked entry = {.item = site};
         for (size_t j = 0; j < site->threads.count; j++) {
             if (site->threads.at[j].thread->pid == pid)
-                weight_add(&entry.weight, &site->threads.at[j].weight);
+                ADD_BRIEF_FIGURES(&entry.weight, &site->threads.at[j].weight);
         }
         entry.rank = entry.weight.memory_cost;
         total_cost += entry.weight.cost;

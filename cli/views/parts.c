@@ -11,18 +11,29 @@ static void put_parts(json_object *entry, const char *key, const float *parts)
         append_number(list, parts[part]);
 }
 
+static bool has_parts(const SiteThread *user)
+{
+    for (size_t part = 0; part < SITE_PARTS; part++) {
+        if (site_thread_part(user, part) > 0)
+            return true;
+    }
+    return false;
+}
+
 static void put_details(json_object *row, const Model *model, const void *item)
 {
     const ModelSite *site = item;
     json_object *threads = put_list(row, "threads");
     for (size_t i = 0; i < site->threads.count; i++) {
         const SiteThread *user = &site->threads.at[i];
-        if (!user->parts)
+        if (!has_parts(user))
             continue;
         json_object *entry = append_object(threads);
         put_thread(entry, model, user->thread);
         put_node(entry, "node", user->thread->main_node);
-        put_parts(entry, "samples", user->parts);
+        json_object *samples = put_list(entry, "samples");
+        for (size_t part = 0; part < SITE_PARTS; part++)
+            append_number(samples, site_thread_part(user, part));
     }
     json_object *nodes = put_list(row, "page_nodes");
     for (size_t i = 0; i < site->node_parts.count; i++) {
@@ -58,14 +69,14 @@ static void print_heat(const Page *page, const SiteThread *user)
                                              {" ", "\u2591", "\u2592", "\u2593", "\u2588"}};
     double most = 1;
     for (size_t part = 0; part < SITE_PARTS; part++)
-        most = MAX(most, user->parts[part]);
+        most = MAX(most, site_thread_part(user, part));
     g_autoptr(GString) label = g_string_new(NULL);
     g_string_printf(label, "   thread %u", user->thread->tid);
     if (user->thread->main_node != NODE_UNKNOWN)
         g_string_append_printf(label, " on node %u", user->thread->main_node);
     fprintf(page->out, "%-*s |", LABEL_WIDTH, label->str);
     for (size_t part = 0; part < SITE_PARTS; part++) {
-        double heat = user->parts[part] / most;
+        double heat = site_thread_part(user, part) / most;
         fputs(shades[g_get_charset(NULL) != 0][heat > 0 ? 1 + (int)(heat * 3.999) : 0], page->out);
     }
     fputs("|\n", page->out);
@@ -114,7 +125,7 @@ static void print_site(const Page *page, const Model *model, const ModelSite *si
     SiteThread shown[MOST_THREADS];
     size_t count = 0;
     for (size_t i = 0; i < site->threads.count; i++) {
-        if (site->threads.at[i].parts && count++ < MOST_THREADS)
+        if (has_parts(&site->threads.at[i]) && count++ < MOST_THREADS)
             shown[count - 1] = site->threads.at[i];
     }
     qsort(shown, MIN(count, MOST_THREADS), sizeof *shown, in_order_of_appearance);

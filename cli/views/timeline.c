@@ -126,7 +126,7 @@ static void print(const Result *result, const Page *page)
 const View view_timeline = {
     .name = "timeline",
     .help = "The run over time, and sites whose behaviour changes",
-    .details = DETAIL_TIMELINE,
+    .details = DETAIL_TIMELINE | DETAIL_SITE_BINS,
     .build = build,
     .writer = {put_period},
     .put_summary = put_summary,

@@ -109,6 +109,16 @@ def test_parts(serial):
         (0, [2 * MIB] * 32)]
 
 
+def test_parts_count_past_a_byte_in_one_block_and_over_the_blocks_of_a_site(tmp_path):
+    blocks = "".join(f"""
+        alloc addr={start}M bytes=32M stack='make@/src/a.c:1;main@/src/a.c:{start}'
+        sample addr={start}M stride=64 count=200 cpu=0 node=0
+        sample addr={start + 1}M stride=64 count=512 cpu=0 node=0
+        sample addr={start + 31}M stride=64 count=1000 cpu=0 node=0""" for start in (64, 128, 192))
+    (row,) = report(made_up(tmp_path / "a.nprof", blocks), "--parts", "--keep-wrappers")["rows"]
+    assert [thread["samples"] for thread in row["threads"]] == [[600, 1536] + [0] * 29 + [3000]]
+
+
 def test_timeline_flags_a_change_and_no_noise(serial, tmp_path):
     result = report(serial, "--timeline")
     assert sum(row["samples"] for row in result["rows"]) == 384
