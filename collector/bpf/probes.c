@@ -113,13 +113,18 @@ static void detach_if_idle(Probes *probes)
         return;
     probes->may_be_idle = false;
     uint32_t first;
-    if (bpf_map_get_next_key(watched_fd(probes), NULL, &first) == -ENOENT)
-        detach(probes);
+    if (bpf_map_get_next_key(watched_fd(probes), NULL, &first) != -ENOENT)
+        return;
+    detach(probes);
+    memset(probes->loads.hooks->bss->may_be_watched, 0,
+           sizeof probes->loads.hooks->bss->may_be_watched);
 }
 
 static bool add_watch(Probes *probes, pid_t pid, GError **error)
 {
     WatchedProcess process = {0};
+    struct probes_bpf__bss *shared = probes->loads.hooks->bss;
+    shared->may_be_watched[(size_t)pid % sizeof shared->may_be_watched] = true;
     int result = bpf_map_update_elem(watched_fd(probes), &pid, &process, BPF_NOEXIST);
     if (result == -E2BIG)
         return error_set(error, ERROR_LIMIT,

@@ -24,6 +24,7 @@ static __always_inline bool follow_child(__u32 pid, bool parent_is_watched)
         return false;
     }
     WatchedProcess process = {0};
+    *watch_hint(pid) = true;
     if (bpf_map_update_elem(&watched, &pid, &process, BPF_ANY) == 0)
         return true;
     count_loss();

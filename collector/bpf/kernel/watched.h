@@ -17,9 +17,17 @@ struct {
     __type(value, WatchedProcess);
 } watched SEC(".maps");
 
+/* Set before a pid is added to the map, so that most other processes are spared the lookup. */
+__u8 may_be_watched[4096];
+
+static __always_inline __u8 *watch_hint(__u32 pid)
+{
+    return &may_be_watched[pid % sizeof may_be_watched];
+}
+
 static __always_inline WatchedProcess *watched_process(__u32 pid)
 {
-    return bpf_map_lookup_elem(&watched, &pid);
+    return !*watch_hint(pid) ? NULL : bpf_map_lookup_elem(&watched, &pid);
 }
 
 __u32 needs_exact_touches; /* since a process uses hugetlb, whose pages no tracepoint sees */
